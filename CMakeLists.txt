@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(pixgraph LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(options INTERFACE)
+target_include_directories(options INTERFACE native)
+# No fused multiply-add: results are the same bits on every target, and are TensorFlow's.
+target_compile_options(options INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra)
+
+file(GLOB shared_sources CONFIGURE_DEPENDS native/*.cpp native/stages/*.cpp)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${shared_sources})
+target_link_libraries(_native PRIVATE options Threads::Threads)
+
+# The row kernels are compiled once for each instruction set, in a namespace of that name.
+file(GLOB kernel_sources CONFIGURE_DEPENDS native/kernels/*.cpp)
+function(add_kernels target)
+  add_library(${target} OBJECT ${kernel_sources})
+  target_compile_definitions(${target} PRIVATE PIXGRAPH_TARGET=${target})
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-trapping-math ${ARGN})
+  target_link_libraries(${target} PRIVATE options)
+  target_link_libraries(_native PRIVATE ${target})
+endfunction()
+
+add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+  add_kernels(x86_64_v3 -march=x86-64-v3)
+  add_kernels(x86_64_v4 -march=x86-64-v4 -mprefer-vector-width=256)
+  target_compile_definitions(_native PRIVATE PIXGRAPH_X86_TARGETS)
+endif()
+
+install(TARGETS _native LIBRARY DESTINATION pixgraph)

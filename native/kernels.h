@@ -1,0 +1,107 @@
+// The row kernels, as a table for each instruction set. A kernel reads and writes only the memory
+// that it is handed: its caller owns strips, threads and scratch space.
+//
+// This header is compiled for every target, so it defines no function. Were it to, the linker
+// could keep the AVX-512 copy for all of them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace pixgraph {
+
+enum class Element {
+  kUint8,
+  kInt8,
+  kUint16,
+  kInt16,
+  kInt32,
+  kInt64,
+  kFloat16,
+  kBfloat16,
+  kFloat32,
+  kFloat64,
+};
+enum class Interpolation { kNearest, kBilinear };
+enum class FillMode { kConstant, kNearest, kReflect, kWrap };
+enum class Colour { kRgbToHsv, kHsvToRgb, kAdjustHue, kAdjustSaturation };
+
+// No target's vectors hold more floats than this.
+constexpr size_t kMaxLanes = 8;
+
+struct ConvertKernels {
+  void (*to_float)(Element from, const void* in, size_t count, float* out);
+  // Floats round to nearest. Integers go towards zero and saturate, and NaN becomes 0.
+  void (*from_float)(const float* in, size_t count, Element to, void* out);
+};
+
+struct Warp {
+  const std::byte* pixels;  // One image.
+  int32_t height, width, channels;
+  size_t pixel_bytes;
+  Element element;         // uint8 or float32, unless the interpolation is nearest.
+  const float* transform;  // Eight numbers.
+  Interpolation interpolation;
+  FillMode fill_mode;
+  const std::byte* fill_pixel;
+};
+
+struct WarpKernels {
+  // `xs` holds the output columns, and is readable up to a multiple of kMaxLanes.
+  void (*row)(const Warp& warp, const float* xs, size_t count, float y, std::byte* out);
+};
+
+// An output pixel of a resize lies `fraction` of the way from one input pixel to another.
+struct Taps {
+  uint32_t first, second;
+  float fraction;
+};
+
+struct ResizeKernels {
+  // The row is uint8 or float32 and holds `row_size` elements. Taps count elements, not pixels,
+  // and never fall from one output pixel to the next.
+  void (*blend_columns)(Element element, const void* row, size_t row_size, size_t channels,
+                        const Taps* taps, size_t count, float* out);
+  void (*blend_rows)(const float* top, const float* bottom, float fraction, size_t count,
+                     float* out);
+};
+
+struct ColourKernels {
+  // `count` pixels of three channels, in float32 or, for the conversions, float64.
+  void (*recolour)(Colour colour, float amount, Element element, const void* in, size_t count,
+                   void* out);
+  void (*accumulate)(const float* in, size_t count, double* sums);
+  void (*stretch)(const float* in, const float* centres, float factor, size_t count, float* out);
+};
+
+// 64 pixels of an image, in row-major order, a bit each. A run is a stretch of equal, non-zero
+// pixels within a row. Runs are numbered from 1.
+struct PixelBits {
+  uint64_t foreground;
+  uint64_t run_starts;
+  uint64_t links;  // Set at least once wherever a run touches an equal one in the row above.
+  uint32_t runs_before;
+};
+
+struct RegionKernels {
+  // Fills in all of bits[first, last) but `runs_before`, for an image of `size` pixels.
+  void (*mark)(Element element, const void* pixels, size_t size, size_t width, size_t first,
+               size_t last, PixelBits* bits);
+  // Fills in `runs_before`, and returns the number of runs.
+  uint32_t (*count_runs)(PixelBits* bits, size_t words);
+  // Gives each run the number of its region, from 1, and returns the number of regions.
+  uint32_t (*join_runs)(const PixelBits* bits, size_t words, size_t width, uint32_t runs,
+                        uint32_t* regions);
+  void (*paint)(const PixelBits* bits, size_t size, size_t first, size_t last,
+                const uint32_t* regions, int64_t offset, int64_t* labels);
+};
+
+struct Kernels {
+  const ConvertKernels& convert;
+  const WarpKernels& warp;
+  const ResizeKernels& resize;
+  const ColourKernels& colour;
+  const RegionKernels& regions;
+};
+
+}  // namespace pixgraph

@@ -1,0 +1,81 @@
+// One output row of a projective warp, a chunk at a time: first where each pixel comes from, then
+// the sampling. Two short loops keep more pixels in flight than one long one would.
+#include "kernels/sample.h"
+#include "kernels/simd.h"
+#include "kernels/table.h"
+
+namespace pixgraph::PIXGRAPH_TARGET {
+namespace {
+
+using simd::F32, simd::I32, simd::kLanes, simd::Splat;
+
+// Returns whether any pixel lies on the horizon, where k is 0.
+bool Project(const float* transform, const float* xs, float y, Positions& positions) {
+  const auto [a0, a1, a2, b0, b1, b2, c0, c1] = *reinterpret_cast<const float (*)[8]>(transform);
+  const bool affine = c0 == 0 && c1 == 0;
+  I32 on_horizon = {};
+  for (size_t i = 0, count = positions.count; i < count; i += kLanes) {
+    const F32 x = simd::Load<F32>(xs + i);
+    F32 source_x = a0 * x + a1 * y + a2, source_y = b0 * x + b1 * y + b2;
+    if (!affine) {
+      const F32 k = c0 * x + c1 * y + 1;
+      on_horizon |= k == 0;
+      source_x /= k;
+      source_y /= k;
+    }
+    simd::Store(source_x, positions.x + i);
+    simd::Store(source_y, positions.y + i);
+  }
+  return simd::Any(on_horizon);
+}
+
+// As `_fold` in ops/image/warp.py.
+void Fold(FillMode mode, int32_t size, size_t count, float* positions) {
+  const float length = float(size), last = float(size - 1);
+  for (size_t i = 0; i < count; i += kLanes) {
+    F32 position = simd::Load<F32>(positions + i);
+    const I32 before = position<0, after = position> last;
+    if (!simd::Any(before | after)) continue;
+    position = simd::Clamp(position, Splat<F32>(-0x1p62f), Splat<F32>(0x1p62f));
+    if (mode == FillMode::kReflect && size > 1) {
+      const float period = 2 * length;
+      const F32 phase = position - period * simd::Trunc(position / period);
+      const F32 from_before = phase < -length ? phase + period : -phase - 1;
+      const F32 from_after = phase >= length ? period - phase - 1 : phase;
+      position = before ? from_before : after ? from_after : position;
+    } else if (mode == FillMode::kWrap && size > 1) {
+      const F32 turns = simd::Trunc(position / last) + simd::ToFloat(before);
+      position = before | after ? position - length * turns : position;
+    }
+    simd::Store(simd::Clamp(position, F32{}, Splat<F32>(size > 0 ? last : 0)), positions + i);
+  }
+}
+
+void FillHorizon(const Warp& warp, const float* xs, size_t count, float y, std::byte* out) {
+  for (size_t i = 0; i < count; ++i) {
+    if (warp.transform[6] * xs[i] + warp.transform[7] * y + 1 == 0) {
+      std::memcpy(out + i * warp.pixel_bytes, warp.fill_pixel, warp.pixel_bytes);
+    }
+  }
+}
+
+void WarpRow(const Warp& warp, const float* xs, size_t count, float y, std::byte* out) {
+  const Sampler sample = ChooseSampler(warp);
+  Positions positions;
+  for (size_t x = 0; x < count; x += kChunk, out += kChunk * warp.pixel_bytes) {
+    positions.count = simd::AtMost(count - x, kChunk);
+    const bool meets_horizon = Project(warp.transform, xs + x, y, positions);
+    if (warp.fill_mode != FillMode::kConstant) {
+      Fold(warp.fill_mode, warp.width, positions.count, positions.x);
+      Fold(warp.fill_mode, warp.height, positions.count, positions.y);
+    }
+    sample(warp, positions, out);
+    if (meets_horizon) FillHorizon(warp, xs + x, positions.count, y, out);
+  }
+}
+
+}  // namespace
+
+constinit const WarpKernels kWarp = {WarpRow};
+
+}  // namespace pixgraph::PIXGRAPH_TARGET

@@ -1,0 +1,115 @@
+#include "stage.h"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+
+#include "thread_pool.h"
+
+namespace pixgraph {
+namespace {
+
+// A strip is long enough to pay for waking a thread, and short enough to balance the load.
+constexpr size_t kStripElements = 1 << 15;
+// A thread that takes a new strip recomputes the input rows that it shares with the one above.
+constexpr size_t kLeastStripRows = 16;
+// Wider images are cut into tiles, so that the rows in a chain stay in cache.
+constexpr size_t kTileColumns = 1 << 14;
+
+class SourceStage final : public Stage {
+ public:
+  SourceStage(const Layout& layout, const std::byte* pixels, std::shared_ptr<const void> owner)
+      : Stage(layout), pixels_(pixels), owner_(std::move(owner)) {}
+
+  const std::byte* pixels() const override { return pixels_; }
+
+  std::unique_ptr<Reader> Open(const Columns& columns) const override {
+    return MakeReader([this, columns](size_t image, size_t y, std::byte* out) -> const std::byte* {
+      const std::byte* row = pixels_ + (image * layout.height + y) * layout.row_bytes();
+      const size_t bytes = layout.pixel_bytes();
+      if (columns.contiguous()) return row + columns[0] * bytes;
+      for (size_t i = 0; i < columns.size(); ++i) {
+        std::memcpy(out + i * bytes, row + columns[i] * bytes, bytes);
+      }
+      return out;
+    });
+  }
+
+ private:
+  const std::byte* const pixels_;
+  const std::shared_ptr<const void> owner_;
+};
+
+size_t DivideUp(size_t count, size_t piece) { return (count + piece - 1) / piece; }
+
+}  // namespace
+
+size_t SizeOf(Element element) {
+  switch (element) {
+    case Element::kUint8:
+    case Element::kInt8: return 1;
+    case Element::kUint16:
+    case Element::kInt16:
+    case Element::kFloat16:
+    case Element::kBfloat16: return 2;
+    case Element::kInt32:
+    case Element::kFloat32: return 4;
+    case Element::kInt64:
+    case Element::kFloat64: return 8;
+  }
+  throw std::invalid_argument("unknown element type.");
+}
+
+Layout::Layout(Element element, size_t batch, size_t height, size_t width, size_t channels)
+    : element(element), batch(batch), height(height), width(width), channels(channels) {
+  if (std::max({height, width, channels}) > INT32_MAX || width * channels > INT32_MAX) {
+    throw std::invalid_argument(
+        "an image can have at most 2^31 - 1 rows, and as many values in a "
+        "row; got " +
+        std::to_string(height) + " rows of " + std::to_string(width) + " x " +
+        std::to_string(channels) + ".");
+  }
+  CheckedProduct({batch, height, width, channels, SizeOf(element)});
+}
+
+StagePtr Source(const Layout& layout, const std::byte* pixels, std::shared_ptr<const void> owner) {
+  static constexpr std::byte kNothing{};  // An empty array may have no address.
+  return std::make_shared<SourceStage>(layout, pixels ? pixels : &kNothing, std::move(owner));
+}
+
+Buffer Materialize(const Stage& stage) {
+  const Layout& layout = stage.layout;
+  Buffer result(layout.bytes());
+  if (result.size() == 0) return result;
+
+  const size_t rows = layout.batch * layout.height, pixel_bytes = layout.pixel_bytes();
+  const size_t tile_width = std::min(layout.width, kTileColumns);
+  const size_t strip_rows =
+      std::max(kLeastStripRows, kStripElements / (tile_width * layout.channels));
+  const size_t strips = DivideUp(rows, strip_rows);
+
+  ShareTasks(DivideUp(layout.width, tile_width) * strips, [&](Tasks& tasks) {
+    std::unique_ptr<Reader> reader;
+    size_t open_x = 0;
+    while (const auto task = tasks.Next()) {
+      const size_t x = *task / strips * tile_width, width = std::min(tile_width, layout.width - x);
+      if (!reader || x != open_x) reader = stage.Open(Columns(open_x = x, width));
+      const size_t first = *task % strips * strip_rows;
+      for (size_t row = first; row < std::min(rows, first + strip_rows); ++row) {
+        std::byte* out = result.data() + (row * layout.width + x) * pixel_bytes;
+        const std::byte* pixels = reader->Read(row / layout.height, row % layout.height, out);
+        if (pixels != out) std::memcpy(out, pixels, width * pixel_bytes);
+      }
+    }
+  });
+  return result;
+}
+
+StagePtr InMemory(StagePtr stage) {
+  if (stage->pixels()) return stage;
+  const auto buffer = std::make_shared<Buffer>(Materialize(*stage));
+  return Source(stage->layout, buffer->data(), buffer);
+}
+
+}  // namespace pixgraph
