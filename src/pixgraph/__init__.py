@@ -1,0 +1,45 @@
+"""TensorFlow's image graphs, without TensorFlow."""
+
+from pixgraph import (
+    compat as compat,
+    contrib as contrib,
+    dtypes as dtypes,
+    errors as errors,
+    math as math,
+    raw_ops as raw_ops,
+    saved_model as saved_model,
+)
+from pixgraph._src.api.arrays import (
+    constant as constant,
+    ones_like as ones_like,
+    shape as shape,
+    squeeze as squeeze,
+    transpose as transpose,
+    zeros_like as zeros_like,
+)
+from pixgraph._src.api.indexing import (
+    boolean_mask as boolean_mask,
+    gather as gather,
+    where as where,
+)
+from pixgraph._src.api.reductions import (
+    argmax as argmax,
+    argmin as argmin,
+    reduce_all as reduce_all,
+    reduce_any as reduce_any,
+    reduce_max as reduce_max,
+    reduce_mean as reduce_mean,
+    reduce_min as reduce_min,
+    reduce_prod as reduce_prod,
+    reduce_sum as reduce_sum,
+)
+from pixgraph._src.api.shared import *  # noqa: F403
+from pixgraph._src.api.threads import (
+    get_num_threads as get_num_threads,
+    set_num_threads as set_num_threads,
+)
+from pixgraph._src.core.dispatch import convert_to_tensor as convert_to_tensor
+from pixgraph._src.models.saved_model import load as load
+from pixgraph._src.opgen.generated_ops import expand_dims as expand_dims, size as size
+
+__version__ = "0.1.0"

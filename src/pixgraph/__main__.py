@@ -1,0 +1,5 @@
+"""`python -m pixgraph`."""
+
+from pixgraph._src.cli.main import main
+
+main()

@@ -1,0 +1,69 @@
+"""Arithmetic whose op depends on the types or the ranks of its inputs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pixgraph._src.api.arrays import cast
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.dispatch import convert_to_tensor, unify
+from pixgraph._src.core.tensor import Tensor, TensorLike
+from pixgraph._src.opgen import generated_ops as ops
+
+
+def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x + y`, which joins strings."""
+    first, second = unify(x, y)
+    return (ops.add if first.dtype is dtypes.string else ops.add_v2)(first, second, name or "Add")
+
+
+def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
+    operands: Any = unify(x, y)
+    if (dtype := operands[0].dtype).is_integer:
+        operands = [
+            cast(v, dtypes.float32 if dtype.size <= 2 else dtypes.float64) for v in operands
+        ]
+    return ops.real_div(operands[0], operands[1], name or "truediv")
+
+
+def equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x == y`, element by element."""
+    return ops.equal(x, y, name=name)
+
+
+def not_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x != y`, element by element."""
+    return ops.not_equal(x, y, name=name)
+
+
+def logical_xor(x: TensorLike, y: TensorLike, name: str = "LogicalXor") -> Tensor:
+    """Return where exactly one of `x` and `y` holds."""
+    return ops.logical_and(ops.logical_or(x, y), ops.logical_not(ops.logical_and(x, y)), name)
+
+
+def clip_by_value(
+    t: TensorLike, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
+) -> Tensor:
+    """Clip `t` to bounds that broadcast to its shape."""
+    t = convert_to_tensor(t)
+    clipped = ops.maximum(ops.minimum(t, clip_value_max), clip_value_min, name or "clip_by_value")
+    t.shape.assert_is_compatible_with(clipped.shape)
+    return clipped
+
+
+def matmul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    *,
+    name: str | None = None,
+) -> Tensor:
+    """Multiply matrices, which are in the last two axes. Any axes ahead of them broadcast."""
+    a, b = unify(a, b)
+    if a.ndim == b.ndim == 2:
+        return ops.mat_mul(a, b, transpose_a, transpose_b, name=name)
+    if a.dtype.is_complex and (transpose_a or transpose_b):
+        raise NotImplementedError("pixgraph cannot transpose a batch of complex matrices here.")
+    return ops.batch_mat_mul_v2(a, b, transpose_a, transpose_b, name=name or "MatMul")

@@ -1,0 +1,94 @@
+"""Functions that combine elements along axes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Protocol
+
+from pixgraph._src.api.arrays import all_axes
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.tensor import Tensor, TensorLike
+from pixgraph._src.opgen import generated_ops as ops
+
+
+class Reduction(Protocol):
+    def __call__(
+        self,
+        input_tensor: TensorLike,
+        axis: TensorLike | None = None,
+        keepdims: bool = False,
+        name: str | None = None,
+    ) -> Tensor: ...
+
+
+def _reduction(op: Callable[..., Tensor], what: str) -> Reduction:
+    def reduce(
+        input_tensor: TensorLike,
+        axis: TensorLike | None = None,
+        keepdims: bool = False,
+        name: str | None = None,
+    ) -> Tensor:
+        if axis is not None:
+            return op(input_tensor, axis, bool(keepdims), name)
+        x = convert_to_tensor(input_tensor)
+        result = op(x, all_axes(x), bool(keepdims), name)
+        if x.ndim is None and not keepdims:
+            result.set_shape(())
+        return result
+
+    reduce.__name__ = reduce.__qualname__ = f"reduce_{op.__name__}"
+    reduce.__doc__ = f"Return {what}, along `axis` (one or several) or over all the elements."
+    return reduce
+
+
+reduce_sum = _reduction(ops.sum, "the sum")
+reduce_mean = _reduction(ops.mean, "the mean, in the input's dtype")
+reduce_prod = _reduction(ops.prod, "the product")
+reduce_max = _reduction(ops.max, "the largest value")
+reduce_min = _reduction(ops.min, "the smallest value")
+reduce_all = _reduction(ops.all, "whether all are true")
+reduce_any = _reduction(ops.any, "whether any is true")
+
+
+def argmax(
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    output_type: DTypeLike = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
+    """Return the first index of the largest value along `axis`, which is 0 by default."""
+    return ops.arg_max(input, 0 if axis is None else axis, output_type, name)
+
+
+def argmin(
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    output_type: DTypeLike = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
+    """Return the first index of the smallest value along `axis`, which is 0 by default."""
+    return ops.arg_min(input, 0 if axis is None else axis, output_type, name)
+
+
+def cumsum(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return running sums along `axis`. `exclusive` leaves out each element itself."""
+    return ops.cumsum(x, axis, exclusive, reverse, name)
+
+
+def cumprod(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return running products along `axis`. `exclusive` leaves out each element itself."""
+    return ops.cumprod(x, axis, exclusive, reverse, name)

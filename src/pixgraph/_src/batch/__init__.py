@@ -1,0 +1,1 @@
+"""From image files, through a model, to result files."""

@@ -1,0 +1,1 @@
+"""From a graph, its feeds and its fetches to a plan."""

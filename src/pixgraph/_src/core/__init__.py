@@ -1,0 +1,1 @@
+"""Dtypes, shapes, the op registry, graphs, tensors and the dispatcher."""

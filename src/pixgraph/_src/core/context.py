@@ -1,0 +1,82 @@
+"""The ambient state that decides what an op call does: the mode, the graph and the session."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from pixgraph._src.core.graph import Graph
+
+T = TypeVar("T")
+
+
+class Runner(Protocol):
+    """What `Tensor.eval` and `Operation.run` need of a session."""
+
+    def run(self, fetches: Any, feed_dict: Any = None) -> Any: ...
+
+
+@dataclass(slots=True)
+class _Process:
+    eager: bool = True
+    v2_behavior: bool = True
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.graphs: list[Graph] = []
+        self.sessions: list[Runner] = []
+
+
+process = _Process()
+thread = _Thread()
+
+
+@contextlib.contextmanager
+def pushed(stack: list[T], item: T) -> Iterator[None]:
+    stack.append(item)
+    try:
+        yield
+    finally:
+        stack.pop()
+
+
+def executing_eagerly() -> bool:
+    """Tell whether an op on concrete inputs runs at once, rather than adding a node."""
+    return process.eager and not thread.graphs
+
+
+def disable_eager_execution() -> None:
+    """Make every op add a node to the default graph, in all threads."""
+    process.eager = False
+
+
+def enable_eager_execution() -> None:
+    """Undo `disable_eager_execution`."""
+    process.eager = True
+
+
+def disable_v2_behavior() -> None:
+    """Behave as TensorFlow 1: ops add nodes, and shapes are made of `Dimension`s."""
+    process.eager = process.v2_behavior = False
+
+
+def enable_v2_behavior() -> None:
+    """Undo `disable_v2_behavior`."""
+    process.eager = process.v2_behavior = True
+
+
+def get_default_session() -> Runner | None:
+    """Return the innermost session that this thread has entered, if any."""
+    return thread.sessions[-1] if thread.sessions else None
+
+
+def session_or_default(session: Runner | None) -> Runner:
+    session = session or get_default_session()
+    if session is None:
+        raise ValueError("There is no default session. Use `with Session():` or pass `session=`.")
+    return session

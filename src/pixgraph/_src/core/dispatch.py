@@ -1,0 +1,264 @@
+"""The one way to call an op: it runs at once, or adds a node, after the same checks."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pixgraph._src.core import context, conversion, dtypes, interface, kernels
+from pixgraph._src.core.conversion import Say
+from pixgraph._src.core.dtypes import DType, DTypeLike
+from pixgraph._src.core.errors import KERNEL_FAILURES, blame
+from pixgraph._src.core.graph import (
+    add_constant,
+    add_nodes,
+    get_default_graph,
+    graph_for,
+    make_node,
+)
+from pixgraph._src.core.interface import Attr, Attrs, Interface
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.registry import OPS, Op
+from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike
+
+# An input before its dtype is settled: an array or a symbolic tensor, and its say in the matter.
+_Input: TypeAlias = tuple[Any, Say]
+_Kind: TypeAlias = tuple[Any, Say]  # The same, with only the dtype of each.
+
+_TENSOR, _NUMPY = Say.TENSOR, Say.NUMPY
+_REMEMBERED_CALLS = 4096
+
+
+def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = None) -> Any:
+    """Call an op on its inputs, in order, and on the attrs that do not follow from them.
+
+    Returns a tensor, a list for a list output, or a tuple of those for several outputs. An op
+    with no outputs returns its node, or None if it ran.
+    """
+    op = OPS[op_type]
+    try:
+        lengths = None
+        if op.interface.has_list_inputs:
+            inputs, lengths = _flatten(op.interface, inputs)
+        values = list(map(_read, inputs))
+        call = _resolve(op, tuple([(x.dtype, say) for x, say in values]), lengths, attrs)
+        operands = call.convert(values)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{op_type}: {error}") from None
+    if call.symbolic or context.thread.graphs or not context.process.eager:
+        return call.add_node(operands, name)
+    try:
+        return call.run(operands)
+    except KERNEL_FAILURES as failure:
+        raise blame(failure, op_type) from None
+
+
+def convert_to_tensor(
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    dtype_hint: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Return `value` as a tensor. An array is not copied, unless it goes into a graph.
+
+    Python's floats become float32 and its ints int32, or int64 where they need it. Arrays keep
+    their dtype, or are cast to `dtype`. `dtype_hint` is used only if the value fits it.
+
+    >>> pg.convert_to_tensor([1, 2], dtype_hint=pg.float64)
+    <pg.Tensor: shape=(2,), dtype=float64, numpy=array([1., 2.])>
+    """
+    operand = to_operand(value, dtype, dtype_hint)
+    if isinstance(operand, SymbolicTensor):
+        return operand
+    if not context.executing_eagerly():
+        return add_constant(get_default_graph(), operand, name or "Const")
+    return value if isinstance(value, EagerTensor) else EagerTensor(operand)
+
+
+def to_operand(
+    value: TensorLike, dtype: DTypeLike | None = None, dtype_hint: DTypeLike | None = None
+) -> Array | SymbolicTensor:
+    """Convert as `convert_to_tensor` does, but leave a concrete value as an array."""
+    operand, say = _read(value)
+    if dtype is not None:
+        wanted = dtypes.as_dtype(dtype)
+        if say in (Say.NUMPY, Say.NUMPY_SCALAR) and dtypes.string not in (wanted, operand.dtype):
+            return operand.astype(dtypes.to_numpy(wanted), copy=False)
+        return _convert((operand, say), wanted)
+    if say is _TENSOR:
+        return operand
+    if dtype_hint is not None:
+        with contextlib.suppress(TypeError):
+            return conversion.coerce(operand, say, dtypes.as_dtype(dtype_hint))
+    return conversion.coerce(operand, say, conversion.natural_dtype(operand.dtype, say))
+
+
+def convert_input(value: TensorLike, dtype: DType) -> Array | SymbolicTensor:
+    """Convert a value as if it were passed to an op that takes `dtype`."""
+    return _convert(_read(value), dtype)
+
+
+def unify(*values: TensorLike) -> list[Tensor]:
+    """Return tensors of the one dtype that the values would get as inputs of an op."""
+    inputs = list(map(_read, values))
+    operand, say = max(inputs, key=lambda value: value[1])
+    dtype = _natural_dtype((operand.dtype, say))
+    operands = [_convert(value, dtype) for value in inputs]
+    return [x if isinstance(x, Tensor) else EagerTensor(x) for x in operands]
+
+
+class _Call:
+    """All that follows from an op, the kinds of its inputs and its attrs."""
+
+    def __init__(
+        self, op: Op, kinds: Sequence[_Kind], lengths: Sequence[int] | None, given: Attrs
+    ) -> None:
+        self.op = op
+        self.attrs = op.interface.complete({**given, **_infer_attrs(op.interface, kinds, lengths)})
+        self.symbolic = any(isinstance(dtype, DType) for dtype, _ in kinds)
+        self._names = interface.flat_names(op.interface.inputs, self.attrs)
+        self._outputs = interface.positions(op.interface.outputs, self.attrs)
+        wanted = interface.flat_types(op.interface.inputs, self.attrs)
+        self._conversions = [
+            (position, dtype)
+            for position, (dtype, (found, _)) in enumerate(zip(wanted, kinds, strict=True))
+            if dtype != found
+        ]
+
+    @functools.cached_property
+    def _kernel(self) -> kernels.Kernel:
+        return np.errstate(all="ignore")(kernels.bind(self.op, self.attrs))
+
+    def convert(self, values: Sequence[_Input]) -> list[Any]:
+        operands = [operand for operand, _ in values]
+        for position, dtype in self._conversions:
+            try:
+                operands[position] = _convert(values[position], dtype)
+            except TypeError as error:
+                raise TypeError(f"input {self._names[position]}: {error}") from None
+        return operands
+
+    def run(self, arrays: Sequence[Array]) -> Any:
+        results = self._kernel(*arrays)
+        if self.op.interface.has_one_output:
+            return EagerTensor(results[0])
+        return self._group(list(map(EagerTensor, results))) if self._outputs else None
+
+    def add_node(self, operands: Sequence[Any], name: str | None) -> Any:
+        graph = graph_for(operands)
+        name = graph.unique_name(name or self.op.name)
+        inputs = [
+            x
+            if isinstance(x, SymbolicTensor)
+            else add_constant(graph, x, f"{name}/{_label(label)}")
+            for x, label in zip(operands, self._names, strict=True)
+        ]
+        node = make_node(graph, name, self.op.interface, inputs, self.attrs)
+        add_nodes(graph, [node])
+        return self._group(node.outputs) if self._outputs else node
+
+    def _group(self, tensors: Sequence[Tensor]) -> Any:
+        outputs = tuple(tensors[where] for where in self._outputs)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+
+_calls: dict[tuple[Any, ...], _Call] = {}
+
+
+def _resolve(
+    op: Op, kinds: tuple[_Kind, ...], lengths: tuple[int, ...] | None, attrs: Attrs
+) -> _Call:
+    key: tuple[Any, ...] = (op, kinds, lengths)
+    if attrs:  # With their types, since True == 1 and only one of them is a bool.
+        key += tuple([(n, type(x), tuple(x) if type(x) is list else x) for n, x in attrs.items()])
+    try:
+        call = _calls.get(key)
+    except TypeError:  # An attr, such as a constant's value, that cannot be a key.
+        return _Call(op, kinds, lengths, attrs)
+    if call is None:
+        if len(_calls) >= _REMEMBERED_CALLS:
+            _calls.clear()
+        call = _calls[key] = _Call(op, kinds, lengths, attrs)
+    return call
+
+
+def _flatten(op_interface: Interface, inputs: Sequence[Any]) -> tuple[list[Any], tuple[int, ...]]:
+    lists = []
+    for argument, value in zip(op_interface.inputs, inputs, strict=True):
+        if argument.is_list and not isinstance(value, list | tuple | np.ndarray | Tensor):
+            raise TypeError(f"{argument.name} must be a list of tensors, got {value!r}.")
+        lists.append(list(value) if argument.is_list else [value])
+    return [value for values in lists for value in values], tuple(map(len, lists))
+
+
+def _read(value: Any) -> _Input:
+    kind = type(value)
+    if kind is EagerTensor:
+        return value._array, _TENSOR
+    if kind is np.ndarray and value.dtype.kind in "biuf" and value.dtype.isnative:
+        return value, _NUMPY
+    if kind is SymbolicTensor:
+        return value, _TENSOR
+    if conversion.holds_tensors(value):
+        return _read(_pack(value))
+    return conversion.read(value)
+
+
+def _pack(rows: Sequence[Any]) -> Any:
+    """Make one tensor of nested lists that hold tensors, as in `[height, 2 * width]`."""
+    return apply("Pack", (rows,), {}, "packed")
+
+
+def _convert(value: _Input, dtype: DType) -> Any:
+    operand, say = value
+    if not isinstance(operand, Tensor):
+        return conversion.coerce(operand, say, dtype)
+    if operand.dtype not in (dtype, dtypes.unknown):
+        raise TypeError(
+            f"expected {dtype.name}, got a {operand.dtype.name} tensor. Convert it with pg.cast."
+        )
+    return operand
+
+
+def _infer_attrs(
+    op_interface: Interface, kinds: Sequence[_Kind], lengths: Sequence[int] | None
+) -> dict[str, Any]:
+    attrs: dict[str, Any] = {}
+    sharing: dict[str, list[_Kind]] = {}
+    remaining = iter(kinds)
+    for position, argument in enumerate(op_interface.inputs):
+        own = [next(remaining) for _ in range(1 if lengths is None else lengths[position])]
+        if argument.number_attr and attrs.setdefault(argument.number_attr, len(own)) != len(own):
+            expected = attrs[argument.number_attr]
+            raise ValueError(f"{argument.name} must hold {expected} tensors, got {len(own)}.")
+        if argument.type_list_attr:
+            attrs.setdefault(argument.type_list_attr, [_natural_dtype(kind) for kind in own])
+        if argument.type_attr and own:
+            sharing.setdefault(argument.type_attr, []).extend(own)
+    return attrs | {name: _agree(op_interface.attrs[name], own) for name, own in sharing.items()}
+
+
+def _agree(attr: Attr, kinds: Sequence[_Kind]) -> DType:
+    """Return the dtype for inputs that share a type attr. The first with the most say decides."""
+    decider = max(kinds, key=lambda kind: kind[1])
+    dtype = _natural_dtype(decider)
+    if decider[1] <= Say.PYTHON and not attr.allows(dtype):
+        if attr.has_default:
+            return dtypes.as_dtype(attr.default)
+        if decider[1] is Say.EMPTY and attr.allows(dtypes.int32):
+            return dtypes.int32
+    return dtype
+
+
+def _natural_dtype(kind: _Kind) -> DType:
+    dtype, say = kind
+    return dtype if isinstance(dtype, DType) else conversion.natural_dtype(dtype, say)
+
+
+def _label(input_name: str) -> str:
+    return input_name.replace("[", "_").removesuffix("]")

@@ -1,0 +1,242 @@
+"""Graphs and their nodes. A graph only grows, so a plan that was made from it stays valid."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pixgraph._src.core import attrs as attr_values, context, inference, interface
+from pixgraph._src.core.inference import Known
+from pixgraph._src.core.interface import Attrs, Interface
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.tensor import SymbolicTensor
+from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
+from pixgraph._src.proto.op_def_pb2 import OpDef
+
+# The GraphDef version of TensorFlow 1.15, the last whose graphs hold contrib ops.
+_PRODUCER = 134
+_NODE_NAME = r"[A-Za-z0-9_.][A-Za-z0-9_.\\/>-]*"
+
+
+class Operation:
+    """A node of a graph.
+
+    A node that came from a file keeps its NodeDef, so that attrs and fields that pixgraph does
+    not know survive. If the op itself is unknown, `_interface` is None and `_attrs` is empty.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        name: str,
+        op_type: str,
+        inputs: Sequence[SymbolicTensor],
+        control_inputs: Sequence[Operation],
+        op_interface: Interface | None,
+        attrs: Attrs,
+        stored: NodeDef | None,
+    ) -> None:
+        self.graph = graph
+        self.name = name
+        self.type = op_type
+        self.inputs = tuple(inputs)
+        self.control_inputs = list(control_inputs)
+        self.outputs: list[SymbolicTensor] = []
+        self._interface = op_interface
+        self._attrs = attrs
+        self._stored = stored
+        self._position = -1  # In the graph. Every input but a loop's back edge comes earlier.
+
+    @property
+    def device(self) -> str:
+        """The device that the file asked for. pixgraph keeps it, and runs everything on the CPU."""
+        return self._stored.device if self._stored else ""
+
+    @property
+    def op_def(self) -> OpDef | None:
+        return self._interface.op_def if self._interface else None
+
+    @property
+    def node_def(self) -> NodeDef:
+        node = NodeDef()
+        if self._stored:
+            node.CopyFrom(self._stored)
+        node.name, node.op = self.name, self.type
+        node.input[:] = [x.name if x.value_index else x.op.name for x in self.inputs]
+        node.input.extend(f"^{control.name}" for control in self.control_inputs)
+        for name, attr in self._interface.attrs.items() if self._interface else ():
+            if name not in node.attr:
+                node.attr[name].CopyFrom(attr_values.to_proto(self._attrs[name], attr.type))
+        return node
+
+    def get_attr(self, name: str) -> Any:
+        attrs = self.node_def.attr
+        if name not in attrs:
+            raise ValueError(f"Node {self.name!r} has no attr {name!r}. It has {sorted(attrs)}.")
+        return attr_values.public_value(attrs[name])
+
+    def values(self) -> tuple[SymbolicTensor, ...]:
+        return tuple(self.outputs)
+
+    def run(self, feed_dict: Any = None, session: context.Runner | None = None) -> None:
+        context.session_or_default(session).run(self, feed_dict)
+
+    def __repr__(self) -> str:
+        return f"<pg.Operation {self.name!r} type={self.type}>"
+
+
+class Graph:
+    """A set of nodes. While it is the default graph, ops add to it and do not run.
+
+    >>> with pg.Graph().as_default() as graph:
+    ...     doubled = pg.compat.v1.placeholder(pg.float32, [None, 3], name="x") * 2
+    >>> [node.name for node in graph.get_operations()], doubled.shape
+    (['x', 'mul/y', 'mul'], TensorShape([None, 3]))
+    """
+
+    def __init__(self) -> None:
+        self.building_function = False
+        self.finalized = False
+        self._nodes: dict[str, Operation] = {}
+        self._name_counts: dict[str, int] = {}
+        self._lock = threading.Lock()
+        # All of the GraphDef but its nodes: versions, functions and whatever else was loaded.
+        self._header = GraphDef(versions={"producer": _PRODUCER})
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator[Graph]:
+        with context.pushed(context.thread.graphs, self):
+            yield self
+
+    def finalize(self) -> None:
+        """Refuse any more nodes."""
+        self.finalized = True
+
+    def unique_name(self, name: str) -> str:
+        """Reserve `name` or, if it is taken, the first free one of name_1, name_2 and so on."""
+        if not re.fullmatch(_NODE_NAME, name):
+            raise ValueError(f"{name!r} is not a valid node name. Use letters, digits and _./-")
+        with self._lock:
+            unique, count = name, self._name_counts.get(name, 0)
+            while unique in self._name_counts:
+                count += 1
+                unique = f"{name}_{count}"
+            self._name_counts[name] = count
+            self._name_counts.setdefault(unique, 0)
+        return unique
+
+    def get_operations(self) -> list[Operation]:
+        return list(self._nodes.values())
+
+    def get_operation_by_name(self, name: str) -> Operation:
+        if ":" in name:
+            raise ValueError(f"{name!r} names a tensor. Leave out the ':' and the index.")
+        if name not in self._nodes:
+            raise KeyError(f"The graph has no node named {name!r}.")
+        return self._nodes[name]
+
+    def get_tensor_by_name(self, name: str) -> SymbolicTensor:
+        node_name, _, index = name.partition(":")
+        if not index.isdecimal():
+            raise ValueError(f"{name!r} does not name a tensor. Try '{node_name}:0'.")
+        outputs = self.get_operation_by_name(node_name).outputs
+        if int(index) >= len(outputs):
+            raise KeyError(f"There is no tensor {name!r}: the node has {len(outputs)} outputs.")
+        return outputs[int(index)]
+
+    def as_graph_element(self, obj: object) -> SymbolicTensor | Operation:
+        """Return the tensor or node of this graph that `obj` is, or names."""
+        if isinstance(obj, bytes):
+            obj = obj.decode()
+        if isinstance(obj, str):
+            return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
+        if not isinstance(obj, SymbolicTensor | Operation):
+            raise TypeError(f"Expected a symbolic tensor, a node or a name, got {obj!r}.")
+        if obj.graph is not self:
+            raise ValueError(f"{obj!r} belongs to another graph.")
+        return obj
+
+    def as_graph_def(self) -> GraphDef:
+        graph_def = GraphDef()
+        graph_def.CopyFrom(self._header)
+        graph_def.node.extend(node.node_def for node in self.get_operations())
+        return graph_def
+
+
+def make_node(
+    graph: Graph,
+    name: str,
+    op_interface: Interface,
+    inputs: Sequence[SymbolicTensor],
+    attrs: Attrs,
+    control_inputs: Sequence[Operation] = (),
+    stored: NodeDef | None = None,
+) -> Operation:
+    """Return a node with complete `attrs` and inferred outputs, for `add_nodes` to add."""
+    op_type = op_interface.name
+    node = Operation(graph, name, op_type, inputs, control_inputs, op_interface, attrs, stored)
+    types = interface.flat_types(op_interface.outputs, attrs)
+    known = [Known()] * len(types)
+    if op_type in OPS:
+        try:
+            known = inference.infer(OPS[op_type], attrs, [x._known for x in inputs])
+        except ValueError as error:
+            raise ValueError(f"{op_type} node {name!r}: {error}") from None
+    node.outputs = [SymbolicTensor(node, at, types[at], known[at]) for at in range(len(types))]
+    return node
+
+
+def add_nodes(graph: Graph, nodes: Sequence[Operation]) -> None:
+    if graph.finalized and graph.building_function:
+        raise TypeError(
+            "A tensor from inside a pg.function was used outside it. Return it instead."
+        )
+    if graph.finalized:
+        raise RuntimeError("The graph is finalized, and takes no more nodes.")
+    with graph._lock:
+        for node in nodes:
+            node._position = len(graph._nodes)
+            graph._nodes[node.name] = node
+            graph._name_counts.setdefault(node.name, 0)
+
+
+def add_constant(graph: Graph, array: Array, name: str) -> SymbolicTensor:
+    const = OPS["Const"].interface
+    attrs = const.complete({"value": array, "dtype": array.dtype})
+    node = make_node(graph, graph.unique_name(name), const, (), attrs)
+    add_nodes(graph, [node])
+    return node.outputs[0]
+
+
+def graph_for(inputs: Sequence[object]) -> Graph:
+    """Return the graph in which a node with these inputs, symbolic or not, belongs."""
+    symbolic = [x for x in inputs if isinstance(x, SymbolicTensor)]
+    graph = get_default_graph()
+    if symbolic and not graph.building_function:
+        graph = symbolic[0].graph
+    for tensor in symbolic:
+        if tensor.graph is not graph:
+            raise ValueError(
+                f"{tensor!r} belongs to another graph than the op that it is passed to."
+            )
+    return graph
+
+
+_global_graph = Graph()
+
+
+def get_default_graph() -> Graph:
+    """Return the innermost graph that this thread has entered, or else the global one."""
+    return context.thread.graphs[-1] if context.thread.graphs else _global_graph
+
+
+def reset_default_graph() -> None:
+    """Replace the global graph with an empty one."""
+    global _global_graph
+    if context.thread.graphs:
+        raise AssertionError("Leave the `with` block of the default graph before resetting it.")
+    _global_graph = Graph()

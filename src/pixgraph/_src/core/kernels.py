@@ -1,0 +1,105 @@
+"""An op and its attrs, made into one function of arrays. Eager calls and plans both run these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pixgraph._src.core import dtypes, interface
+from pixgraph._src.core.interface import Attrs
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import Op, Rule, with_attrs
+
+# A NumPy array or, for a backend that traces the portable kernels, that backend's array.
+Array: TypeAlias = Any
+# From a node's flat inputs to its flat outputs.
+Kernel: TypeAlias = Callable[..., Sequence[Array]]
+
+_REMEMBERED_SHAPES = 64
+
+
+def namespace(array: Array) -> Any:
+    """Return the module, NumPy or one like it, whose functions work on `array`."""
+    return np if type(array) is np.ndarray else array.__array_namespace__()
+
+
+def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
+    """Return the kernel for complete `attrs`, behind the op's checks."""
+    compute = with_attrs(op.native_kernel if native and op.native_kernel else op.kernel, attrs)
+    checks_shapes = op.shape_rule is not None and not op.self_checking
+    if op.value_check:
+        compute = _check_values(compute, with_attrs(op.value_check, attrs))
+    if op.static or op.interface.has_list_inputs:
+        compute = _arrange_inputs(compute, op, attrs)
+    if checks_shapes:
+        compute = _check_shapes(compute, op, attrs)
+
+    outputs = op.interface.outputs
+    types = [dtypes.to_numpy(dtype) for dtype in interface.flat_types(outputs, attrs)]
+    # asarray, because NumPy returns a scalar where a tensor of rank 0 is meant.
+    if op.interface.has_one_output:
+        (only,) = types
+        return lambda *arrays: (np.asarray(compute(*arrays), only),)
+    return lambda *arrays: [
+        np.asarray(result, dtype)
+        for result, dtype in zip(interface.flatten(outputs, compute(*arrays)), types, strict=True)
+    ]
+
+
+def apply_rule(op: Op, rule: Rule, attrs: Attrs, inputs: Sequence[Any]) -> list[Any]:
+    """Call a rule on flat inputs, and flatten what it returns."""
+    flat = list(inputs)
+    arguments = [flat[where] for where in interface.positions(op.interface.inputs, attrs)]
+    return interface.flatten(op.interface.outputs, with_attrs(rule, attrs)(*arguments))
+
+
+def static_positions(op: Op, attrs: Attrs) -> list[int]:
+    names = interface.flat_names(op.interface.inputs, attrs)
+    return [position for position, name in enumerate(names) if name in op.static]
+
+
+def _check_values(compute: Rule, check: Rule) -> Rule:
+    def checked(*arguments: Any) -> Any:
+        check(*arguments)
+        return compute(*arguments)
+
+    return checked
+
+
+def _arrange_inputs(compute: Rule, op: Op, attrs: Attrs) -> Rule:
+    static = static_positions(op, attrs)
+    positions = interface.positions(op.interface.inputs, attrs)
+
+    def arranged(*arrays: Array) -> Any:
+        flat = list(arrays)
+        for position in static:
+            flat[position] = flat[position].tolist()
+        return compute(*[flat[where] for where in positions])
+
+    return arranged
+
+
+def _check_shapes(compute: Rule, op: Op, attrs: Attrs) -> Rule:
+    """Run the shape rule ahead of the kernel, once for each set of shapes and static values."""
+    assert op.shape_rule is not None
+    rule = with_attrs(op.shape_rule, attrs)
+    static = static_positions(op, attrs)
+    names = interface.flat_names(op.interface.inputs, attrs)
+    positions = interface.positions(op.interface.inputs, attrs)
+    accepted: set[tuple[Any, ...]] = set()
+
+    def checked(*arrays: Array) -> Any:
+        key = (*[array.shape for array in arrays], *[arrays[at].tobytes() for at in static])
+        if key not in accepted:
+            operands = [Operand(name, a.shape) for name, a in zip(names, arrays, strict=True)]
+            for position in static:
+                operands[position].value = arrays[position].tolist()
+            rule(*[operands[where] for where in positions])
+            if len(accepted) >= _REMEMBERED_SHAPES:
+                accepted.clear()
+            accepted.add(key)
+        return compute(*arrays)
+
+    return checked

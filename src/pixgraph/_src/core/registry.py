@@ -1,0 +1,138 @@
+"""Op definitions, and the registry that finds them by name. docs/adding-an-op.md is the guide."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from pixgraph._src.core import op_spec
+from pixgraph._src.core.interface import Attrs, Interface
+
+Rule: TypeAlias = Callable[..., Any]
+R = TypeVar("R", bound=Rule)
+
+OPS: dict[str, Op] = {}
+
+
+@dataclass(eq=False, repr=False)
+class Op:
+    """All that pixgraph knows about one op.
+
+    Each rule takes the inputs in order, a list for a list input, and by keyword the attrs that
+    it names. It returns one value, or a tuple with one for each output, and refuses with a
+    ValueError.
+    """
+
+    name: str
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    attrs: Sequence[str]
+    summary: str
+    kernel: Rule
+    static: Sequence[str]
+    stateful: bool
+    self_checking: bool
+    rearranges: bool
+    shape_rule: Rule | None
+    value_rule: Rule | None = None
+    value_check: Rule | None = None
+    native_kernel: Rule | None = None
+    stage_rule: Rule | None = None
+
+    @functools.cached_property
+    def interface(self) -> Interface:
+        """The parsed OpDef. It is made on first use, so that importing pixgraph parses nothing."""
+        op_def = op_spec.parse(self.name, self.inputs, self.outputs, self.attrs)
+        op_def.is_stateful = self.stateful
+        return Interface(op_def)
+
+    def shape(self, rule: R) -> R:
+        """Define the output shapes from `Operand`s. The rule guards the kernels as well."""
+        self.shape_rule = rule
+        return rule
+
+    def value(self, rule: R) -> R:
+        """Define what `Operand`s tell of the output's value, as the shape of a tensor does."""
+        self.value_rule = rule
+        return rule
+
+    def check(self, rule: R) -> R:
+        """Define a check of the input values, which runs ahead of every kernel."""
+        self.value_check = rule
+        return rule
+
+    def native(self, kernel: R) -> R:
+        """Define a faster kernel, which must equal the portable one."""
+        self.native_kernel = kernel
+        return kernel
+
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
+
+
+def op(
+    name: str,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+    attrs: Sequence[str] = (),
+    *,
+    shape: Rule | None = None,
+    summary: str | None = None,
+    static: Sequence[str] = (),
+    stateful: bool = False,
+    self_checking: bool = False,
+    rearranges: bool = False,
+) -> Callable[[Rule], Op]:
+    """Register an op, with the decorated function as its portable kernel.
+
+    Parameters
+    ----------
+    inputs, outputs, attrs : the OpDef, in the form that `op_spec` reads.
+    shape : the shape rule, where ops share one. Otherwise decorate it with `Op.shape`.
+    summary : the wrapper's docstring, if it is not the kernel's.
+    static : inputs such as sizes and axes. Kernels get them as Python numbers and lists, and the
+        shape rule sees their values.
+    stateful : the op must run even if nothing reads its outputs, and is never folded.
+    self_checking : the kernel refuses whatever the shape rule would, so calls skip the rule.
+    rearranges : the kernel only moves elements, so it can also move unknown ones as a graph is
+        built. That is how a shape survives being sliced and packed.
+    """
+
+    def register(kernel: Rule) -> Op:
+        if name in OPS:
+            raise ValueError(f"An op named {name!r} is already registered.")
+        OPS[name] = Op(
+            name=name,
+            inputs=inputs,
+            outputs=outputs,
+            attrs=attrs,
+            summary=summary or kernel.__doc__ or "",
+            kernel=kernel,
+            static=static,
+            stateful=stateful,
+            self_checking=self_checking,
+            rearranges=rearranges,
+            shape_rule=shape,
+        )
+        return OPS[name]
+
+    return register
+
+
+def with_attrs(rule: Rule, attrs: Attrs) -> Rule:
+    """Return `rule` with the attrs that it names passed in."""
+    names = _keywords(rule)
+    chosen = attrs if names is None else {name: attrs[name] for name in names if name in attrs}
+    return functools.partial(rule, **chosen) if chosen else rule
+
+
+@functools.cache
+def _keywords(rule: Rule) -> tuple[str, ...] | None:
+    """Return a rule's keyword-only parameters, or None if it takes any keyword."""
+    parameters = inspect.signature(rule).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return None
+    return tuple(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)

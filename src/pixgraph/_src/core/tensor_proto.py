@@ -1,0 +1,107 @@
+"""Arrays to TensorProto and back."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.shapes import TensorShape
+from pixgraph._src.proto.tensor_pb2 import TensorProto
+
+# Where a dtype's values are when they are not in tensor_content, and the type of that field.
+_FIELDS: dict[str, tuple[str, npt.DTypeLike]] = {
+    "float16": ("half_val", np.int32),
+    "bfloat16": ("half_val", np.int32),
+    "float32": ("float_val", np.float32),
+    "float64": ("double_val", np.float64),
+    "complex64": ("scomplex_val", np.float32),
+    "complex128": ("dcomplex_val", np.float64),
+    "int64": ("int64_val", np.int64),
+    "uint32": ("uint32_val", np.uint32),
+    "uint64": ("uint64_val", np.uint64),
+    "bool": ("bool_val", np.bool_),
+    "string": ("string_val", object),
+    "resource": ("resource_handle_val", object),
+    "variant": ("variant_val", object),
+}
+
+
+def make_proto(array: npt.NDArray[Any]) -> TensorProto:
+    dtype = dtypes.of_numpy(array.dtype)
+    proto = TensorProto(
+        dtype=dtypes.to_enum(dtype), tensor_shape=TensorShape(array.shape).as_proto()
+    )
+    if dtype is dtypes.string:
+        proto.string_val.extend(array.flat)
+    else:
+        proto.tensor_content = array.tobytes()
+    return proto
+
+
+def make_ndarray(proto: TensorProto) -> npt.NDArray[Any]:
+    """Return the value of a TensorProto, as a read-only array."""
+    dtype = dtypes.as_dtype(proto.dtype)
+    shape = tuple(dim.size for dim in proto.tensor_shape.dim)
+    if proto.tensor_shape.unknown_rank or min(shape, default=0) < 0:
+        raise ValueError(f"a tensor's shape must be fully known, got {list(shape)}.")
+    count = math.prod(shape)
+    if content := proto.tensor_content:
+        values = _from_content(content, dtype, count)
+    else:
+        values = _from_field(proto, dtype)[:count]
+    if count > len(values) == 1:
+        return np.broadcast_to(values[0:1].reshape(()), shape)  # Costs no memory, however large.
+    if count > len(values):
+        values = np.concatenate([values, np.repeat(values[-1:], count - len(values))])
+    values.flags.writeable = False
+    return values.reshape(shape)
+
+
+def _from_content(content: bytes, dtype: dtypes.DType, count: int) -> npt.NDArray[Any]:
+    if dtype is dtypes.string:
+        return np.array(_split_strings(content, count), dtype=object)
+    if len(content) != count * dtype.size:
+        raise ValueError(
+            f"a tensor of {count} {dtype.name} values needs {count * dtype.size} bytes, "
+            f"got {len(content)}."
+        )
+    return np.frombuffer(content, dtypes.to_numpy(dtype))
+
+
+def _from_field(proto: TensorProto, dtype: dtypes.DType) -> npt.NDArray[Any]:
+    """Return the typed values, or a single zero if there are none."""
+    field, field_type = _FIELDS.get(dtype.name, ("int_val", np.int32))
+    target = dtypes.to_numpy(dtype)
+    values = np.fromiter(getattr(proto, field), field_type)
+    if proto.float8_val:
+        return np.frombuffer(proto.float8_val, target)
+    if not len(values):
+        return np.array([b""], dtype=object) if target.hasobject else np.zeros(1, target)
+    if field == "half_val":
+        return values.astype(np.uint16).view(target)
+    return values.view(target) if dtype.is_complex else values.astype(target, copy=False)
+
+
+def _split_strings(content: bytes, count: int) -> list[bytes]:
+    """Split `count` varint lengths, followed by the bytes of all the strings."""
+    lengths: list[int] = []
+    position = length = shift = 0
+    while len(lengths) < count and position < len(content) and shift < 64:
+        byte = content[position]
+        position += 1
+        length |= (byte & 0x7F) << shift
+        shift += 7
+        if byte < 0x80:
+            lengths.append(length)
+            length = shift = 0
+    if len(lengths) != count or position + sum(lengths) != len(content):
+        raise ValueError(f"the {len(content)} bytes of a tensor do not hold {count} strings.")
+    strings = []
+    for length in lengths:
+        strings.append(content[position : position + length])
+        position += length
+    return strings

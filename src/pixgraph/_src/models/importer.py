@@ -1,0 +1,251 @@
+"""From a GraphDef to nodes of a Graph."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, overload
+
+from pixgraph._src.core import dtypes, interface, shapes
+from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.graph import Graph, Operation, add_nodes, get_default_graph, make_node
+from pixgraph._src.core.inference import Known
+from pixgraph._src.core.interface import Interface
+from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.tensor import SymbolicTensor, TensorLike
+from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
+from pixgraph._src.proto.op_def_pb2 import OpDef
+
+# Up to this GraphDef version, a Placeholder's empty shape meant unknown and not scalar.
+_LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
+_MOST_OUTPUTS_OF_AN_UNKNOWN_OP = 1 << 16
+_CONTROL = -1
+
+
+class _Source(NamedTuple):
+    """An entry of NodeDef.input."""
+
+    node: str
+    output: int
+
+    @classmethod
+    def parse(cls, text: str) -> _Source:
+        if text.startswith("^"):
+            return cls(text[1:], _CONTROL)
+        node, _, index = text.rpartition(":")
+        return cls(node, int(index)) if node and index.isdecimal() else cls(text, 0)
+
+
+@overload
+def import_graph_def(
+    graph_def: GraphDef,
+    input_map: Mapping[str, TensorLike] | None = None,
+    return_elements: None = None,
+    name: str | None = None,
+) -> None: ...
+@overload
+def import_graph_def(
+    graph_def: GraphDef,
+    input_map: Mapping[str, TensorLike] | None = None,
+    return_elements: Sequence[str] = ...,
+    name: str | None = None,
+) -> list[Any]: ...
+def import_graph_def(
+    graph_def: GraphDef,
+    input_map: Mapping[str, TensorLike] | None = None,
+    return_elements: Sequence[str] | None = None,
+    name: str | None = None,
+) -> list[Any] | None:
+    """Add the nodes of `graph_def` to the default graph. If that fails, none of them is added.
+
+    Parameters
+    ----------
+    input_map : values to use in place of the tensors of these names.
+    return_elements : names of tensors and nodes to return, as `graph_def` has them.
+    name : the prefix for the nodes' names, "import" by default. Pass "" for none.
+    """
+    if not hasattr(graph_def, "SerializeToString"):
+        raise TypeError(f"graph_def must be a GraphDef, got {type(graph_def).__name__}.")
+    # The graph keeps the nodes, so they are copied. Through bytes, TensorFlow's message will do too.
+    own = GraphDef.FromString(graph_def.SerializeToString())
+    graph = get_default_graph()
+    with graph.as_default():
+        mapped = {key: convert_to_tensor(value) for key, value in (input_map or {}).items()}
+    importer = Importer(graph, own, "import" if name is None else name, mapped)
+    elements = [importer.element(text) for text in return_elements or ()]
+    importer.commit()
+    return None if return_elements is None else elements
+
+
+class Importer:
+    """Builds the nodes of a GraphDef, which it then owns. `commit` adds them to the graph.
+
+    `op_defs` describes ops that pixgraph may lack. Nodes of such ops load with or without it.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        graph_def: GraphDef,
+        prefix: str = "",
+        input_map: Mapping[str, Any] | None = None,
+        op_defs: Iterable[OpDef] = (),
+    ) -> None:
+        self._graph = graph
+        self._graph_def = graph_def
+        self._described = {op.name: Interface(op) for op in op_defs if op.name not in OPS}
+        self._stored = {node.name: node for node in graph_def.node}
+        if len(self._stored) != len(graph_def.node):
+            twice = next(
+                node.name for node in graph_def.node if node is not self._stored[node.name]
+            )
+            raise ValueError(f"The graph has two nodes named {twice!r}.")
+        self._names = self._choose_names(prefix.rstrip("/"))
+        self._mapped: dict[_Source, Any] = {
+            _Source.parse(key): graph.as_graph_element(x) for key, x in (input_map or {}).items()
+        }
+        self._nodes: dict[str, Operation] = {}
+
+        sources = {
+            name: list(map(_Source.parse, node.input)) for name, node in self._stored.items()
+        }
+        for name in self._in_order(sources):
+            self._nodes[name] = self._build(self._stored[name], sources[name])
+        for name, own in sources.items():
+            if any(self._is_back_edge(name, source) for source in own):
+                self._nodes[name].inputs = tuple(
+                    self._tensor(x) for x in own if x.output != _CONTROL
+                )
+        for source in self._mapped:
+            if source.node not in self._nodes:
+                raise ValueError(f"input_map names {source.node!r}, which is not in the graph.")
+
+    def element(self, text: str) -> SymbolicTensor | Operation:
+        source = _Source.parse(text)
+        if source.node not in self._nodes:
+            raise ValueError(f"The graph has no node named {source.node!r}.")
+        return self._tensor(source) if ":" in text else self._nodes[source.node]
+
+    def commit(self) -> None:
+        header, was_empty = self._graph._header, not self._graph.get_operations()
+        add_nodes(self._graph, list(self._nodes.values()))
+        if was_empty:
+            rest = GraphDef()
+            rest.CopyFrom(self._graph_def)
+            del rest.node[:]
+            header.ParseFromString(rest.SerializeToString())
+        else:
+            have = {function.signature.name for function in header.library.function}
+            library = self._graph_def.library
+            header.library.function.extend(
+                f for f in library.function if f.signature.name not in have
+            )
+            header.library.gradient.extend(
+                g for g in library.gradient if g.function_name not in have
+            )
+
+    def _choose_names(self, prefix: str) -> dict[str, str]:
+        prefix = prefix and f"{self._graph.unique_name(prefix)}/"
+        names = {name: prefix + name for name in self._stored}
+        wanted = set(names.values())
+        for name, full in names.items():
+            if full in self._graph._name_counts:
+                while names[name] in wanted:
+                    names[name] = self._graph.unique_name(full)
+        return names
+
+    def _is_back_edge(self, consumer: str, source: _Source) -> bool:
+        merges = self._stored[consumer].op in ("Merge", "RefMerge")
+        return merges and self._stored[source.node].op in ("NextIteration", "RefNextIteration")
+
+    def _in_order(self, sources: Mapping[str, list[_Source]]) -> list[str]:
+        """Put each node after its inputs, and otherwise keep the order of the file."""
+        names = list(sources)
+        consumers: dict[str, list[int]] = {name: [] for name in names}
+        waiting_for = [0] * len(names)
+        for position, name in enumerate(names):
+            for source in sources[name]:
+                if source.node not in consumers:
+                    raise ValueError(
+                        f"Node {name!r} reads {source.node!r}, which is not in the graph."
+                    )
+                if not self._is_back_edge(name, source):
+                    consumers[source.node].append(position)
+                    waiting_for[position] += 1
+        ready = [position for position, count in enumerate(waiting_for) if not count]
+        ordered = []
+        while ready:
+            ordered.append(names[heapq.heappop(ready)])
+            for position in consumers[ordered[-1]]:
+                waiting_for[position] -= 1
+                if not waiting_for[position]:
+                    heapq.heappush(ready, position)
+        if len(ordered) < len(names):
+            stuck = next(name for name, count in zip(names, waiting_for, strict=True) if count)
+            raise ValueError(
+                f"The graph has a cycle that is not a loop, at or before node {stuck!r}."
+            )
+        return ordered
+
+    def _build(self, stored: NodeDef, sources: list[_Source]) -> Operation:
+        self._bring_up_to_date(stored)
+        forward = [source for source in sources if not self._is_back_edge(stored.name, source)]
+        inputs = [self._tensor(source) for source in forward if source.output != _CONTROL]
+        controls = [self._control(source) for source in forward if source.output == _CONTROL]
+        name = self._names[stored.name]
+        known = OPS[stored.op].interface if stored.op in OPS else self._described.get(stored.op)
+        if known is None:
+            node = Operation(self._graph, name, stored.op, inputs, controls, None, {}, stored)
+            _grow_outputs(node, stored, 1)
+            return node
+        try:
+            attrs = known.complete(stored.attr)
+            if len(forward) == len(sources):
+                _check_inputs(inputs, interface.flat_types(known.inputs, attrs))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{stored.op} node {stored.name!r}: {error}") from None
+        return make_node(self._graph, name, known, inputs, attrs, controls, stored)
+
+    def _bring_up_to_date(self, node: NodeDef) -> None:
+        old = self._graph_def.versions.producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS
+        if old and node.op == "Placeholder" and not node.attr["shape"].shape.dim:
+            node.attr["shape"].shape.unknown_rank = True
+        if "_class" in node.attr:  # Names the nodes that this one must share a device with.
+            places = node.attr["_class"].list.s
+            others = [place.removeprefix(b"loc:@").decode(errors="replace") for place in places]
+            places[:] = [f"loc:@{self._names.get(other, other)}".encode() for other in others]
+
+    def _control(self, source: _Source) -> Operation:
+        node: Operation = (
+            self._mapped[source].op if source in self._mapped else self._nodes[source.node]
+        )
+        return node
+
+    def _tensor(self, source: _Source) -> SymbolicTensor:
+        if source in self._mapped:
+            mapped: SymbolicTensor = self._mapped[source]
+            return mapped
+        node = self._nodes[source.node]
+        if node._interface is None and source.output < _MOST_OUTPUTS_OF_AN_UNKNOWN_OP:
+            _grow_outputs(node, self._stored[source.node], source.output + 1)
+        if source.output >= len(node.outputs):
+            raise ValueError(f"Node {source.node!r} has no output {source.output}.")
+        return node.outputs[source.output]
+
+
+def _grow_outputs(node: Operation, stored: NodeDef, count: int) -> None:
+    """Give a node of an unknown op at least `count` outputs: only their uses say how many it has."""
+    recorded = stored.attr["_output_shapes"].list.shape if "_output_shapes" in stored.attr else []
+    for index in range(len(node.outputs), max(count, len(recorded))):
+        shape = shapes.as_shape(recorded[index]) if index < len(recorded) else None
+        node.outputs.append(SymbolicTensor(node, index, dtypes.unknown, Known(shape)))
+
+
+def _check_inputs(inputs: Sequence[SymbolicTensor], expected: Sequence[dtypes.DType]) -> None:
+    if len(inputs) != len(expected):
+        raise ValueError(f"expected {len(expected)} inputs, got {len(inputs)}.")
+    for tensor, dtype in zip(inputs, expected, strict=True):
+        if tensor.dtype is dtypes.unknown:
+            tensor._dtype = dtype
+        elif tensor.dtype is not dtype:
+            raise TypeError(f"input {tensor.name!r} must be {dtype.name}, got {tensor.dtype.name}.")

@@ -1,0 +1,1 @@
+"""Typed Python wrappers, generated from OpDefs."""

@@ -1,0 +1,15 @@
+"""Each op, defined once. Importing this package fills the registry."""
+
+from pixgraph._src.ops import (
+    cast,
+    creation,
+    elementwise,
+    image,
+    indexing,
+    joining,
+    layout,
+    linalg,
+    plumbing,
+    reductions,
+    selection,
+)

@@ -1,0 +1,55 @@
+"""Conversion between element types."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import ml_dtypes
+
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.dtypes import DType
+from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import op
+from pixgraph._src.ops.common import unchanged
+
+
+@op(
+    "Cast",
+    ["x: SrcT"],
+    ["y: DstT"],
+    ["SrcT: type", "DstT: type", "Truncate: bool = false"],
+    shape=unchanged,
+    self_checking=True,
+)
+def Cast(x: Array, *, SrcT: DType, DstT: DType, Truncate: bool) -> Array:
+    """Convert to `DstT`. Floats go towards zero to become integers, and integers wrap around.
+
+    With `Truncate`, a float that becomes a narrower float loses its last bits and is not rounded.
+    """
+    if SrcT is DstT:
+        return x
+    if dtypes.string in (SrcT, DstT):
+        raise TypeError(f"cannot cast {SrcT.name} to {DstT.name}.")
+    if SrcT.is_complex and not (DstT.is_complex or DstT.is_bool):
+        x = x.real
+    if Truncate and SrcT.is_floating and DstT.is_floating:
+        x = _drop_mantissa_bits(x, _mantissa_bits(SrcT) - _mantissa_bits(DstT))
+    return x.astype(dtypes.to_numpy(DstT))
+
+
+@Cast.value
+def _(x: Operand, *, SrcT: DType, DstT: DType) -> Any:
+    return x.value if {SrcT, DstT} <= {dtypes.int32, dtypes.int64} else None
+
+
+def _mantissa_bits(dtype: DType) -> int:
+    return int(ml_dtypes.finfo(dtypes.to_numpy(dtype)).nmant)
+
+
+def _drop_mantissa_bits(x: Array, count: int) -> Array:
+    if count <= 0:
+        return x
+    xp = namespace(x)
+    bits = x.view(f"uint{8 * x.dtype.itemsize}")
+    return xp.where(xp.isnan(x), x, (bits >> count << count).view(x.dtype))

@@ -1,0 +1,85 @@
+"""Shape rules and arithmetic that several families of ops share."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.shapes import Dim, Dims, Shape, compatible, describe, merge
+
+NUMBERS = "{floats, complexes, signed, unsigned}"
+NUMBERS_OR_QUANTIZED = "{floats, complexes, signed, unsigned, quantized}"
+INDEX = "{int32, int64}"
+
+_HALVES = (dtypes.to_numpy(dtypes.float16), dtypes.to_numpy(dtypes.bfloat16))
+
+
+def unchanged(first: Operand, *_: Operand) -> Shape:
+    return first.shape
+
+
+def broadcast(*operands: Operand) -> Shape:
+    return broadcast_shapes([operand.shape for operand in operands])
+
+
+def broadcast_shapes(shapes: Sequence[Shape]) -> Shape:
+    known = [shape for shape in shapes if shape is not None]
+    result: list[Dim] = []
+    for sizes in itertools.zip_longest(*map(reversed, known), fillvalue=1):
+        stretched = set(sizes) - {1, None}
+        if len(stretched) > 1:
+            raise ValueError(f"cannot broadcast shapes {' and '.join(map(describe, known))}.")
+        result.append(stretched.pop() if stretched else None if None in sizes else 1)
+    return tuple(reversed(result)) if len(known) == len(shapes) else None
+
+
+def common_shape(operands: Iterable[Operand]) -> Shape:
+    """Return the one shape that all the operands must have."""
+    shape: Shape = None
+    for operand in operands:
+        if not compatible(shape, operand.shape):
+            raise operand.refuse(f"have shape {describe(shape)}, like the inputs before it")
+        shape = merge(shape, operand.shape)
+    return shape
+
+
+def as_sizes(sizes: Operand) -> Shape:
+    """Return the shape that a vector of sizes stands for."""
+    dims = sizes.vector()
+    if dims is None:
+        return None
+    if any(size is not None and size < 0 for size in dims):
+        raise ValueError(f"{sizes.name} must not be negative, got {dims}.")
+    return tuple(dims)
+
+
+def unknown_sizes(rank: int | None) -> Shape:
+    return None if rank is None else (None,) * rank
+
+
+def splice(dims: Dims, axis: int, *sizes: Dim, remove: int = 1) -> Dims:
+    """Return `dims` with `sizes` in place of the dimension at `axis`."""
+    return (*dims[:axis], *sizes, *dims[axis + remove :])
+
+
+def widen_halves(x: Array) -> Array:
+    """Return 16-bit floats as float32, so that a kernel's result is rounded only once."""
+    return x.astype(namespace(x).float32) if x.dtype in _HALVES else x
+
+
+def is_integer(x: Array) -> bool:
+    return bool(x.dtype.kind in "iu")
+
+
+def divide_towards_zero(x: Array, y: Array) -> Array:
+    return (x - namespace(x).fmod(x, y)) // y
+
+
+def round_half_away(x: Array) -> Array:
+    """Round as C does, where NumPy's `round` sends halves to the even neighbour."""
+    xp = namespace(x)
+    whole = xp.trunc(x)
+    return xp.where(xp.abs(x - whole) >= 0.5, whole + xp.sign(x), whole)

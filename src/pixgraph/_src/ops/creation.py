@@ -1,0 +1,81 @@
+"""Ops that make a tensor from a few numbers."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.dtypes import DType
+from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import op
+from pixgraph._src.core.shapes import Shape
+from pixgraph._src.ops.common import INDEX, as_sizes, unchanged
+
+
+@op(
+    "Fill",
+    ["dims: index_type", "value: T"],
+    ["output: T"],
+    ["T: type", f"index_type: {INDEX} = DT_INT32"],
+    static=["dims"],
+)
+def Fill(dims: list[int] | int, value: Array) -> Array:
+    """Return a tensor of shape `dims` that holds the scalar `value` everywhere."""
+    return namespace(value).full(dims, value, value.dtype)
+
+
+@Fill.shape
+def _(dims: Operand, value: Operand) -> Shape:
+    value.with_rank(0)
+    return as_sizes(dims.at_least_vector())
+
+
+@op("ZerosLike", ["x: T"], ["y: T"], ["T: type"], shape=unchanged, self_checking=True)
+def ZerosLike(x: Array, *, T: DType) -> Array:
+    """Return zeros, or empty strings, with the shape and dtype of `x`."""
+    return np.full(x.shape, b"", object) if T is dtypes.string else namespace(x).zeros_like(x)
+
+
+@op(
+    "OnesLike",
+    ["x: T"],
+    ["y: T"],
+    ["T: {floats, complexes, signed, unsigned, bool}"],
+    shape=unchanged,
+    self_checking=True,
+)
+def OnesLike(x: Array) -> Array:
+    """Return ones with the shape and dtype of `x`."""
+    return namespace(x).ones_like(x)
+
+
+@op(
+    "Range",
+    ["start: Tidx", "limit: Tidx", "delta: Tidx"],
+    ["output: Tidx"],
+    ["Tidx: {floats, signed, uint16, uint32, uint64} = DT_INT32"],
+    static=["start", "limit", "delta"],
+)
+def Range(start: float, limit: float, delta: float, *, Tidx: DType) -> Array:
+    """Count from `start` up to but not including `limit`, in steps of `delta`."""
+    number = Tidx.as_numpy_dtype
+    steps = np.arange(_range_length(start, limit, delta, Tidx)).astype(number)
+    return number(start) + steps * number(delta)
+
+
+@Range.shape
+def _(start: Operand, limit: Operand, delta: Operand, *, Tidx: DType) -> Shape:
+    values = start.scalar(), limit.scalar(), delta.scalar()
+    return (None if None in values else _range_length(*values, Tidx),)
+
+
+def _range_length(start: float, limit: float, delta: float, dtype: DType) -> int:
+    if delta == 0 or (limit - start) * delta < 0 or not math.isfinite(limit - start + delta):
+        raise ValueError(f"steps of {delta} do not lead from {start} to {limit}.")
+    if dtype.is_integer:
+        return int(-((start - limit) // delta))
+    number = dtype.as_numpy_dtype  # The quotient's rounding decides whether there is one more.
+    return math.ceil((number(limit) - number(start)) / number(delta))

@@ -1,0 +1,72 @@
+"""Native stages: ops that compute a row at a time, pulling rows from the stage before them."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pixgraph import _native
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.registry import Op, R
+
+_ELEMENTS = {
+    dtypes.to_numpy(dtypes.as_dtype(name)): element
+    for name, element in _native.Element.__members__.items()
+}
+_DTYPES = {element: dtype for dtype, element in _ELEMENTS.items()}
+
+try:
+    if _cap := os.environ.get("PIXGRAPH_ISA"):
+        _native.cap_target(_cap)
+except ValueError as error:  # Only a warning, since every instruction set gives the same results.
+    warnings.warn(str(error), stacklevel=1)
+
+
+def stage(op: Op) -> Callable[[R], R]:
+    """Define an op's native stage: its kernel, with a `Stage` for the image and for the result.
+
+    An eager call is then a chain of that one stage.
+    """
+
+    def define(rule: R) -> R:
+        @functools.wraps(rule)
+        def kernel(images: Array, *others: Any, **attrs: Any) -> Array:
+            result = materialize(rule(source(images), *others, **attrs))
+            if images.ndim == 4:
+                return result
+            return result.reshape(images.shape[:-3] + result.shape[-min(images.ndim, 3) :])
+
+        op.stage_rule = rule
+        op.native(kernel)
+        return rule
+
+    return define
+
+
+def source(images: Array) -> _native.Stage:
+    """Return a stage that reads an array whose last axes are height, width and channels."""
+    *batch, height, width, channels = (1, 1, *images.shape)[-max(images.ndim, 3) :]
+    shape = (math.prod(batch), height, width, channels)
+    return _native.source(as_bytes(images), _ELEMENTS[images.dtype], shape)
+
+
+def materialize(last: _native.Stage) -> Array:
+    """Run a chain of stages on the thread pool."""
+    return _native.materialize(last).view(dtype_of(last)).reshape(last.shape)
+
+
+def dtype_of(images: _native.Stage) -> np.dtype[Any]:
+    return _DTYPES[images.element]
+
+
+def as_bytes(array: Array) -> Array:
+    """Return an array's memory. Only a strided or misaligned array is copied for that."""
+    flat = array.ravel()
+    return (flat if flat.flags.aligned else flat.copy()).view(np.uint8)

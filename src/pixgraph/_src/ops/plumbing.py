@@ -1,0 +1,118 @@
+"""Ops that compute nothing: constants, placeholders, identities and assertions."""
+
+from __future__ import annotations
+
+from typing import NoReturn
+
+from pixgraph._src.core import dtypes, shapes
+from pixgraph._src.core.dtypes import DType
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import Op, op
+from pixgraph._src.core.shapes import Shape, TensorShape
+from pixgraph._src.ops.common import unchanged
+
+
+@op("Const", [], ["output: dtype"], ["value: tensor", "dtype: type"])
+def Const(*, value: Array) -> Array:
+    """Return the tensor `value`."""
+    return value
+
+
+@Const.shape
+def _(*, value: Array, dtype: DType) -> Shape:
+    held = dtypes.of_numpy(value.dtype)
+    if dtypes.to_numpy(dtype) != value.dtype:
+        raise ValueError(f"value is {held.name}, but dtype is {dtype.name}.")
+    return tuple(value.shape)
+
+
+@op("Placeholder", [], ["output: dtype"], ["dtype: type", "shape: shape = {unknown_rank: true}"])
+def Placeholder(*, dtype: DType, shape: TensorShape) -> NoReturn:
+    """Stand for a tensor that is fed when the graph runs."""
+    raise ValueError(f"you must feed a value for this placeholder: {dtype.name}, of shape {shape}.")
+
+
+@Placeholder.shape
+def _(*, shape: TensorShape) -> Shape:
+    return shapes.as_shape(shape)
+
+
+@op("PlaceholderWithDefault", ["input: dtype"], ["output: dtype"], ["dtype: type", "shape: shape"])
+def PlaceholderWithDefault(default: Array) -> Array:
+    """Return `input`, unless another value of `shape` is fed."""
+    return default
+
+
+@PlaceholderWithDefault.shape
+def _(default: Operand, *, shape: TensorShape) -> Shape:
+    shape.assert_is_compatible_with(default.shape)
+    return shapes.as_shape(shape)
+
+
+def _identity(name: str, summary: str) -> Op:
+    return op(
+        name,
+        ["input: T"],
+        ["output: T"],
+        ["T: type"],
+        shape=unchanged,
+        summary=summary,
+        self_checking=True,
+        rearranges=True,
+    )(lambda x: x)
+
+
+Identity = _identity("Identity", "Return `input`.")
+StopGradient = _identity("StopGradient", "Return `input`, as a constant for gradients.")
+
+
+@op("IdentityN", ["input: T"], ["output: T"], ["T: list(type) >= 1"], self_checking=True)
+def IdentityN(tensors: list[Array]) -> list[Array]:
+    """Return a list of tensors as it is."""
+    return tensors
+
+
+@IdentityN.shape
+def _(tensors: list[Operand]) -> list[Shape]:
+    return [tensor.shape for tensor in tensors]
+
+
+@op("EnsureShape", ["input: T"], ["output: T"], ["shape: shape", "T: type"])
+def EnsureShape(x: Array) -> Array:
+    """Return `input`, or fail if it does not have `shape`."""
+    return x
+
+
+@EnsureShape.shape
+def _(x: Operand, *, shape: TensorShape) -> Shape:
+    return x.shape if shape.rank is None else x.with_shape(*shape.as_list())
+
+
+@op("NoOp")
+def NoOp() -> None:
+    """Do nothing, after the node's control inputs have run."""
+
+
+@op(
+    "Assert",
+    ["condition: bool", "data: T"],
+    [],
+    ["T: list(type) >= 1", "summarize: int = 3"],
+    stateful=True,
+)
+def Assert(condition: Array, data: list[Array], *, summarize: int) -> None:
+    """Fail, showing up to `summarize` values of each of `data`, unless `condition` is true."""
+    if not condition:
+        raise ValueError("assertion failed: " + " ".join(_summary(x, summarize) for x in data))
+
+
+@Assert.shape
+def _(condition: Operand, data: list[Operand]) -> None:
+    condition.with_rank(0)
+
+
+def _summary(tensor: Array, limit: int) -> str:
+    shown = tensor.ravel()[: None if limit < 0 else limit]
+    words = [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in shown]
+    return f"[{' '.join(words)}{'...' if shown.size < tensor.size else ''}]"

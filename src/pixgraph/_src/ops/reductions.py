@@ -1,0 +1,157 @@
+"""Ops that combine the elements along some axes: sums, extremes, their places and running totals."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.dtypes import DType
+from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import Op, op
+from pixgraph._src.core.shapes import Shape
+from pixgraph._src.ops.common import (
+    INDEX,
+    NUMBERS_OR_QUANTIZED,
+    divide_towards_zero,
+    is_integer,
+    splice,
+    unknown_sizes,
+    widen_halves,
+)
+
+_Reduce: TypeAlias = Callable[[Array, tuple[int, ...]], Array]
+
+_ORDERED = "{floats, signed, unsigned, quantized}"
+_AXIS_TYPE = f"Tidx: {INDEX} = DT_INT32"
+
+
+def _reduced_shape(x: Operand, axes: Operand, *, keep_dims: bool) -> Shape:
+    chosen = [None] if axes.value is None else np.ravel(axes.value).tolist()
+    if x.shape is None or None in chosen:
+        return unknown_sizes(x.rank if keep_dims else None)
+    reduced = x.axes(chosen)  # type: ignore[arg-type]
+    sizes = [(1 if axis in reduced else size, axis) for axis, size in enumerate(x.shape)]
+    return tuple(size for size, axis in sizes if keep_dims or axis not in reduced)
+
+
+def _reduction(name: str, types: str | None, reduce: _Reduce, what: str) -> Op:
+    def kernel(x: Array, axes: Any, *, keep_dims: bool) -> Array:
+        axes = tuple(np.ravel(axes).tolist())
+        result = namespace(x).asarray(reduce(x, axes)).astype(x.dtype, copy=False)
+        return namespace(x).expand_dims(result, axes) if keep_dims else result
+
+    element = "T" if types else "bool"
+    return op(
+        name,
+        [f"input: {element}", "reduction_indices: Tidx"],
+        [f"output: {element}"],
+        ["keep_dims: bool = false", *([f"T: {types}"] if types else []), _AXIS_TYPE],
+        shape=_reduced_shape,
+        summary=f"Return {what} along the given axes, which `keep_dims` keeps with size 1.",
+        static=["reduction_indices"],
+    )(kernel)
+
+
+def _wide_sum(x: Array, axes: tuple[int, ...]) -> Array:
+    # Added one by one, as NumPy does along outer axes, float32 drifts over millions of pixels.
+    widest = {"i": "int64", "u": "uint64", "c": "complex128"}.get(x.dtype.kind, "float64")
+    return x.sum(axes, dtype=widest)
+
+
+def _mean(x: Array, axes: tuple[int, ...]) -> Array:
+    total, count = _wide_sum(x, axes), math.prod(x.shape[axis] for axis in axes)
+    return divide_towards_zero(total, max(count, 1)) if is_integer(x) else total / count
+
+
+def _limit(x: Array, sign: int) -> Any:
+    """Return the lowest or the highest value that `x` could hold."""
+    if x.dtype.kind == "b":
+        return sign > 0
+    dtype = dtypes.of_numpy(x.dtype)
+    return sign * math.inf if dtype.is_floating else dtype.max if sign > 0 else dtype.min
+
+
+Sum = _reduction("Sum", NUMBERS_OR_QUANTIZED, _wide_sum, "the sum")
+Mean = _reduction("Mean", NUMBERS_OR_QUANTIZED, _mean, "the mean")
+Prod = _reduction("Prod", NUMBERS_OR_QUANTIZED, lambda x, a: widen_halves(x).prod(a), "the product")
+Max = _reduction("Max", _ORDERED, lambda x, a: x.max(a, initial=_limit(x, -1)), "the largest value")
+Min = _reduction("Min", _ORDERED, lambda x, a: x.min(a, initial=_limit(x, 1)), "the smallest value")
+All = _reduction("All", None, lambda x, a: x.all(a), "whether all are true")
+Any_ = _reduction("Any", None, lambda x, a: x.any(a), "whether any is true")
+
+
+def _place_shape(x: Operand, axis: Operand) -> Shape:
+    dims, chosen = x.with_rank_at_least(1), axis.scalar()
+    if dims is None or chosen is None:
+        return unknown_sizes(None if dims is None else len(dims) - 1)
+    if dims[x.axis(chosen)] == 0:
+        raise x.refuse(f"have an element on axis {chosen}")
+    return splice(dims, x.axis(chosen))
+
+
+def _place_of_extreme(name: str, sign: int, axis_types: str, output_types: str) -> Op:
+    def kernel(x: Array, axis: int, *, T: DType, output_type: DType) -> Array:
+        xp = namespace(x)
+        if T.is_floating:
+            x = xp.where(xp.isnan(x), _limit(x, -sign), x)
+        places = x.argmax(axis) if sign > 0 else x.argmin(axis)
+        return places.astype(dtypes.to_numpy(output_type))
+
+    extreme = "largest" if sign > 0 else "smallest"
+    return op(
+        name,
+        ["input: T", "dimension: Tidx"],
+        ["output: output_type"],
+        [
+            "T: {floats, signed, unsigned, quantized, bool}",
+            f"Tidx: {axis_types} = DT_INT32",
+            f"output_type: {output_types} = DT_INT64",
+        ],
+        shape=_place_shape,
+        summary=f"Return the first index of the {extreme} value along an axis. NaN never wins.",
+        static=["dimension"],
+    )(kernel)
+
+
+ArgMax = _place_of_extreme("ArgMax", 1, "{int16, int32, int64}", "{int16, uint16, int32, int64}")
+ArgMin = _place_of_extreme("ArgMin", -1, INDEX, INDEX)
+
+
+def _scan_shape(x: Operand, axis: Operand) -> Shape:
+    if axis.scalar() is not None and x.shape is not None:
+        x.axis(axis.value)
+    return x.shape
+
+
+def _scan(name: str, function: str, neutral: int, what: str) -> Op:
+    def kernel(x: Array, axis: int, *, exclusive: bool, reverse: bool) -> Array:
+        xp = namespace(x)
+        terms = xp.moveaxis(widen_halves(x), axis, 0)[:: -1 if reverse else 1]
+        if exclusive:
+            terms = xp.concat([xp.full_like(terms[:1], neutral), terms[:-1]])
+        totals = getattr(xp, function)(terms, axis=0, dtype=terms.dtype)
+        return xp.moveaxis(totals[:: -1 if reverse else 1], 0, axis).astype(x.dtype, copy=False)
+
+    return op(
+        name,
+        ["x: T", "axis: Tidx"],
+        ["out: T"],
+        [
+            "exclusive: bool = false",
+            "reverse: bool = false",
+            f"T: {NUMBERS_OR_QUANTIZED}",
+            _AXIS_TYPE,
+        ],
+        shape=_scan_shape,
+        summary=f"Return running {what} along `axis`. `exclusive` leaves out each element itself.",
+        static=["axis"],
+    )(kernel)
+
+
+Cumsum = _scan("Cumsum", "cumsum", 0, "sums")
+Cumprod = _scan("Cumprod", "cumprod", 1, "products")

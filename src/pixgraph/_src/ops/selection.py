@@ -1,0 +1,107 @@
+"""Ops that choose among values: by a condition, by bounds or by first appearance."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import op
+from pixgraph._src.core.shapes import Shape
+from pixgraph._src.ops.common import (
+    INDEX,
+    NUMBERS_OR_QUANTIZED,
+    broadcast,
+    common_shape,
+    widen_halves,
+)
+
+
+@op("Select", ["condition: bool", "t: T", "e: T"], ["output: T"], ["T: type"])
+def Select(condition: Array, then: Array, otherwise: Array) -> Array:
+    """Take the first value where `condition` holds, else the second. A vector picks whole rows."""
+    condition = condition.reshape(condition.shape + (1,) * (then.ndim - condition.ndim))
+    return namespace(then).where(condition, then, otherwise)
+
+
+@Select.shape
+def _(condition: Operand, then: Operand, otherwise: Operand) -> Shape:
+    shape = common_shape([then, otherwise])
+    if condition.rank in (None, 0) or (condition.rank == 1 and shape is None):
+        return shape
+    if condition.rank == 1 and shape:
+        return (*condition.with_shape(shape[0]), *shape[1:])
+    return common_shape([then, otherwise, condition])
+
+
+@op(
+    "SelectV2",
+    ["condition: bool", "t: T", "e: T"],
+    ["output: T"],
+    ["T: type"],
+    shape=broadcast,
+    self_checking=True,
+)
+def SelectV2(condition: Array, then: Array, otherwise: Array) -> Array:
+    """Take `t` where `condition` holds, else `e`. All three broadcast."""
+    return namespace(then).where(condition, then, otherwise)
+
+
+@op(
+    "ClipByValue",
+    ["t: T", "clip_value_min: T", "clip_value_max: T"],
+    ["output: T"],
+    [f"T: {NUMBERS_OR_QUANTIZED}"],
+)
+def ClipByValue(x: Array, lowest: Array, highest: Array) -> Array:
+    """Clip `t` to bounds that are scalars or have its shape. The lower bound wins a conflict."""
+    xp = namespace(x)
+    return xp.maximum(xp.minimum(x, highest), lowest)
+
+
+@ClipByValue.shape
+def _(x: Operand, lowest: Operand, highest: Operand) -> Shape:
+    return common_shape([x, *(bound for bound in (lowest, highest) if bound.rank)])
+
+
+@op(
+    "Where",
+    ["input: T"],
+    ["index: int64"],
+    ["T: {floats, complexes, signed, unsigned, quantized, bool} = DT_BOOL"],
+    self_checking=True,
+)
+def Where(condition: Array) -> Array:
+    """Return the indices of the non-zero elements, a row for each, in row-major order."""
+    return np.argwhere(condition)
+
+
+@Where.shape
+def _(condition: Operand) -> Shape:
+    return None, condition.rank
+
+
+@op("Unique", ["x: T"], ["y: T", "idx: out_idx"], ["T: type", f"out_idx: {INDEX} = DT_INT32"])
+def Unique(x: Array) -> tuple[Array, Array]:
+    """Return a vector's distinct values in order of appearance, and each element's place in them."""
+    ranks, count = _ranks(x)
+    first = np.full(count, len(x))
+    np.minimum.at(first, ranks, np.arange(len(x)))
+    present = np.flatnonzero(first < len(x))
+    in_order = present[np.argsort(first[present])]
+    place = np.empty(count, np.int64)
+    place[in_order] = np.arange(len(in_order))
+    return x[first[in_order]], place[ranks]
+
+
+@Unique.shape
+def _(x: Operand) -> tuple[Shape, Shape]:
+    return (None,), x.with_rank(1)
+
+
+def _ranks(x: Array) -> tuple[Array, int]:
+    """Return numbers below a count that are equal where the elements of `x` are."""
+    if x.dtype.kind in "iu" and len(x) and x.min() >= 0 and x.max() <= len(x):
+        return x.astype(np.intp, copy=False), int(x.max()) + 1  # Label images need no sort.
+    distinct, ranks = np.unique(widen_halves(x), return_inverse=True, equal_nan=False)
+    return ranks, len(distinct)

@@ -1,0 +1,1 @@
+"""What runs plans: the executor, sessions and traced functions."""

@@ -1,0 +1,239 @@
+"""`pg.function`: Python code, traced into a graph once for each kind of arguments."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Self, overload
+
+import numpy as np
+
+from pixgraph._src.core import context, nest
+from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
+from pixgraph._src.core.dtypes import as_dtype
+from pixgraph._src.core.graph import Graph, Operation
+from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorSpec
+from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform, spec_of
+
+_REMEMBERED_TRACES = 128
+_TENSOR_TYPES = (Tensor, np.ndarray, np.generic)
+
+Arguments = dict[str, Any]  # By parameter name, in the order of the parameters.
+
+
+class ConcreteFunction:
+    """One trace. It takes tensors that fit its specs, and the Python values that it was traced on."""
+
+    def __init__(self, python_function: Callable[..., Any], specs: Arguments) -> None:
+        self._signature = inspect.signature(python_function)
+        self._specs = specs
+        self.graph = Graph()
+        self.graph.building_function = True
+        with self.graph.as_default():
+            arguments = {
+                name: nest.map_leaves(functools.partial(_placeholder, name), value)
+                for name, value in specs.items()
+            }
+            result = _call(python_function, self._signature, arguments)
+            self.structured_outputs = nest.map_leaves(self._output, result)
+        self.graph.finalize()
+        self.inputs = [leaf for leaf in nest.leaves(arguments) if isinstance(leaf, SymbolicTensor)]
+        effects = [node for node in self.graph.get_operations() if OPS[node.type].stateful]
+        self._subgraph = Subgraph(self.inputs, self.structured_outputs, effects, {})
+        self.outputs = self._subgraph.fetches
+
+    @property
+    def structured_input_signature(self) -> tuple[tuple[Any, ...], Arguments]:
+        bound = inspect.BoundArguments(self._signature, OrderedDict(self._specs))
+        return bound.args, bound.kwargs
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        given = self._signature.bind_partial(*args, **kwargs).arguments
+        operands = []
+        for name, specs in self._specs.items():
+            if name not in given and any(isinstance(x, TensorSpec) for x in nest.leaves(specs)):
+                raise TypeError(f"The argument {name!r} is missing.")
+            operands += _match(name, specs, given.get(name, specs))
+        return self._subgraph.call(operands)
+
+    def _output(self, leaf: Any) -> Any:
+        if leaf is None or isinstance(leaf, Operation):
+            return None
+        return self.graph.as_graph_element(convert_to_tensor(leaf))
+
+
+class Function:
+    """What `pg.function` returns."""
+
+    def __init__(
+        self, python_function: Callable[..., Any], input_signature: Sequence[Any] | None
+    ) -> None:
+        specs = nest.leaves(input_signature or [])
+        if not isinstance(input_signature, list | tuple | None) or not all(
+            isinstance(spec, TensorSpec) for spec in specs
+        ):
+            raise TypeError(
+                f"input_signature must be a list of TensorSpecs, got {input_signature!r}."
+            )
+        functools.update_wrapper(self, python_function, updated=())
+        self.python_function = python_function
+        self.input_signature = None if input_signature is None else tuple(input_signature)
+        self._signature = inspect.signature(python_function)
+        self._traces: OrderedDict[Hashable, ConcreteFunction] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        if instance is None:
+            return self
+        method = copy.copy(self)  # It shares the traces, whose keys tell the instances apart.
+        method.python_function = self.python_function.__get__(instance, owner)
+        method._signature = inspect.signature(method.python_function)
+        return method
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        specs, operands = self._describe(args, kwargs)
+        if context.executing_eagerly() and not any(isinstance(x, SymbolicTensor) for x in operands):
+            return self._trace(specs)._subgraph.call(operands)
+        # A graph is being built already, and the function's ops can go straight into it.
+        tensors = map(convert_to_tensor, operands)
+        arguments = nest.map_leaves(
+            lambda x: next(tensors) if isinstance(x, TensorSpec) else x, specs
+        )
+        return _call(self.python_function, self._signature, arguments)
+
+    def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
+        """Return the trace for these arguments, among which TensorSpecs may stand for tensors."""
+        if self.input_signature is not None and not args and not kwargs:
+            args = self.input_signature
+        given = self._bind(args, kwargs)
+        specs = nest.map_leaves(lambda x: spec_of(x) if isinstance(x, _TENSOR_TYPES) else x, given)
+        return self._trace(specs | self._declared())
+
+    def _bind(self, args: Sequence[Any], kwargs: Arguments) -> Arguments:
+        bound = self._signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return dict(bound.arguments)
+
+    def _declared(self) -> Arguments:
+        return dict(self._signature.bind_partial(*self.input_signature or ()).arguments)
+
+    def _describe(self, args: Sequence[Any], kwargs: Arguments) -> tuple[Arguments, list[Any]]:
+        """Return the arguments with a spec in place of each tensor, and those tensors."""
+        operands: list[Any] = []
+
+        def describe(leaf: Any) -> Any:
+            if isinstance(leaf, TensorSpec):
+                raise TypeError("A TensorSpec has no value. Pass it to get_concrete_function().")
+            if not isinstance(leaf, _TENSOR_TYPES):
+                return leaf
+            operands.append(convert_input(leaf, as_dtype(leaf.dtype)))
+            return spec_of(leaf)
+
+        specs, declared = {}, self._declared() if self.input_signature else {}
+        for name, value in self._bind(args, kwargs).items():
+            if name in declared:
+                specs[name] = declared[name]
+                operands += _match(name, declared[name], value)
+            else:
+                specs[name] = nest.map_leaves(describe, value)
+        return specs, operands
+
+    def _trace(self, specs: Arguments) -> ConcreteFunction:
+        instance = getattr(self.python_function, "__self__", None)
+        key = _Identity(instance), nest.fingerprint(specs, _leaf_key)
+        with self._lock:
+            if key not in self._traces:
+                self._traces[key] = ConcreteFunction(self.python_function, specs)
+                if len(self._traces) > _REMEMBERED_TRACES:
+                    self._traces.popitem(last=False)
+            self._traces.move_to_end(key)
+            return self._traces[key]
+
+
+@overload
+def function(
+    func: Callable[..., Any], input_signature: Sequence[Any] | None = None
+) -> Function: ...
+@overload
+def function(
+    func: None = None, input_signature: Sequence[Any] | None = None
+) -> Callable[[Callable[..., Any]], Function]: ...
+def function(
+    func: Callable[..., Any] | None = None, input_signature: Sequence[Any] | None = None
+) -> Any:
+    """Trace a function into a graph, and run that graph on later calls.
+
+    It is traced again for each new shape or dtype of its tensors and arrays, and for each new value
+    of its other arguments. With an `input_signature`, a list of TensorSpecs, one trace serves all
+    that fits. Python's side effects happen only while tracing, and its `if` and `while` cannot
+    depend on a tensor.
+
+    >>> @pg.function
+    ... def brightest(image):
+    ...     print("tracing")
+    ...     return pg.reduce_max(image)
+    >>> int(brightest(np.uint8([3, 9]))), int(brightest(np.uint8([7, 1])))
+    tracing
+    (9, 7)
+    """
+    if func is None:
+        return functools.partial(Function, input_signature=input_signature)
+    return Function(func, input_signature)
+
+
+class _Identity:
+    """A key for one object. It keeps the object alive, so that no other can take its id."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.value is self.value
+
+
+def _leaf_key(leaf: Any) -> Hashable:
+    if isinstance(leaf, float | slice | set):
+        return type(leaf), repr(leaf)  # Equality would mix up 0.0 and -0.0, and never find NaN.
+    try:
+        hash(leaf)
+    except TypeError:
+        return _Identity(leaf)
+    return type(leaf), leaf
+
+
+def _match(name: str, specs: Any, value: Any) -> list[Any]:
+    """Return the tensors of an argument that must have the structure of `specs`."""
+    if isinstance(specs, TensorSpec):
+        return [conform(value, specs, repr(name))]
+    if isinstance(specs, dict) and isinstance(value, dict) and specs.keys() == value.keys():
+        return [x for key in specs for x in _match(name, specs[key], value[key])]
+    if (
+        isinstance(specs, list | tuple)
+        and isinstance(value, list | tuple)
+        and len(specs) == len(value)
+    ):
+        return [x for pair in zip(specs, value, strict=True) for x in _match(name, *pair)]
+    if isinstance(specs, dict | list | tuple) or _leaf_key(specs) != _leaf_key(value):
+        raise SignatureError(f"Input {name!r} must be like {specs!r}, got {value!r}.")
+    return []
+
+
+def _placeholder(name: str, leaf: Any) -> Any:
+    if not isinstance(leaf, TensorSpec):
+        return leaf
+    label = re.sub(r"\W", "_", leaf.name or name, flags=re.ASCII)
+    return apply("Placeholder", [], {"dtype": leaf.dtype, "shape": leaf.shape}, label)
+
+
+def _call(callee: Callable[..., Any], signature: inspect.Signature, arguments: Arguments) -> Any:
+    bound = inspect.BoundArguments(signature, OrderedDict(arguments))
+    return callee(*bound.args, **bound.kwargs)

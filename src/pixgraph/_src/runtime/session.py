@@ -1,0 +1,129 @@
+"""TensorFlow 1's way to run a graph."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from pixgraph._src.compiler.plan import compile_plan
+from pixgraph._src.core import context, conversion, dtypes, nest, shapes
+from pixgraph._src.core.graph import Graph, Operation, get_default_graph
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.tensor import SymbolicTensor
+from pixgraph._src.proto.graph_pb2 import GraphDef
+from pixgraph._src.runtime.executor import execute
+
+_REMEMBERED_PLANS = 256
+
+
+class Session:
+    """Runs parts of a graph. Threads may share one.
+
+    In a `with` block, the session and its graph are the defaults, and it is closed at the end.
+
+    >>> tf = pg.compat.v1
+    >>> with tf.Graph().as_default(), tf.Session() as session:
+    ...     x = tf.placeholder(tf.float32, [None], name="x")
+    ...     session.run({"total": tf.reduce_sum(x)}, {"x:0": [1, 2, 3]})
+    {'total': np.float32(6.0)}
+    """
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: None = None) -> None:
+        if target or config is not None:
+            raise NotImplementedError(
+                "A session runs in this process, and takes no target or config."
+            )
+        self.graph = graph or get_default_graph()
+        self._closed = False
+        self._entered = contextlib.ExitStack()
+        self._plan = functools.lru_cache(_REMEMBERED_PLANS)(
+            functools.partial(compile_plan, resources={})
+        )
+
+    @property
+    def graph_def(self) -> GraphDef:
+        return self.graph.as_graph_def()
+
+    def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+        """Return `fetches` with an array in place of each tensor, and None for each node.
+
+        `fetches` is a tensor, a node or a name, or lists, tuples and dicts of those. `feed_dict`
+        gives values for any tensors, by object or by name; each is cast to its tensor's dtype.
+        """
+        if self._closed:
+            raise RuntimeError("This session is closed.")
+        wanted = [self.graph.as_graph_element(fetch) for fetch in nest.leaves(fetches)]
+        tensors = tuple(fetch for fetch in wanted if isinstance(fetch, SymbolicTensor))
+        targets = tuple(fetch for fetch in wanted if isinstance(fetch, Operation))
+        feeds = dict(self._feeds(feed_dict or {}))
+        results = iter(execute(self._plan(tuple(feeds), tensors, targets), list(feeds.values())))
+        return nest.with_leaves(
+            fetches,
+            [None if isinstance(x, Operation) else _hand_over(next(results)) for x in wanted],
+        )
+
+    def _feeds(self, feed_dict: Mapping[Any, Any]) -> Iterator[tuple[SymbolicTensor, Array]]:
+        for key, value in feed_dict.items():
+            if isinstance(key, tuple):
+                yield from self._feeds(dict(zip(key, value, strict=True)))
+                continue
+            try:
+                tensor = self.graph.as_graph_element(key)
+            except (KeyError, ValueError) as error:
+                raise TypeError(f"Cannot feed {key!r}. {error.args[0]}") from None
+            if isinstance(tensor, Operation):
+                raise TypeError(f"Cannot feed the node {tensor.name!r}. Try '{tensor.name}:0'.")
+            yield tensor, _as_feed(tensor, value)
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator[Self]:
+        """Make this the session of `Tensor.eval` and `Operation.run`, without closing it after."""
+        with context.pushed(context.thread.sessions, self):
+            yield self
+
+    def close(self) -> None:
+        self._closed = True
+        self._plan.cache_clear()
+
+    def __enter__(self) -> Self:
+        self._entered.enter_context(self.graph.as_default())
+        return self._entered.enter_context(self.as_default())
+
+    def __exit__(self, *_: object) -> None:
+        self._entered.close()
+        self.close()
+
+
+def _as_feed(tensor: SymbolicTensor, value: Any) -> Array:
+    if isinstance(value, SymbolicTensor) or value is None:
+        raise TypeError(f"Cannot feed {value!r} to {tensor.name!r}: a feed must have a value.")
+    try:
+        if tensor.dtype in (dtypes.string, dtypes.unknown):
+            array, say = conversion.read(value)
+            natural = conversion.natural_dtype(array.dtype, say)
+            array = conversion.coerce(
+                array, say, natural if tensor.dtype is dtypes.unknown else tensor.dtype
+            )
+        else:
+            array = np.asarray(value, dtypes.to_numpy(tensor.dtype))
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"Cannot feed {tensor.name!r}, of {tensor.dtype.name}: {error}") from None
+    if not shapes.compatible(tensor._known.shape, array.shape):
+        raise ValueError(
+            f"Cannot feed a value of shape {array.shape} to {tensor.name!r}, of shape {tensor.shape}."
+        )
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _hand_over(result: Array) -> Any:
+    """Return a result that is the caller's own. What is read-only is a constant or a feed."""
+    if result.ndim == 0:
+        return result[()]
+    return result if result.flags.writeable else result.copy()

@@ -1,0 +1,1 @@
+"""Bytes on disk: message files, image files and atomic writes."""

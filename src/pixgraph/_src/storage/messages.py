@@ -1,0 +1,52 @@
+"""Message files, binary or in text format."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from google.protobuf import any_pb2, descriptor_pool, message, text_format
+
+from pixgraph._src.core.errors import DataLossError
+
+M = TypeVar("M", bound=message.Message)
+
+_THEIR_PACKAGE, _OUR_PACKAGE = "tensorflow.", "pixgraph."
+
+
+def read_message(path: Path, kind: type[M]) -> M:
+    """Read a file that is in text format if its name ends in .pbtxt."""
+    try:
+        if path.suffix != ".pbtxt":
+            return kind.FromString(path.read_bytes())
+        pool: Any = _PoolUnderTheirNames()
+        parsed = text_format.Parse(path.read_text("utf-8-sig"), kind(), descriptor_pool=pool)
+    except (message.DecodeError, text_format.ParseError, UnicodeError) as error:
+        raise DataLossError(None, None, f"{path} is not a whole {kind.__name__}: {error}") from None
+    if pool.was_used:
+        _restore_type_urls(parsed)
+    return parsed
+
+
+class _PoolUnderTheirNames:
+    """Text format spells an Any out under its type's name, which is in TensorFlow's package."""
+
+    was_used = False
+
+    def FindMessageTypeByName(self, name: str) -> Any:
+        self.was_used = True
+        ours = name.replace(_THEIR_PACKAGE, _OUR_PACKAGE, 1)
+        return descriptor_pool.Default().FindMessageTypeByName(ours)
+
+
+def _restore_type_urls(root: message.Message) -> None:
+    """The parser packs each Any under our name for its type. Put back the one from the file."""
+    waiting: list[Any] = [root]
+    while waiting:
+        current = waiting.pop()
+        if isinstance(current, any_pb2.Any):
+            current.type_url = current.type_url.replace(f"/{_OUR_PACKAGE}", f"/{_THEIR_PACKAGE}")
+        elif isinstance(current, message.Message):
+            waiting += [value for field, value in current.ListFields() if field.message_type]
+        elif not isinstance(current, str | int):  # A repeated field, or a map.
+            waiting += current.values() if hasattr(current, "values") else current

@@ -1,0 +1,67 @@
+"""TensorFlow 1's graph mode: `import pixgraph.compat.v1 as tf`."""
+
+from pixgraph import contrib as contrib, dtypes as dtypes, errors as errors, raw_ops as raw_ops
+from pixgraph._src.api.arithmetic import logical_xor as logical_xor
+from pixgraph._src.api.reductions import cumprod as cumprod
+from pixgraph._src.api.shared import *  # noqa: F403
+from pixgraph._src.api.v1 import (
+    argmax as argmax,
+    argmin as argmin,
+    boolean_mask as boolean_mask,
+    constant as constant,
+    convert_to_tensor as convert_to_tensor,
+    expand_dims as expand_dims,
+    gather as gather,
+    ones_like as ones_like,
+    placeholder as placeholder,
+    reduce_all as reduce_all,
+    reduce_any as reduce_any,
+    reduce_max as reduce_max,
+    reduce_mean as reduce_mean,
+    reduce_min as reduce_min,
+    reduce_prod as reduce_prod,
+    reduce_sum as reduce_sum,
+    shape as shape,
+    size as size,
+    squeeze as squeeze,
+    transpose as transpose,
+    where as where,
+    zeros_like as zeros_like,
+)
+from pixgraph._src.core.context import (
+    disable_eager_execution as disable_eager_execution,
+    disable_v2_behavior as disable_v2_behavior,
+    enable_eager_execution as enable_eager_execution,
+    enable_v2_behavior as enable_v2_behavior,
+    get_default_session as get_default_session,
+)
+from pixgraph._src.core.graph import (
+    get_default_graph as get_default_graph,
+    reset_default_graph as reset_default_graph,
+)
+from pixgraph._src.core.shapes import Dimension as Dimension
+from pixgraph._src.opgen.generated_ops import (
+    ceil as ceil,
+    div as div,
+    div_no_nan as div_no_nan,
+    expm1 as expm1,
+    floor_div as floor_div,
+    is_finite as is_finite,
+    is_inf as is_inf,
+    is_nan as is_nan,
+    log as log,
+    log1p as log1p,
+    placeholder_with_default as placeholder_with_default,
+    reciprocal as reciprocal,
+    rint as rint,
+    rsqrt as rsqrt,
+    squared_difference as squared_difference,
+)
+from pixgraph._src.proto.graph_pb2 import GraphDef as GraphDef, NodeDef as NodeDef
+from pixgraph._src.proto.meta_graph_pb2 import (
+    MetaGraphDef as MetaGraphDef,
+    TensorInfo as TensorInfo,
+)
+from pixgraph._src.proto.op_def_pb2 import AttrValue as AttrValue, NameAttrList as NameAttrList
+from pixgraph._src.runtime.session import Session as Session
+from pixgraph.compat.v1 import saved_model as saved_model

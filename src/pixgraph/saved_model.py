@@ -1,0 +1,10 @@
+"""SavedModels, as in `tf.saved_model`."""
+
+from pixgraph._src.models.saved_model import (
+    DEFAULT_SERVING_SIGNATURE_DEF_KEY,
+    SERVING,
+    TRAINING,
+    load,
+)
+
+__all__ = ["DEFAULT_SERVING_SIGNATURE_DEF_KEY", "SERVING", "TRAINING", "load"]
