@@ -51,27 +51,32 @@ struct WarpKernels {
   void (*row)(const Warp& warp, const float* xs, size_t count, float y, std::byte* out);
 };
 
-// An output pixel of a resize lies `fraction` of the way from one input pixel to another.
-struct Taps {
-  uint32_t first, second;
-  float fraction;
+// Output pixel x lies fraction[x] of the way from one input pixel to the next, or else reads one
+// pixel twice, with a fraction of 0. The offsets count elements, and never fall as x rises.
+struct ColumnTaps {
+  const uint32_t *first, *second;
+  const float* fraction;
+  size_t count, channels;
+  size_t row_size;  // In elements.
 };
 
 struct ResizeKernels {
-  // The row is uint8 or float32 and holds `row_size` elements. Taps count elements, not pixels,
-  // and never fall from one output pixel to the next.
-  void (*blend_columns)(Element element, const void* row, size_t row_size, size_t channels,
-                        const Taps* taps, size_t count, float* out);
+  // The row is uint8 or float32. One that will be read soon is `ahead` bytes further on.
+  void (*blend_columns)(const ColumnTaps& taps, Element element, const void* row, size_t ahead,
+                        float* out);
   void (*blend_rows)(const float* top, const float* bottom, float fraction, size_t count,
                      float* out);
 };
 
 struct ColourKernels {
-  // `count` pixels of three channels, in float32 or, for the conversions, float64.
+  // `count` pixels of three channels, in float32 or, for the conversions, float64. A change of hue
+  // is in sixths of a turn, from -3 to 3.
   void (*recolour)(Colour colour, float amount, Element element, const void* in, size_t count,
                    void* out);
-  void (*accumulate)(const float* in, size_t count, double* sums);
-  void (*stretch)(const float* in, const float* centres, float factor, size_t count, float* out);
+  // Element i belongs to sums[i % period], and to centres[i % period].
+  void (*accumulate)(const float* in, size_t count, size_t period, double* sums);
+  void (*stretch)(const float* in, size_t count, const float* centres, size_t period, float factor,
+                  float* out);
 };
 
 // 64 pixels of an image, in row-major order, a bit each. A run is a stretch of equal, non-zero

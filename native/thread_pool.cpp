@@ -74,7 +74,7 @@ class Pool {
 // Never destroyed, since its threads outlive main. A forked child has none of those threads, and
 // may have been handed locked mutexes, so it starts anew.
 Pool* pool = new Pool;
-const int fork_handler = pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
 
 std::atomic<size_t> requested_threads = 0;
 

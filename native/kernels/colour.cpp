@@ -7,7 +7,7 @@ namespace pixgraph::PIXGRAPH_TARGET {
 namespace {
 
 using simd::Abs, simd::AtLeast, simd::AtMost, simd::Clamp, simd::F32, simd::kLanes, simd::Splat;
-using simd::Triple;
+using simd::I32, simd::Triple;
 
 template <typename V>
 struct Extremes {
@@ -18,7 +18,7 @@ struct Extremes {
 template <typename V>
 PIXGRAPH_INLINE Extremes<V> ExtremesOf(const Triple<V>& pixel) {
   const auto [r, g, b] = pixel;
-  const V first = (g != g) | (b != b) ? Splat<V>(__builtin_nanf("")) : r;
+  const V first = simd::UnlessNan(r, g, b);
   return {AtMost(AtMost(first, g), b), AtLeast(AtLeast(first, g), b)};
 }
 
@@ -29,10 +29,10 @@ PIXGRAPH_INLINE Triple<V> RgbToHsv(const Triple<V>& pixel) {
   const auto [low, value] = ExtremesOf(pixel);
   const V spread = value - low;
   const V sixth = 1 / spread * S(1.0 / 6);
-  V hue = g == value ? sixth * (b - r) + S(2.0 / 6) : sixth * (r - g) + S(4.0 / 6);
-  hue = r == value ? sixth * (g - b) : hue;
-  hue = spread > 0 ? hue : V{};
-  return {hue < 0 ? hue + 1 : hue, value > 0 ? spread / value : V{}, value};
+  const V lean = r == value ? g - b : g == value ? b - r : r - g;
+  const V centre = r == value ? V{} : g == value ? S(2.0 / 6) - V{} : S(4.0 / 6) - V{};
+  const V hue = spread > 0 ? sixth * lean + centre : V{};
+  return {hue + (hue < 0 ? Splat<V>(1) : V{}), value > 0 ? spread / value : V{}, value};
 }
 
 template <typename V>
@@ -47,13 +47,16 @@ PIXGRAPH_INLINE Triple<V> HsvToRgb(const Triple<V>& pixel) {
 PIXGRAPH_INLINE Triple<F32> AdjustHue(const Triple<F32>& pixel, float sixths) {
   const auto [r, g, b] = pixel;
   const Extremes<F32> range = ExtremesOf(pixel);
-  const F32 spread = range.high - range.low, turn = 6 * spread;
-  F32 hue = g == range.high ? b - r + 2 * spread : r - g + 4 * spread;
-  hue = (r == range.high ? g - b : hue) + sixths * spread;
-  hue = hue < 0 ? hue + turn : hue > turn ? hue - turn : hue;
-  const auto channel = [&](F32 ramp) { return Clamp(range.low + ramp, range.low, range.high); };
-  return {channel(Abs(hue - 3 * spread) - spread), channel(2 * spread - Abs(hue - 2 * spread)),
-          channel(2 * spread - Abs(hue - 4 * spread))};
+  const F32 spread = range.high - range.low;
+  const I32 red = r == range.high, green = g == range.high;
+  const F32 lean = red ? g - b : green ? b - r : r - g;
+  const auto channel = [&](float turned) {
+    const F32 distance = Abs(lean + (turned > 3 ? turned - 6 : turned) * spread);
+    return Clamp(range.high + spread - distance, range.low, range.high);
+  };
+  const F32 own = channel(sixths), previous = channel(sixths + 2), next = channel(sixths + 4);
+  return {red ? own : green ? previous : next, red ? next : green ? own : previous,
+          red ? previous : green ? next : own};
 }
 
 PIXGRAPH_INLINE Triple<F32> AdjustSaturation(const Triple<F32>& pixel, float scale) {
@@ -68,8 +71,16 @@ PIXGRAPH_INLINE Triple<F32> AdjustSaturation(const Triple<F32>& pixel, float sca
 }
 
 template <typename Function>
-void ForEachPixel(const float* in, size_t count, float* out, Function function) {
+[[gnu::flatten]] void ForEachPixel(const float* in, size_t count, float* out, Function function) {
   size_t x = 0;
+  // Each step of the arithmetic waits for the one before, so two vectors take turns.
+  for (; x + 2 * kLanes <= count; x += 2 * kLanes) {
+    simd::PrefetchAhead(in + 3 * x, out + 3 * x, 6 * kLanes);
+    const Triple<F32> first = function(simd::LoadPixels(in + 3 * x));
+    const Triple<F32> second = function(simd::LoadPixels(in + 3 * (x + kLanes)));
+    simd::StorePixels(first, out + 3 * x);
+    simd::StorePixels(second, out + 3 * (x + kLanes));
+  }
   for (; x + kLanes <= count; x += kLanes) {
     simd::StorePixels(function(simd::LoadPixels(in + 3 * x)), out + 3 * x);
   }
@@ -111,13 +122,25 @@ void Recolour(Colour colour, float amount, Element element, const void* in, size
   }
 }
 
-// Each element has a sum of its own, so the width of the vectors cannot change the result.
-void Accumulate(const float* in, size_t count, double* sums) {
-  for (size_t i = 0; i < count; ++i) sums[i] += in[i];
+// Each element of a period has a sum of its own, so the width of the vectors changes nothing.
+void Accumulate(const float* in, size_t count, size_t period, double* sums) {
+  for (; count >= 4 * period; count -= 4 * period, in += 4 * period) {
+    for (size_t i = 0; i < period; ++i) {
+      sums[i] += (double{in[i]} + in[i + period]) + (double{in[i + 2 * period]} + in[i + 3 * period]);
+    }
+  }
+  for (size_t start = 0; start < count; start += period) {
+    for (size_t i = 0; i < AtMost(period, count - start); ++i) sums[i] += in[start + i];
+  }
 }
 
-void Stretch(const float* in, const float* centres, float factor, size_t count, float* out) {
-  for (size_t i = 0; i < count; ++i) out[i] = (in[i] - centres[i]) * factor + centres[i];
+void Stretch(const float* in, size_t count, const float* centres, size_t period, float factor,
+             float* out) {
+  for (size_t start = 0; start < count; start += period, in += period, out += period) {
+    const size_t length = AtMost(period, count - start);
+    simd::PrefetchAhead(in, out, length);
+    for (size_t i = 0; i < length; ++i) out[i] = (in[i] - centres[i]) * factor + centres[i];
+  }
 }
 
 }  // namespace

@@ -47,6 +47,21 @@ PIXGRAPH_INLINE void SurveyBlocks(const Warp& warp, const Positions& positions, 
   if (count % kLanes) survey.blocks[count / kLanes] = Block::kMixed;
 }
 
+// A slanted path through the image defeats the processor's prefetcher, so we ask for the pixels that
+// the same columns will read a few output rows from now. Returns roughly how far off those are.
+ptrdiff_t StepAhead(const Warp& warp) {
+  const auto step = [](float slope) {
+    return slope > -1024 && slope < 1024 ? ptrdiff_t(4 * slope) : 0;
+  };
+  return (step(warp.transform[4]) * warp.width + step(warp.transform[1])) * warp.pixel_bytes;
+}
+
+PIXGRAPH_INLINE void Prefetch(const std::byte* pixels, ptrdiff_t ahead, const uint32_t* offsets,
+                              size_t pixel_bytes) {
+  simd::Prefetch(pixels, ahead + offsets[0]);
+  if (pixel_bytes > 4) simd::Prefetch(pixels, ahead + offsets[kLanes / 2]);
+}
+
 // A whole-numbered position along an axis. The index is 0 where it is outside.
 struct Tap {
   I32 index, inside;
@@ -76,9 +91,11 @@ void CopyPixels(const Warp& warp, const Positions& positions, std::byte* out) {
   Survey survey;
   SurveyBlocks<1>(warp, positions, padded, survey);
   const std::byte *pixels = warp.pixels, *fill = warp.fill_pixel;
+  const ptrdiff_t ahead = StepAhead(warp);
 
   for (size_t i = 0, count = positions.count; i < count; i += kLanes, out += kLanes * bytes) {
     if (survey.blocks[i / kLanes] == Block::kInside) {
+      Prefetch(pixels, ahead, survey.offsets + i, bytes);
 #pragma GCC unroll 8
       for (size_t lane = 0; lane < kLanes; ++lane) {
         const std::byte* from = pixels + survey.offsets[i + lane];
@@ -98,19 +115,16 @@ void CopyPixels(const Warp& warp, const Positions& positions, std::byte* out) {
 
 // Bilinear interpolation, in TensorFlow's order of operations.
 
-template <typename V>
 struct Weights {
-  V left, right, top, bottom;
+  F32 left, right, top, bottom;
 
-  template <typename Value>
-  PIXGRAPH_INLINE Value Blend(Value top_left, Value top_right, Value bottom_left,
-                              Value bottom_right) const {
+  PIXGRAPH_INLINE F32 Blend(F32 top_left, F32 top_right, F32 bottom_left, F32 bottom_right) const {
     return top * (left * top_left + right * top_right) +
            bottom * (left * bottom_left + right * bottom_right);
   }
 };
 
-PIXGRAPH_INLINE Weights<F32> WeightsAt(F32 x, F32 y) {
+PIXGRAPH_INLINE Weights WeightsAt(F32 x, F32 y) {
   const F32 x0 = simd::Floor(x), y0 = simd::Floor(y);
   return {x0 + 1 - x, x - x0, y0 + 1 - y, y - y0};
 }
@@ -142,7 +156,7 @@ void BlendMixed(const Warp& warp, F32 x, F32 y, size_t lanes, T* out) {
       taps[corner][lane] = reinterpret_cast<const T*>(pixel);
     }
   }
-  const Weights<F32> weights = WeightsAt(x, y);
+  const Weights weights = WeightsAt(x, y);
   for (int32_t c = 0; c < warp.channels; ++c) {
     const auto read = [&](size_t corner) {
       float values[kLanes];
@@ -163,7 +177,7 @@ struct PackedBytes {
   static size_t LoadBytes(size_t) { return 8; }
 
   PIXGRAPH_INLINE static void Blend(const std::byte* top, const std::byte* bottom,
-                                    const uint32_t* offsets, const Weights<F32>& weights, size_t,
+                                    const uint32_t* offsets, const Weights& weights, size_t,
                                     std::byte* out) {
     const simd::Octets above = simd::LoadOctets(top, offsets);
     const simd::Octets below = simd::LoadOctets(bottom, offsets);
@@ -172,7 +186,7 @@ struct PackedBytes {
 
   template <int kFirst>
   PIXGRAPH_INLINE static U32 ChannelsFrom(const simd::Octets& above, const simd::Octets& below,
-                                          const Weights<F32>& weights) {
+                                          const Weights& weights) {
     constexpr int kNext = kFirst + kChannels;
     const F32 value = weights.Blend(above.Byte<kFirst>(), above.Byte<kNext>(), below.Byte<kFirst>(),
                                     below.Byte<kNext>());
@@ -191,7 +205,7 @@ struct GreyFloats {
   static size_t LoadBytes(size_t) { return 8; }
 
   PIXGRAPH_INLINE static void Blend(const std::byte* top, const std::byte* bottom,
-                                    const uint32_t* offsets, const Weights<F32>& weights, size_t,
+                                    const uint32_t* offsets, const Weights& weights, size_t,
                                     std::byte* out) {
     const simd::Octets above = simd::LoadOctets(top, offsets);
     const simd::Octets below = simd::LoadOctets(bottom, offsets);
@@ -202,7 +216,7 @@ struct GreyFloats {
   PIXGRAPH_INLINE static void Fill(F32 values, size_t, std::byte* out) { simd::Store(values, out); }
 };
 
-// A pixel at a time, in groups of four channels. kChannels is 0 for any number.
+// Each vector holds four channels of a few pixels. kChannels is 0 for any number.
 template <typename T, size_t kChannels>
 struct Quads {
   using Element = T;
@@ -211,23 +225,34 @@ struct Quads {
   }
 
   PIXGRAPH_INLINE static void Blend(const std::byte* top, const std::byte* bottom,
-                                    const uint32_t* offsets, const Weights<F32>& weights,
+                                    const uint32_t* offsets, const Weights& weights,
                                     size_t any_channels, std::byte* out) {
     const size_t channels = kChannels ? kChannels : any_channels;
+    // A quad's spare channels land on the start of the next pixel, so that is written later.
+    for (size_t c = (channels + 3) / 4 * 4; c > 0;) {
+      c -= 4;
+      const auto blend = [&]<int k>() __attribute__((always_inline)) {
+        const auto own = [](F32 all) { return simd::Pick<k, k, k, k>(all, all); };
+        const auto tap = [&](const std::byte* row, size_t column) {
+          return simd::LoadQuads([&](size_t group) {
+            return reinterpret_cast<const T*>(row + offsets[4 * group + k]) + column * channels + c;
+          });
+        };
+        return Weights{own(weights.left), own(weights.right), own(weights.top), own(weights.bottom)}
+            .Blend(tap(top, 0), tap(top, 1), tap(bottom, 0), tap(bottom, 1));
+      };
+      const F32 blended[] = {blend.template operator()<0>(), blend.template operator()<1>(),
+                             blend.template operator()<2>(), blend.template operator()<3>()};
 #pragma GCC unroll 8
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      const Weights<float> own = {weights.left[lane], weights.right[lane], weights.top[lane],
-                                  weights.bottom[lane]};
-      const T* above = reinterpret_cast<const T*>(top + offsets[lane]);
-      const T* below = reinterpret_cast<const T*>(bottom + offsets[lane]);
-      for (size_t c = 0; c < channels; c += 4) {
-        const Quad value =
-            own.Blend(simd::LoadQuad(above + c), simd::LoadQuad(above + channels + c),
-                      simd::LoadQuad(below + c), simd::LoadQuad(below + channels + c));
-        // Spare channels land on the next pixel, which is written later. The last has no next.
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        const Quad value = simd::QuadOf(blended[lane % 4], lane / 4);
         const size_t count = lane + 1 < kLanes ? 4 : simd::AtMost<size_t>(channels - c, 4);
         T* to = reinterpret_cast<T*>(out) + lane * channels + c;
-        for (size_t k = 0; k < count; ++k) to[k] = T(value[k]);
+        if constexpr (sizeof(T) == 1) {
+          for (size_t k = 0; k < count; ++k) to[k] = T(value[k]);
+        } else {
+          std::memcpy(to, &value, count * sizeof(T));
+        }
       }
     }
   }
@@ -251,11 +276,13 @@ void BlendPixels(const Warp& warp, const Positions& positions, std::byte* out) {
   SurveyBlocks<2>(warp, positions, Layout::LoadBytes(channels), survey);
   const std::byte* pixels = warp.pixels;
   const size_t row_bytes = warp.width * warp.pixel_bytes;
+  const ptrdiff_t ahead = StepAhead(warp);
   const F32 fill = Splat<F32>(Load<T>(warp.fill_pixel));
 
   for (size_t i = 0, count = positions.count; i < count; i += kLanes, out += block_bytes) {
     const F32 x = Load<F32>(positions.x + i), y = Load<F32>(positions.y + i);
     if (survey.blocks[i / kLanes] == Block::kInside) {
+      Prefetch(pixels, ahead, survey.offsets + i, warp.pixel_bytes);
       Layout::Blend(pixels, pixels + row_bytes, survey.offsets + i, WeightsAt(x, y), channels, out);
     } else if (survey.blocks[i / kLanes] == Block::kOutside) {
       // Blended like any other pixel: rounding can turn a fill value of 7 into 6.

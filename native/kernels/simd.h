@@ -49,6 +49,20 @@ PIXGRAPH_INLINE void Store(V vector, void* to) {
   std::memcpy(to, &vector, sizeof vector);
 }
 
+// The address need not be valid.
+PIXGRAPH_INLINE void Prefetch(const void* base, ptrdiff_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes));
+}
+
+// For a loop that streams `count` floats at a time. The processor's own prefetcher stops at pages.
+PIXGRAPH_INLINE void PrefetchAhead(const float* in, const float* out, size_t count) {
+  constexpr size_t kDistance = 3072, kCacheLine = 64;
+  for (size_t at = kDistance; at < kDistance + count * sizeof(float); at += kCacheLine) {
+    Prefetch(in, at);
+    Prefetch(out, at);
+  }
+}
+
 template <typename V>
 PIXGRAPH_INLINE V Splat(float value) {
   return value - V{};  // Subtracting keeps -0.
@@ -82,6 +96,16 @@ PIXGRAPH_INLINE V Clamp(V x, V low, V high) {
 
 PIXGRAPH_INLINE F32 Abs(F32 x) { return F32(I32(x) & INT32_MAX); }
 PIXGRAPH_INLINE double Abs(double x) { return __builtin_fabs(x); }
+
+// Returns `x`, or NaN where `a` or `b` is NaN.
+template <typename V>
+PIXGRAPH_INLINE V UnlessNan(V x, V a, V b) {
+#if defined(__AVX2__)
+  if constexpr (__is_same(V, F32)) return _mm256_or_ps(x, _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+#endif
+  return (a != a) | (b != b) ? Splat<V>(__builtin_nanf("")) : x;
+}
+
 PIXGRAPH_INLINE F32 WithSignOf(F32 magnitude, F32 x) {
   return F32(I32(magnitude) | (I32(x) & INT32_MIN));
 }
@@ -198,6 +222,26 @@ PIXGRAPH_INLINE Quad LoadQuad(const uint8_t* from) {
 #else
   using Bytes = uint8_t __attribute__((vector_size(4)));
   return ToFloat(__builtin_convertvector(Load<Bytes>(from), I32));
+#endif
+}
+
+// A vector holds kQuads pixels of up to four channels. `address(group)` is where one of them is.
+constexpr size_t kQuads = kLanes / 4;
+
+template <typename Address>
+PIXGRAPH_INLINE F32 LoadQuads(Address address) {
+#if defined(__AVX2__)
+  return _mm256_set_m128(LoadQuad(address(1)), LoadQuad(address(0)));
+#else
+  return LoadQuad(address(0));
+#endif
+}
+
+PIXGRAPH_INLINE Quad QuadOf(F32 quads, [[maybe_unused]] size_t group) {
+#if defined(__AVX2__)
+  return group ? _mm256_extractf128_ps(quads, 1) : _mm256_castps256_ps128(quads);
+#else
+  return quads;
 #endif
 }
 

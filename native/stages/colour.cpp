@@ -1,3 +1,4 @@
+#include <cmath>
 #include <stdexcept>
 
 #include "stages/stages.h"
@@ -30,6 +31,7 @@ class ColourStage final : public Stage {
 
 StagePtr Recolour(StagePtr input, Colour colour, float amount) {
   if (input->layout.channels != 3) throw std::invalid_argument("images must have 3 channels.");
+  if (colour == Colour::kAdjustHue) amount = (amount - std::rint(amount)) * 6;
   const Element element = input->layout.element;
   const bool conversion = colour == Colour::kRgbToHsv || colour == Colour::kHsvToRgb;
   const Element working = conversion && element == Element::kFloat64 ? element : Element::kFloat32;

@@ -8,8 +8,8 @@ namespace pixgraph {
 namespace {
 
 // The kernels work on stretches of this many pixels, with a number for each element of a stretch.
-constexpr size_t kStretchPixels = 128;
-constexpr size_t kPiecePixels = 256 * kStretchPixels;
+constexpr size_t kStretchPixels = 32;
+constexpr size_t kPiecePixels = 1 << 15;
 
 // Sums in float64 and in a fixed order, so that the threads cannot change the result.
 void FindMeans(const float* image, size_t pixels, size_t channels, float* means) {
@@ -18,10 +18,7 @@ void FindMeans(const float* image, size_t pixels, size_t channels, float* means)
   ForEachPiece(pixels, kPiecePixels, [&](size_t first, size_t last) {
     const size_t stretch = std::min(kStretchPixels, last - first);
     std::vector<double> sums(stretch * channels);
-    for (size_t at = first; at < last; at += stretch) {
-      kernels.accumulate(image + at * channels, std::min(stretch, last - at) * channels,
-                         sums.data());
-    }
+    kernels.accumulate(image + first * channels, (last - first) * channels, sums.size(), sums.data());
     for (size_t i = channels; i < sums.size(); ++i) sums[i] += sums[i - channels];
     std::copy_n(sums.end() - channels, channels, &partial[first / kPiecePixels * channels]);
   });
@@ -54,12 +51,7 @@ class ContrastStage final : public Stage {
         std::copy_n(&means_[image * layout.channels], layout.channels, &centres[i]);
       }
       centred_image = image;
-      const float* in = input.Read<float>(image, y);
-      for (size_t at = 0; at < count; at += centres.size()) {
-        TargetKernels().colour.stretch(in + at, centres.data(), factor_,
-                                       std::min(centres.size(), count - at),
-                                       reinterpret_cast<float*>(out) + at);
-      }
+      TargetKernels().colour.stretch(input.Read<float>(image, y), count, centres.data(), centres.size(), factor_, reinterpret_cast<float*>(out));
       return out;
     });
   }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <stdexcept>
 
 #include "stages/stages.h"
@@ -7,6 +6,11 @@
 
 namespace pixgraph {
 namespace {
+
+struct Taps {
+  uint32_t first, second;
+  float fraction;
+};
 
 // Where the output pixels along one axis come from.
 class Axis {
@@ -18,13 +22,12 @@ class Axis {
   }
 
   Taps At(size_t i) const {
-    const float position =
-        half_pixel_centers_ ? (float(i) + 0.5f) * scale_ - 0.5f : float(i) * scale_;
-    const auto index = [&](float whole) {
-      return uint32_t(std::clamp<int64_t>(int64_t(whole), 0, last_));
-    };
-    return {index(std::floor(position)), index(std::ceil(position)),
-            position - std::floor(position)};
+    const float position = half_pixel_centers_ ? (float(i) + 0.5f) * scale_ - 0.5f : float(i) * scale_;
+    const int64_t whole = int64_t(position);
+    if (position < 0) return {0, 0, 0};
+    if (whole >= last_) return {uint32_t(last_), uint32_t(last_), 0};
+    const float fraction = position - float(whole);
+    return {uint32_t(whole), uint32_t(whole + (fraction > 0)), fraction};
   }
 
  private:
@@ -33,38 +36,61 @@ class Axis {
   float scale_;
 };
 
-// Returns the input columns to read, and makes the taps count elements of what is read. From
-// memory that is a plain range; from another stage, only the columns that have a tap.
-Columns Relocate(std::vector<Taps>& taps, const Stage& input) {
-  const uint32_t channels = uint32_t(input.layout.channels);
-  const uint32_t first = taps.front().first, last = taps.back().second;
-  std::vector<uint32_t> used;
-  const auto place = [&](uint32_t column) {
-    if (input.pixels()) return column - first;
-    if (used.empty() || used.back() < column) used.push_back(column);
-    return uint32_t(std::lower_bound(used.begin(), used.end(), column) - used.begin());
-  };
-  for (Taps& tap : taps)
-    tap = {place(tap.first) * channels, place(tap.second) * channels, tap.fraction};
-  return input.pixels() ? Columns(first, last - first + 1) : Columns(std::move(used));
-}
+// The input columns that some output columns need, and their taps within a row of just those.
+class ColumnPlan {
+ public:
+  ColumnPlan(const Stage& input, const Axis& axis, const Columns& outputs)
+      : channels_(input.layout.channels) {
+    // Memory is read in place. Another stage is asked only for the columns that have a tap.
+    const bool in_place = input.pixels();
+    const uint32_t start = axis.At(outputs[0]).first;
+    std::vector<uint32_t> used;
+    const auto offset = [&](uint32_t column) {
+      if (in_place) return uint32_t((column - start) * channels_);
+      if (used.empty() || used.back() < column) used.push_back(column);
+      return uint32_t((used.size() - 1 - (used.back() - column)) * channels_);
+    };
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Taps taps = axis.At(outputs[i]);
+      first_.push_back(offset(taps.first));
+      second_.push_back(offset(taps.second));
+      fraction_.push_back(taps.fraction);
+    }
+    inputs_ = in_place ? Columns(start, second_.back() / channels_ + 1) : Columns(std::move(used));
+  }
+
+  const Columns& inputs() const { return inputs_; }
+
+  ColumnTaps taps() const {
+    return {first_.data(), second_.data(), fraction_.data(), first_.size(), channels_,
+            inputs_.size() * channels_};
+  }
+
+ private:
+  const size_t channels_;
+  std::vector<uint32_t> first_, second_;
+  std::vector<float> fraction_;
+  Columns inputs_{0, 0};
+};
 
 // Keeps the last two input rows, blended along x, since an enlargement reads each several times.
 class ResizeReader final : public Reader {
  public:
-  ResizeReader(const Stage& input, const Axis& rows, std::vector<Taps> taps)
+  ResizeReader(const Stage& input, const Axis& rows, const Axis& columns, const Columns& outputs)
       : from_(input.layout),
+        row_stride_(input.pixels() ? from_.row_bytes() : 0),
         rows_(rows),
-        taps_(std::move(taps)),
-        columns_(Relocate(taps_, input)),
-        input_(input, columns_),
-        count_(taps_.size() * from_.channels),
+        columns_(input, columns, outputs),
+        input_(input, columns_.inputs()),
+        count_(outputs.size() * from_.channels),
         kept_{{Buffer(count_ * sizeof(float))}, {Buffer(count_ * sizeof(float))}} {}
 
   const std::byte* Read(size_t image, size_t y, std::byte* out) override {
     const Taps taps = rows_.At(y);
-    const float* top = Blended(image, taps.first);
-    const float* bottom = Blended(image, taps.second);
+    // A reduction skips rows, which the processor's prefetcher cannot foresee.
+    const size_t ahead = row_stride_ * std::max(rows_.At(y + 1).first - taps.first, 1u);
+    const float* top = Blended(image, taps.first, ahead);
+    const float* bottom = Blended(image, taps.second, ahead);
     kernels_.blend_rows(top, bottom, taps.fraction, count_, reinterpret_cast<float*>(out));
     return out;
   }
@@ -75,11 +101,10 @@ class ResizeReader final : public Reader {
     size_t row = SIZE_MAX;
   };
 
-  const float* Blended(size_t image, size_t y) {
+  const float* Blended(size_t image, size_t y, size_t ahead) {
     KeptRow& kept = kept_[y % 2];  // The two rows of a blend are the same, or neighbours.
     if (const size_t row = image * from_.height + y; kept.row != row) {
-      kernels_.blend_columns(from_.element, input_.Read(image, y), columns_.size() * from_.channels,
-                             from_.channels, taps_.data(), taps_.size(), kept.values.data<float>());
+      kernels_.blend_columns(columns_.taps(), from_.element, input_.Read(image, y), ahead, kept.values.data<float>());
       kept.row = row;
     }
     return kept.values.data<float>();
@@ -87,9 +112,9 @@ class ResizeReader final : public Reader {
 
   const ResizeKernels& kernels_ = TargetKernels().resize;
   const Layout& from_;
+  const size_t row_stride_;
   const Axis& rows_;
-  std::vector<Taps> taps_;
-  const Columns columns_;
+  const ColumnPlan columns_;
   Input input_;
   const size_t count_;
   KeptRow kept_[2];
@@ -105,9 +130,7 @@ class ResizeStage final : public Stage {
         columns_(input_->layout.width, width, align_corners, half_pixel_centers) {}
 
   std::unique_ptr<Reader> Open(const Columns& columns) const override {
-    std::vector<Taps> taps(columns.size());
-    for (size_t i = 0; i < taps.size(); ++i) taps[i] = columns_.At(columns[i]);
-    return std::make_unique<ResizeReader>(*input_, rows_, std::move(taps));
+    return std::make_unique<ResizeReader>(*input_, rows_, columns_, columns);
   }
 
  private:

@@ -18,7 +18,7 @@ StagePtr WarpImages(StagePtr input, std::span<const float> transforms, size_t he
 StagePtr ResizeBilinear(StagePtr input, size_t height, size_t width, bool align_corners,
                         bool half_pixel_centers);
 
-// `amount` is the scale of the saturation, or the change of hue in sixths of a turn, in [-3, 3].
+// `amount` is the scale of the saturation, or the change of hue in turns.
 StagePtr Recolour(StagePtr input, Colour colour, float amount);
 
 StagePtr AdjustContrast(StagePtr input, float factor);

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import reprlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import Dimension, TensorShape
 from pixgraph._src.core.tensor import Tensor
 
-_INT32 = np.iinfo(np.int32)
+_PLAIN = {int, float, bool}
 
 
 class Say(enum.IntEnum):
@@ -30,6 +32,8 @@ class Say(enum.IntEnum):
 def leaf_types(value: list[Any] | tuple[Any, ...]) -> set[type]:
     """Return the types of what nested lists and tuples hold."""
     types = set(map(type, value))
+    if types <= _PLAIN:
+        return types
     nested = {kind for kind in types if issubclass(kind, list | tuple)}
     if nested:
         types = (types - nested).union(*(leaf_types(x) for x in value if type(x) in nested))
@@ -45,7 +49,7 @@ def read(value: Any) -> tuple[Array, Say]:
     kind = type(value)
     if kind is float or kind is bool:
         return np.array(value), Say.PYTHON
-    if kind is int and _INT32.min <= value <= _INT32.max:
+    if kind is int and -(2**31) <= value < 2**31:
         return np.array(value, np.int32), Say.PYTHON
     if isinstance(value, bytes | str):
         return _strings(value), Say.PYTHON
@@ -53,7 +57,7 @@ def read(value: Any) -> tuple[Array, Say]:
         return _numpy(np.asarray(value)), Say.NUMPY_SCALAR
     if isinstance(value, TensorShape):
         value.assert_is_fully_defined()
-        return _python(value.as_list() or np.zeros(0, np.int64), {int})
+        return _python(value.as_list(), {int})
     if isinstance(value, list | tuple):
         return _python(value, leaf_types(value))
     if isinstance(value, int | float | complex | range | Dimension):
@@ -70,29 +74,41 @@ def natural_dtype(dtype: np.dtype[Any], say: Say) -> DType:
 
 def coerce(array: Array, say: Say, dtype: DType) -> Array:
     """Convert to the dtype that an input must have. Floats may round; nothing else may change."""
-    source, target = dtypes.of_numpy(array.dtype), dtypes.to_numpy(dtype)
-    if source is dtype:
-        return array
-    if say is Say.EMPTY:
+    return array if dtypes.of_numpy(array.dtype) is dtype else converter(array.dtype, say, dtype)(array)
+
+
+def converter(held: np.dtype[Any], say: Say, dtype: DType) -> Callable[[Array], Array]:
+    """Return the function by which `coerce` converts arrays of `held`, so that it can be kept."""
+    source, target = dtypes.of_numpy(held), dtypes.to_numpy(dtype)
+
+    @np.errstate(all="ignore")
+    def rounded(array: Array) -> Array:
         return array.astype(target)
-    numeric = source.is_integer or source.is_floating or source.is_bool
-    if say is not Say.TENSOR and (numeric or (source.is_complex and dtype.is_complex)):
-        if dtype.is_floating or dtype.is_complex:
-            with np.errstate(over="ignore"):
-                return array.astype(target)
-        if dtype.is_integer and not (say is Say.PYTHON and source.is_floating):
-            with np.errstate(invalid="ignore"):
-                converted = array.astype(target)
-            if (converted == array).all():
-                return converted
-            raise TypeError(
-                f"{_show(array)} does not fit in {dtype.name}. Use pg.cast to force it."
-            )
-    what = f"a {source.name} tensor" if say is Say.TENSOR else _show(array)
-    raise TypeError(f"expected {dtype.name}, got {what}. Convert it with pg.cast.")
+
+    def exact(array: Array) -> Array:
+        converted = rounded(array)
+        if (converted != array).any():
+            raise TypeError(f"{_show(array)} does not fit in {dtype.name}. Use pg.cast to force it.")
+        return converted
+
+    def refused(array: Array) -> NoReturn:
+        what = f"a {source.name} tensor" if say is Say.TENSOR else _show(array)
+        raise TypeError(f"expected {dtype.name}, got {what}. Convert it with pg.cast.")
+
+    real = source.is_integer or source.is_floating or source.is_bool
+    if say is Say.TENSOR:
+        return refused
+    if say is Say.EMPTY or (real and dtype.is_floating) or (dtype.is_complex and (real or source.is_complex)):
+        return rounded
+    if real and dtype.is_integer and not (say is Say.PYTHON and source.is_floating):
+        return exact
+    return refused
 
 
 def _python(value: Any, types: set[type]) -> tuple[Array, Say]:
+    if types == {int}:
+        with contextlib.suppress(OverflowError, ValueError):  # The usual case: sizes and axes.
+            return np.array(value, np.int32), Say.PYTHON
     if any(issubclass(kind, bytes | str) for kind in types):
         return _strings(value), Say.PYTHON
     try:

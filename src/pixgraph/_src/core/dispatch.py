@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -125,9 +125,9 @@ class _Call:
         self._outputs = interface.positions(op.interface.outputs, self.attrs)
         wanted = interface.flat_types(op.interface.inputs, self.attrs)
         self._conversions = [
-            (position, dtype)
-            for position, (dtype, (found, _)) in enumerate(zip(wanted, kinds, strict=True))
-            if dtype != found
+            (position, _converter(kind, dtype))
+            for position, (dtype, kind) in enumerate(zip(wanted, kinds, strict=True))
+            if dtype != kind[0]
         ]
 
     @functools.cached_property
@@ -136,9 +136,9 @@ class _Call:
 
     def convert(self, values: Sequence[_Input]) -> list[Any]:
         operands = [operand for operand, _ in values]
-        for position, dtype in self._conversions:
+        for position, convert in self._conversions:
             try:
-                operands[position] = _convert(values[position], dtype)
+                operands[position] = convert(operands[position])
             except TypeError as error:
                 raise TypeError(f"input {self._names[position]}: {error}") from None
         return operands
@@ -223,6 +223,13 @@ def _convert(value: _Input, dtype: DType) -> Any:
             f"expected {dtype.name}, got a {operand.dtype.name} tensor. Convert it with pg.cast."
         )
     return operand
+
+
+def _converter(kind: _Kind, dtype: DType) -> Callable[[Any], Any]:
+    held, say = kind
+    if isinstance(held, DType):
+        return lambda symbolic: _convert((symbolic, say), dtype)
+    return conversion.converter(held, say, dtype)
 
 
 def _infer_attrs(

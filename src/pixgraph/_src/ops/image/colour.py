@@ -96,27 +96,30 @@ def AdjustHue(images: Array, delta: Array) -> Array:
     xp = namespace(images)
     r, g, b = _channels(images)
     low, high = _extremes(r, g, b)
-    # The hue times 6 * spread: in that unit there is nothing to divide by.
     spread = high - low
-    hue = xp.where(r == high, g - b, xp.where(g == high, b - r + 2 * spread, r - g + 4 * spread))
-    hue = hue + _sixths(delta) * spread
-    hue = xp.where(hue < 0, hue + 6 * spread, xp.where(hue > 6 * spread, hue - 6 * spread, hue))
-    ramps = (
-        xp.abs(hue - 3 * spread) - spread,
-        2 * spread - xp.abs(hue - 2 * spread),
-        2 * spread - xp.abs(hue - 4 * spread),
-    )
-    return _pixels([xp.clip(low + ramp, low, high) for ramp in ramps], images)
+
+    def by_largest(if_red: Array, if_green: Array, if_blue: Array) -> Array:
+        return xp.where(r == high, if_red, xp.where(g == high, if_green, if_blue))
+
+    # A channel is `high` within a sixth of a turn of its own hue, and `low` from two sixths away.
+    # Angles here are sixths times `spread`, which leaves nothing to divide by.
+    lean = by_largest(g - b, b - r, r - g)  # From the largest channel's hue to the pixel's.
+
+    def channel(turned: Array) -> Array:
+        distance = xp.abs(lean + xp.where(turned > 3, turned - 6, turned) * spread)
+        return xp.clip(high + spread - distance, low, high)
+
+    sixths = (delta - xp.rint(delta)) * 6
+    own, previous, next_ = (channel(sixths + behind) for behind in (0, 2, 4))
+    red = by_largest(own, previous, next_)
+    green = by_largest(next_, own, previous)
+    blue = by_largest(previous, next_, own)
+    return _pixels([red, green, blue], images)
 
 
 @stage(AdjustHue)
 def _(images: Stage, delta: Array) -> Stage:
-    return _native.recolour(images, _native.Colour.ADJUST_HUE, float(_sixths(delta)))
-
-
-def _sixths(turns: Array) -> Array:
-    """Return an angle as sixths of a turn, in [-3, 3]."""
-    return (turns - namespace(turns).rint(turns)) * 6
+    return _native.recolour(images, _native.Colour.ADJUST_HUE, float(delta))
 
 
 @op(

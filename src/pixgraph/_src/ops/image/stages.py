@@ -52,14 +52,15 @@ def stage(op: Op) -> Callable[[R], R]:
 
 def source(images: Array) -> _native.Stage:
     """Return a stage that reads an array whose last axes are height, width and channels."""
-    *batch, height, width, channels = (1, 1, *images.shape)[-max(images.ndim, 3) :]
-    shape = (math.prod(batch), height, width, channels)
+    shape = images.shape
+    if len(shape) != 4:
+        shape = (math.prod(shape[:-3]), *(1, 1, *shape)[-3:])
     return _native.source(as_bytes(images), _ELEMENTS[images.dtype], shape)
 
 
 def materialize(last: _native.Stage) -> Array:
     """Run a chain of stages on the thread pool."""
-    return _native.materialize(last).view(dtype_of(last)).reshape(last.shape)
+    return np.ndarray(last.shape, dtype_of(last), _native.materialize(last))
 
 
 def dtype_of(images: _native.Stage) -> np.dtype[Any]:
