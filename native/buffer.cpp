@@ -76,7 +76,8 @@ Spares& spares = *new Spares;
                    [] { spares.mutex().unlock(); });
 
 void* MapBlock(size_t capacity) {
-  void* memory = mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* memory =
+      mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
 #if defined(MADV_HUGEPAGE)
   madvise(memory, capacity, MADV_HUGEPAGE);

@@ -26,6 +26,10 @@ enum class Interpolation { kNearest, kBilinear };
 enum class FillMode { kConstant, kNearest, kReflect, kWrap };
 enum class Colour { kRgbToHsv, kHsvToRgb, kAdjustHue, kAdjustSaturation };
 
+// Streaming writes go around the cache, which saves reading each line in before it is overwritten.
+// That pays for a result too large to stay in the cache anyway.
+enum class Writes { kCached, kStreaming };
+
 // No target's vectors hold more floats than this.
 constexpr size_t kMaxLanes = 8;
 
@@ -64,19 +68,16 @@ struct ResizeKernels {
   // The row is uint8 or float32. One that will be read soon is `ahead` bytes further on.
   void (*blend_columns)(const ColumnTaps& taps, Element element, const void* row, size_t ahead,
                         float* out);
-  void (*blend_rows)(const float* top, const float* bottom, float fraction, size_t count,
-                     float* out);
+  void (*blend_rows)(const float* top, const float* bottom, float fraction, size_t count, Writes writes, float* out);
 };
 
 struct ColourKernels {
   // `count` pixels of three channels, in float32 or, for the conversions, float64. A change of hue
   // is in sixths of a turn, from -3 to 3.
-  void (*recolour)(Colour colour, float amount, Element element, const void* in, size_t count,
-                   void* out);
-  // Element i belongs to sums[i % period], and to centres[i % period].
+  void (*recolour)(Colour colour, float amount, Element element, const void* in, size_t count, Writes writes, void* out);
+  // Adds element i to sums[i % period].
   void (*accumulate)(const float* in, size_t count, size_t period, double* sums);
-  void (*stretch)(const float* in, size_t count, const float* centres, size_t period, float factor,
-                  float* out);
+  void (*stretch)(const float* in, const float* centres, float factor, size_t count, Writes writes, float* out);
 };
 
 // 64 pixels of an image, in row-major order, a bit each. A run is a stretch of equal, non-zero

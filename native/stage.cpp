@@ -16,6 +16,7 @@ constexpr size_t kStripElements = 1 << 15;
 constexpr size_t kLeastStripRows = 16;
 // Wider images are cut into tiles, so that the rows in a chain stay in cache.
 constexpr size_t kTileColumns = 1 << 14;
+constexpr size_t kStreamingBytes = size_t{16} << 20;
 
 class SourceStage final : public Stage {
  public:
@@ -24,7 +25,7 @@ class SourceStage final : public Stage {
 
   const std::byte* pixels() const override { return pixels_; }
 
-  std::unique_ptr<Reader> Open(const Columns& columns) const override {
+  std::unique_ptr<Reader> Open(const Columns& columns, Writes) const override {
     return MakeReader([this, columns](size_t image, size_t y, std::byte* out) -> const std::byte* {
       const std::byte* row = pixels_ + (image * layout.height + y) * layout.row_bytes();
       const size_t bytes = layout.pixel_bytes();
@@ -89,12 +90,14 @@ Buffer Materialize(const Stage& stage) {
       std::max(kLeastStripRows, kStripElements / (tile_width * layout.channels));
   const size_t strips = DivideUp(rows, strip_rows);
 
+  const Writes writes = result.size() >= kStreamingBytes ? Writes::kStreaming : Writes::kCached;
+
   ShareTasks(DivideUp(layout.width, tile_width) * strips, [&](Tasks& tasks) {
     std::unique_ptr<Reader> reader;
     size_t open_x = 0;
     while (const auto task = tasks.Next()) {
       const size_t x = *task / strips * tile_width, width = std::min(tile_width, layout.width - x);
-      if (!reader || x != open_x) reader = stage.Open(Columns(open_x = x, width));
+      if (!reader || x != open_x) reader = stage.Open(Columns(open_x = x, width), writes);
       const size_t first = *task % strips * strip_rows;
       for (size_t row = first; row < std::min(rows, first + strip_rows); ++row) {
         std::byte* out = result.data() + (row * layout.width + x) * pixel_bytes;

@@ -78,8 +78,9 @@ class Stage {
   explicit Stage(const Layout& layout) : layout(layout) {}
   virtual ~Stage() = default;
 
-  // `columns` is not empty, and neither is the stage. The stage must outlive the reader.
-  virtual std::unique_ptr<Reader> Open(const Columns& columns) const = 0;
+  // `columns` is not empty, and neither is the stage. The stage must outlive the reader,
+  // which is free to ignore `writes`.
+  virtual std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const = 0;
 
   // All the pixels, if they are in memory.
   virtual const std::byte* pixels() const { return nullptr; }
@@ -93,7 +94,7 @@ using StagePtr = std::shared_ptr<const Stage>;
 class Input {
  public:
   Input(const Stage& stage, const Columns& columns)
-      : reader_(stage.Open(columns)),
+      : reader_(stage.Open(columns, Writes::kCached)),
         row_(stage.pixels() && columns.contiguous() ? 0
                                                     : columns.size() * stage.layout.pixel_bytes()) {
   }

@@ -55,8 +55,15 @@ PIXGRAPH_INLINE Triple<F32> AdjustHue(const Triple<F32>& pixel, float sixths) {
     return Clamp(range.high + spread - distance, range.low, range.high);
   };
   const F32 own = channel(sixths), previous = channel(sixths + 2), next = channel(sixths + 4);
-  return {red ? own : green ? previous : next, red ? next : green ? own : previous,
-          red ? previous : green ? next : own};
+  return {red     ? own
+          : green ? previous
+                  : next,
+          red     ? next
+          : green ? own
+                  : previous,
+          red     ? previous
+          : green ? next
+                  : own};
 }
 
 PIXGRAPH_INLINE Triple<F32> AdjustSaturation(const Triple<F32>& pixel, float scale) {
@@ -70,39 +77,38 @@ PIXGRAPH_INLINE Triple<F32> AdjustSaturation(const Triple<F32>& pixel, float sca
   return {channel(pixel.a), channel(pixel.b), channel(pixel.c)};
 }
 
+// For the few pixels at either end of a row.
 template <typename Function>
-[[gnu::flatten]] void ForEachPixel(const float* in, size_t count, float* out, Function function) {
-  size_t x = 0;
-  // Each step of the arithmetic waits for the one before, so two vectors take turns.
-  for (; x + 2 * kLanes <= count; x += 2 * kLanes) {
-    simd::PrefetchAhead(in + 3 * x, out + 3 * x, 6 * kLanes);
-    const Triple<F32> first = function(simd::LoadPixels(in + 3 * x));
-    const Triple<F32> second = function(simd::LoadPixels(in + 3 * (x + kLanes)));
-    simd::StorePixels(first, out + 3 * x);
-    simd::StorePixels(second, out + 3 * (x + kLanes));
-  }
-  for (; x + kLanes <= count; x += kLanes) {
-    simd::StorePixels(function(simd::LoadPixels(in + 3 * x)), out + 3 * x);
-  }
-  if (const size_t bytes = 3 * (count - x) * sizeof(float)) {
-    float tail[3 * kLanes] = {};
-    std::memcpy(tail, in + 3 * x, bytes);
-    simd::StorePixels(function(simd::LoadPixels(tail)), tail);
-    std::memcpy(out + 3 * x, tail, bytes);
-  }
+void ForPartOfVector(const float* in, size_t count, float* out, Function function) {
+  if (count == 0) return;
+  float pixels[3 * kLanes] = {};
+  std::memcpy(pixels, in, 3 * count * sizeof(float));
+  simd::StorePixels(function(simd::LoadPixels(pixels)), pixels);
+  std::memcpy(out, pixels, 3 * count * sizeof(float));
 }
 
+template <Writes kWrites, typename Function>
+[[gnu::flatten]] void ForEachPixel(const float* in, size_t count, float* out, Function function) {
+  size_t x = 0;
+  while (kWrites == Writes::kStreaming && x < count && !simd::IsAligned(out + 3 * x)) ++x;
+  ForPartOfVector(in, x, out, function);
+  for (; x + kLanes <= count; x += kLanes) {
+    simd::PrefetchAhead(in + 3 * x, 3 * kLanes);
+    simd::StorePixels<kWrites>(function(simd::LoadPixels(in + 3 * x)), out + 3 * x);
+  }
+  if (kWrites == Writes::kStreaming) simd::FinishStreaming();
+  ForPartOfVector(in + 3 * x, count - x, out + 3 * x, function);
+}
+
+template <Writes kWrites>
 void RecolourFloats(Colour colour, float amount, const float* in, size_t count, float* out) {
   using Pixels = const Triple<F32>&;
+  const auto each = [=](auto function) { ForEachPixel<kWrites>(in, count, out, function); };
   switch (colour) {
-    case Colour::kRgbToHsv:
-      return ForEachPixel(in, count, out, [](Pixels p) { return RgbToHsv<float>(p); });
-    case Colour::kHsvToRgb:
-      return ForEachPixel(in, count, out, [](Pixels p) { return HsvToRgb(p); });
-    case Colour::kAdjustHue:
-      return ForEachPixel(in, count, out, [=](Pixels p) { return AdjustHue(p, amount); });
-    case Colour::kAdjustSaturation:
-      return ForEachPixel(in, count, out, [=](Pixels p) { return AdjustSaturation(p, amount); });
+    case Colour::kRgbToHsv: return each([](Pixels p) { return RgbToHsv<float>(p); });
+    case Colour::kHsvToRgb: return each([](Pixels p) { return HsvToRgb(p); });
+    case Colour::kAdjustHue: return each([=](Pixels p) { return AdjustHue(p, amount); });
+    case Colour::kAdjustSaturation: return each([=](Pixels p) { return AdjustSaturation(p, amount); });
   }
 }
 
@@ -114,33 +120,35 @@ void RecolourDoubles(Colour colour, const double* in, size_t count, double* out)
 }
 
 void Recolour(Colour colour, float amount, Element element, const void* in, size_t count,
-              void* out) {
+              Writes writes, void* out) {
   if (element == Element::kFloat64) {
-    RecolourDoubles(colour, static_cast<const double*>(in), count, static_cast<double*>(out));
-  } else {
-    RecolourFloats(colour, amount, static_cast<const float*>(in), count, static_cast<float*>(out));
+    return RecolourDoubles(colour, static_cast<const double*>(in), count, static_cast<double*>(out));
   }
+  const auto recolour = writes == Writes::kStreaming ? RecolourFloats<Writes::kStreaming>
+                                                     : RecolourFloats<Writes::kCached>;
+  recolour(colour, amount, static_cast<const float*>(in), count, static_cast<float*>(out));
 }
 
 // Each element of a period has a sum of its own, so the width of the vectors changes nothing.
 void Accumulate(const float* in, size_t count, size_t period, double* sums) {
-  for (; count >= 4 * period; count -= 4 * period, in += 4 * period) {
-    for (size_t i = 0; i < period; ++i) {
-      sums[i] += (double{in[i]} + in[i + period]) + (double{in[i + 2 * period]} + in[i + 3 * period]);
-    }
+  // Four streams far apart keep more reads from memory in flight than one does.
+  const size_t quarter = count / (4 * period) * period;
+  for (const float* a = in; a < in + quarter; a += period) {
+    const float *b = a + quarter, *c = b + quarter, *d = c + quarter;
+    for (size_t i = 0; i < period; ++i) sums[i] += (double{a[i]} + b[i]) + (double{c[i]} + d[i]);
   }
-  for (size_t start = 0; start < count; start += period) {
+  for (size_t start = 4 * quarter; start < count; start += period) {
     for (size_t i = 0; i < AtMost(period, count - start); ++i) sums[i] += in[start + i];
   }
 }
 
-void Stretch(const float* in, size_t count, const float* centres, size_t period, float factor,
+void Stretch(const float* in, const float* centres, float factor, size_t count, Writes writes,
              float* out) {
-  for (size_t start = 0; start < count; start += period, in += period, out += period) {
-    const size_t length = AtMost(period, count - start);
-    simd::PrefetchAhead(in, out, length);
-    for (size_t i = 0; i < length; ++i) out[i] = (in[i] - centres[i]) * factor + centres[i];
-  }
+  simd::WriteRow(count, writes, out, [=]<typename V>(V, size_t i) {
+    simd::PrefetchAhead(in + i, 1);
+    const V centre = simd::Load<V>(centres + i);
+    return (simd::Load<V>(in + i) - centre) * factor + centre;
+  });
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ PIXGRAPH_INLINE V Lerp(V first, V second, Fraction fraction) {
 template <int kChannels>
 size_t BlendOctets(const ColumnTaps taps, size_t x, const uint8_t* row, size_t ahead, float* out) {
   for (; x + kLanes <= taps.count && taps.first[x + kLanes - 1] + 8 <= taps.row_size; x += kLanes) {
-    for (size_t lane = 0; lane < kLanes; lane += 2) simd::Prefetch(row + taps.first[x + lane], ahead);
+    for (size_t lane = 0; lane < kLanes; lane += 2)
+      simd::Prefetch(row + taps.first[x + lane], ahead);
     const auto pairs = simd::LoadOctets(reinterpret_cast<const std::byte*>(row), taps.first + x);
     const F32 fraction = simd::Load<F32>(taps.fraction + x);
     if constexpr (kChannels == 1) {
@@ -58,7 +59,8 @@ PIXGRAPH_INLINE size_t BlendQuads(const ColumnTaps taps, size_t x, size_t span, 
 template <typename T>
 void BlendRest(const ColumnTaps taps, size_t x, const T* row, size_t ahead, float* out) {
   const size_t span = (taps.channels + 3) / 4 * 4;
-  x = span == 4 ? BlendQuads(taps, x, 4, row, ahead, out) : BlendQuads(taps, x, span, row, ahead, out);
+  x = span == 4 ? BlendQuads(taps, x, 4, row, ahead, out)
+                : BlendQuads(taps, x, span, row, ahead, out);
   for (; x < taps.count; ++x) {
     for (size_t c = 0; c < taps.channels; ++c) {
       out[x * taps.channels + c] =
@@ -69,7 +71,8 @@ void BlendRest(const ColumnTaps taps, size_t x, const T* row, size_t ahead, floa
 
 void BlendColumns(const ColumnTaps& taps, Element element, const void* row, size_t ahead,
                   float* out) {
-  if (element == Element::kFloat32) return BlendRest(taps, 0, static_cast<const float*>(row), ahead, out);
+  if (element == Element::kFloat32)
+    return BlendRest(taps, 0, static_cast<const float*>(row), ahead, out);
   const auto* bytes = static_cast<const uint8_t*>(row);
   size_t x = 0;
   if (taps.channels == 1) x = BlendOctets<1>(taps, x, bytes, ahead, out);
@@ -77,8 +80,11 @@ void BlendColumns(const ColumnTaps& taps, Element element, const void* row, size
   BlendRest(taps, x, bytes, ahead, out);
 }
 
-void BlendRows(const float* top, const float* bottom, float fraction, size_t count, float* out) {
-  for (size_t i = 0; i < count; ++i) out[i] = Lerp(top[i], bottom[i], fraction);
+void BlendRows(const float* top, const float* bottom, float fraction, size_t count, Writes writes,
+               float* out) {
+  simd::WriteRow(count, writes, out, [=]<typename V>(V, size_t i) {
+    return Lerp(simd::Load<V>(top + i), simd::Load<V>(bottom + i), fraction);
+  });
 }
 
 }  // namespace

@@ -47,8 +47,9 @@ PIXGRAPH_INLINE void SurveyBlocks(const Warp& warp, const Positions& positions, 
   if (count % kLanes) survey.blocks[count / kLanes] = Block::kMixed;
 }
 
-// A slanted path through the image defeats the processor's prefetcher, so we ask for the pixels that
-// the same columns will read a few output rows from now. Returns roughly how far off those are.
+// A slanted path through the image defeats the processor's prefetcher, so we ask for the pixels
+// that the same columns will read a few output rows from now. Returns roughly how far off those
+// are.
 ptrdiff_t StepAhead(const Warp& warp) {
   const auto step = [](float slope) {
     return slope > -1024 && slope < 1024 ? ptrdiff_t(4 * slope) : 0;

@@ -54,13 +54,44 @@ PIXGRAPH_INLINE void Prefetch(const void* base, ptrdiff_t bytes) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes));
 }
 
-// For a loop that streams `count` floats at a time. The processor's own prefetcher stops at pages.
-PIXGRAPH_INLINE void PrefetchAhead(const float* in, const float* out, size_t count) {
+// For a loop that reads on and on. The processor's own prefetcher stops at the end of each page.
+PIXGRAPH_INLINE void PrefetchAhead(const float* from, size_t count) {
   constexpr size_t kDistance = 3072, kCacheLine = 64;
-  for (size_t at = kDistance; at < kDistance + count * sizeof(float); at += kCacheLine) {
-    Prefetch(in, at);
-    Prefetch(out, at);
+  for (size_t at = 0; at < count * sizeof(float); at += kCacheLine) Prefetch(from, kDistance + at);
+}
+
+// A streaming write must be aligned, and other threads may not see it until FinishStreaming.
+template <Writes kWrites>
+PIXGRAPH_INLINE void Write(F32 vector, float* to) {
+#if defined(__AVX2__)
+  if constexpr (kWrites == Writes::kStreaming) return _mm256_stream_ps(to, vector);
+#elif defined(__SSE2__)
+  if constexpr (kWrites == Writes::kStreaming) return _mm_stream_ps(to, vector);
+#endif
+  Store(vector, to);
+}
+
+PIXGRAPH_INLINE void FinishStreaming() {
+#if defined(__SSE2__)
+  _mm_sfence();
+#endif
+}
+
+PIXGRAPH_INLINE bool IsAligned(const float* to) {
+  return reinterpret_cast<uintptr_t>(to) % sizeof(F32) == 0;
+}
+
+// Sets out[i] = compute(V{}, i), where V is a vector or, at the ends of the row, one float.
+template <typename Compute>
+PIXGRAPH_INLINE void WriteRow(size_t count, Writes writes, float* out, Compute compute) {
+  size_t i = 0;
+  if (writes == Writes::kStreaming) {
+    for (; i < count && !IsAligned(out + i); ++i) out[i] = compute(float{}, i);
+    for (; i + kLanes <= count; i += kLanes) Write<Writes::kStreaming>(compute(F32{}, i), out + i);
+    FinishStreaming();
   }
+  for (; i + kLanes <= count; i += kLanes) Store(compute(F32{}, i), out + i);
+  for (; i < count; ++i) out[i] = compute(float{}, i);
 }
 
 template <typename V>
@@ -193,6 +224,7 @@ PIXGRAPH_INLINE Triple<F32> LoadPixels(const float* from) {
   return {Pick<0, 3, 0, 2>(abca, abab), Pick<0, 2, 1, 3>(bcbc, abab), Pick<1, 3, 0, 3>(bcbc, cabc)};
 }
 
+template <Writes kWrites = Writes::kCached>
 PIXGRAPH_INLINE void StorePixels(const Triple<F32>& pixels, float* to) {
   const F32 aabb = Pick<0, 2, 0, 2>(pixels.a, pixels.b);
   const F32 bbcc = Pick<1, 3, 1, 3>(pixels.b, pixels.c);
@@ -201,13 +233,13 @@ PIXGRAPH_INLINE void StorePixels(const Triple<F32>& pixels, float* to) {
   const F32 bcab = Pick<0, 2, 1, 3>(bbcc, aabb);
   const F32 cabc = Pick<1, 3, 1, 3>(ccaa, bbcc);
 #if defined(__AVX2__)
-  Store(_mm256_permute2f128_ps(abca, bcab, 0x20), to);
-  Store(_mm256_blend_ps(cabc, abca, 0xF0), to + 8);
-  Store(_mm256_permute2f128_ps(bcab, cabc, 0x31), to + 16);
+  Write<kWrites>(_mm256_permute2f128_ps(abca, bcab, 0x20), to);
+  Write<kWrites>(_mm256_blend_ps(cabc, abca, 0xF0), to + 8);
+  Write<kWrites>(_mm256_permute2f128_ps(bcab, cabc, 0x31), to + 16);
 #else
-  Store(abca, to);
-  Store(bcab, to + 4);
-  Store(cabc, to + 8);
+  Write<kWrites>(abca, to);
+  Write<kWrites>(bcab, to + 4);
+  Write<kWrites>(cabc, to + 8);
 #endif
 }
 

@@ -12,11 +12,11 @@ class ColourStage final : public Stage {
   ColourStage(StagePtr input, Colour colour, float amount)
       : Stage(input->layout), input_(std::move(input)), colour_(colour), amount_(amount) {}
 
-  std::unique_ptr<Reader> Open(const Columns& columns) const override {
-    return MakeReader([this, count = columns.size(), input = Input(*input_, columns)](
+  std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
+    return MakeReader([this, writes, count = columns.size(), input = Input(*input_, columns)](
                           size_t image, size_t y, std::byte* out) mutable {
       const std::byte* in = input.Read(image, y);
-      TargetKernels().colour.recolour(colour_, amount_, layout.element, in, count, out);
+      TargetKernels().colour.recolour(colour_, amount_, layout.element, in, count, writes, out);
       return out;
     });
   }

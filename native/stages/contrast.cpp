@@ -7,7 +7,7 @@
 namespace pixgraph {
 namespace {
 
-// The kernels work on stretches of this many pixels, with a number for each element of a stretch.
+// Each element of a stretch of this many pixels has a running sum of its own.
 constexpr size_t kStretchPixels = 32;
 constexpr size_t kPiecePixels = 1 << 15;
 
@@ -18,7 +18,8 @@ void FindMeans(const float* image, size_t pixels, size_t channels, float* means)
   ForEachPiece(pixels, kPiecePixels, [&](size_t first, size_t last) {
     const size_t stretch = std::min(kStretchPixels, last - first);
     std::vector<double> sums(stretch * channels);
-    kernels.accumulate(image + first * channels, (last - first) * channels, sums.size(), sums.data());
+    kernels.accumulate(image + first * channels, (last - first) * channels, sums.size(),
+                       sums.data());
     for (size_t i = channels; i < sums.size(); ++i) sums[i] += sums[i - channels];
     std::copy_n(sums.end() - channels, channels, &partial[first / kPiecePixels * channels]);
   });
@@ -42,16 +43,15 @@ class ContrastStage final : public Stage {
     }
   }
 
-  std::unique_ptr<Reader> Open(const Columns& columns) const override {
-    const size_t count = columns.size() * layout.channels;
-    std::vector<float> centres(std::min(columns.size(), kStretchPixels) * layout.channels);
-    return MakeReader([this, count, input = Input(*input_, columns), centres = std::move(centres),
+  std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
+    std::vector<float> centres(columns.size() * layout.channels);
+    return MakeReader([this, writes, input = Input(*input_, columns), centres = std::move(centres),
                        centred_image = SIZE_MAX](size_t image, size_t y, std::byte* out) mutable {
       for (size_t i = 0; centred_image != image && i < centres.size(); i += layout.channels) {
         std::copy_n(&means_[image * layout.channels], layout.channels, &centres[i]);
       }
       centred_image = image;
-      TargetKernels().colour.stretch(input.Read<float>(image, y), count, centres.data(), centres.size(), factor_, reinterpret_cast<float*>(out));
+      TargetKernels().colour.stretch(input.Read<float>(image, y), centres.data(), factor_, centres.size(), writes, reinterpret_cast<float*>(out));
       return out;
     });
   }

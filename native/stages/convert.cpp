@@ -11,7 +11,7 @@ class ConvertStage final : public Stage {
   ConvertStage(StagePtr input, Element element)
       : Stage(input->layout.With(element)), input_(std::move(input)) {}
 
-  std::unique_ptr<Reader> Open(const Columns& columns) const override {
+  std::unique_ptr<Reader> Open(const Columns& columns, Writes) const override {
     const size_t count = columns.size() * layout.channels;
     return MakeReader([this, count, input = Input(*input_, columns)](size_t image, size_t y,
                                                                      std::byte* out) mutable {

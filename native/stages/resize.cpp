@@ -22,7 +22,8 @@ class Axis {
   }
 
   Taps At(size_t i) const {
-    const float position = half_pixel_centers_ ? (float(i) + 0.5f) * scale_ - 0.5f : float(i) * scale_;
+    const float position =
+        half_pixel_centers_ ? (float(i) + 0.5f) * scale_ - 0.5f : float(i) * scale_;
     const int64_t whole = int64_t(position);
     if (position < 0) return {0, 0, 0};
     if (whole >= last_) return {uint32_t(last_), uint32_t(last_), 0};
@@ -62,8 +63,8 @@ class ColumnPlan {
   const Columns& inputs() const { return inputs_; }
 
   ColumnTaps taps() const {
-    return {first_.data(), second_.data(), fraction_.data(), first_.size(), channels_,
-            inputs_.size() * channels_};
+    return {first_.data(), second_.data(), fraction_.data(),
+            first_.size(), channels_,      inputs_.size() * channels_};
   }
 
  private:
@@ -76,12 +77,13 @@ class ColumnPlan {
 // Keeps the last two input rows, blended along x, since an enlargement reads each several times.
 class ResizeReader final : public Reader {
  public:
-  ResizeReader(const Stage& input, const Axis& rows, const Axis& columns, const Columns& outputs)
+  ResizeReader(const Stage& input, const Axis& rows, const Axis& columns, const Columns& outputs, Writes writes)
       : from_(input.layout),
         row_stride_(input.pixels() ? from_.row_bytes() : 0),
         rows_(rows),
         columns_(input, columns, outputs),
         input_(input, columns_.inputs()),
+        writes_(writes),
         count_(outputs.size() * from_.channels),
         kept_{{Buffer(count_ * sizeof(float))}, {Buffer(count_ * sizeof(float))}} {}
 
@@ -91,7 +93,7 @@ class ResizeReader final : public Reader {
     const size_t ahead = row_stride_ * std::max(rows_.At(y + 1).first - taps.first, 1u);
     const float* top = Blended(image, taps.first, ahead);
     const float* bottom = Blended(image, taps.second, ahead);
-    kernels_.blend_rows(top, bottom, taps.fraction, count_, reinterpret_cast<float*>(out));
+    kernels_.blend_rows(top, bottom, taps.fraction, count_, writes_, reinterpret_cast<float*>(out));
     return out;
   }
 
@@ -104,7 +106,8 @@ class ResizeReader final : public Reader {
   const float* Blended(size_t image, size_t y, size_t ahead) {
     KeptRow& kept = kept_[y % 2];  // The two rows of a blend are the same, or neighbours.
     if (const size_t row = image * from_.height + y; kept.row != row) {
-      kernels_.blend_columns(columns_.taps(), from_.element, input_.Read(image, y), ahead, kept.values.data<float>());
+      kernels_.blend_columns(columns_.taps(), from_.element, input_.Read(image, y), ahead,
+                             kept.values.data<float>());
       kept.row = row;
     }
     return kept.values.data<float>();
@@ -116,6 +119,7 @@ class ResizeReader final : public Reader {
   const Axis& rows_;
   const ColumnPlan columns_;
   Input input_;
+  const Writes writes_;
   const size_t count_;
   KeptRow kept_[2];
 };
@@ -129,8 +133,8 @@ class ResizeStage final : public Stage {
         rows_(input_->layout.height, height, align_corners, half_pixel_centers),
         columns_(input_->layout.width, width, align_corners, half_pixel_centers) {}
 
-  std::unique_ptr<Reader> Open(const Columns& columns) const override {
-    return std::make_unique<ResizeReader>(*input_, rows_, columns_, columns);
+  std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
+    return std::make_unique<ResizeReader>(*input_, rows_, columns_, columns, writes);
   }
 
  private:

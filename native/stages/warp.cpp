@@ -20,7 +20,7 @@ class WarpStage final : public Stage {
     }
   }
 
-  std::unique_ptr<Reader> Open(const Columns& columns) const override {
+  std::unique_ptr<Reader> Open(const Columns& columns, Writes) const override {
     const size_t count = columns.size();
     std::vector<float> xs(count + kMaxLanes);
     for (size_t i = 0; i < count; ++i) xs[i] = float(columns[i]);

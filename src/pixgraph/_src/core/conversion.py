@@ -74,7 +74,11 @@ def natural_dtype(dtype: np.dtype[Any], say: Say) -> DType:
 
 def coerce(array: Array, say: Say, dtype: DType) -> Array:
     """Convert to the dtype that an input must have. Floats may round; nothing else may change."""
-    return array if dtypes.of_numpy(array.dtype) is dtype else converter(array.dtype, say, dtype)(array)
+    return (
+        array
+        if dtypes.of_numpy(array.dtype) is dtype
+        else converter(array.dtype, say, dtype)(array)
+    )
 
 
 def converter(held: np.dtype[Any], say: Say, dtype: DType) -> Callable[[Array], Array]:
@@ -88,7 +92,9 @@ def converter(held: np.dtype[Any], say: Say, dtype: DType) -> Callable[[Array], 
     def exact(array: Array) -> Array:
         converted = rounded(array)
         if (converted != array).any():
-            raise TypeError(f"{_show(array)} does not fit in {dtype.name}. Use pg.cast to force it.")
+            raise TypeError(
+                f"{_show(array)} does not fit in {dtype.name}. Use pg.cast to force it."
+            )
         return converted
 
     def refused(array: Array) -> NoReturn:
@@ -98,7 +104,11 @@ def converter(held: np.dtype[Any], say: Say, dtype: DType) -> Callable[[Array], 
     real = source.is_integer or source.is_floating or source.is_bool
     if say is Say.TENSOR:
         return refused
-    if say is Say.EMPTY or (real and dtype.is_floating) or (dtype.is_complex and (real or source.is_complex)):
+    if (
+        say is Say.EMPTY
+        or (real and dtype.is_floating)
+        or (dtype.is_complex and (real or source.is_complex))
+    ):
         return rounded
     if real and dtype.is_integer and not (say is Say.PYTHON and source.is_floating):
         return exact
