@@ -61,23 +61,32 @@ struct ColumnTaps {
   const uint32_t *first, *second;
   const float* fraction;
   size_t count, channels;
-  size_t row_size;  // In elements.
+};
+
+// One input row or, unless `bottom` is null, the blend of two.
+struct RowTaps {
+  Element element;  // uint8 or float32.
+  const void *top, *bottom;
+  float fraction;
+  size_t readable;  // Bytes from the start of either row, which may be more than it has.
+  size_t ahead;     // How many bytes further on the rows are that will be read next.
 };
 
 struct ResizeKernels {
-  // The row is uint8 or float32. One that will be read soon is `ahead` bytes further on.
-  void (*blend_columns)(const ColumnTaps& taps, Element element, const void* row, size_t ahead,
-                        float* out);
-  void (*blend_rows)(const float* top, const float* bottom, float fraction, size_t count, Writes writes, float* out);
+  void (*blend_columns)(const ColumnTaps& taps, const RowTaps& rows, float* out);
+  void (*blend_rows)(const float* top, const float* bottom, float fraction, size_t count,
+                     Writes writes, float* out);
 };
 
 struct ColourKernels {
   // `count` pixels of three channels, in float32 or, for the conversions, float64. A change of hue
   // is in sixths of a turn, from -3 to 3.
-  void (*recolour)(Colour colour, float amount, Element element, const void* in, size_t count, Writes writes, void* out);
+  void (*recolour)(Colour colour, float amount, Element element, const void* in, size_t count,
+                   Writes writes, void* out);
   // Adds element i to sums[i % period].
   void (*accumulate)(const float* in, size_t count, size_t period, double* sums);
-  void (*stretch)(const float* in, const float* centres, float factor, size_t count, Writes writes, float* out);
+  void (*stretch)(const float* in, const float* centres, float factor, size_t count, Writes writes,
+                  float* out);
 };
 
 // 64 pixels of an image, in row-major order, a bit each. A run is a stretch of equal, non-zero

@@ -1,10 +1,10 @@
-// pixgraph._native. Pixels cross as bytes with an element type, since NumPy cannot export bfloat16.
+// pixgraph._native: the binding, which checks all that Python passes before a kernel sees it.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "matching.h"
@@ -20,7 +20,6 @@ namespace nb = nanobind;
 
 template <typename T, typename Shape>
 using Array = nb::ndarray<T, Shape, nb::c_contig, nb::device::cpu>;
-using Bytes = nb::ndarray<nb::numpy, uint8_t, nb::ndim<1>>;
 
 // What Python holds of a stage.
 struct Handle {
@@ -33,32 +32,58 @@ auto WithoutGil(Function function) {
   return function();
 }
 
-void CheckAligned(const void* data, size_t alignment) {
-  if (reinterpret_cast<uintptr_t>(data) % alignment) {
+bool IsAligned(const void* data, size_t alignment) {
+  return reinterpret_cast<uintptr_t>(data) % alignment == 0;
+}
+
+template <typename Floats>
+void CheckAligned(const Floats& array) {
+  if (array.size() && !IsAligned(array.data(), sizeof(float))) {
     throw std::invalid_argument("the array is not aligned.");
   }
 }
 
-Bytes ToNumpy(Buffer&& buffer) {
-  auto owned = std::make_unique<Buffer>(std::move(buffer));
-  const nb::capsule owner(owned.get(), [](void* p) noexcept { delete static_cast<Buffer*>(p); });
-  const Buffer* kept = owned.release();
-  return Bytes(kept->data(), {kept->size()}, owner);
+// Lends a Buffer's bytes to NumPy.
+int LendBuffer(PyObject* self, Py_buffer* view, int flags) {
+  const Buffer* buffer = nb::inst_ptr<Buffer>(self);
+  return PyBuffer_FillInfo(view, self, buffer->data(), Py_ssize_t(buffer->size()), false, flags);
 }
 
-Handle MakeSource(Array<const uint8_t, nb::ndim<1>> bytes, Element element,
-                  std::array<size_t, 4> shape) {
-  const Layout layout(element, shape[0], shape[1], shape[2], shape[3]);
-  if (bytes.size() != layout.bytes())
-    throw std::invalid_argument("the bytes do not fit the shape.");
-  if (bytes.size()) CheckAligned(bytes.data(), SizeOf(element));
-  const auto* pixels = reinterpret_cast<const std::byte*>(bytes.data());
-  return {Source(layout, pixels, std::make_shared<decltype(bytes)>(bytes))};
+// A contiguous array's memory, for as long as this lives. It asks for no format, since NumPy has
+// none for bfloat16.
+struct Borrowed : Py_buffer {
+  explicit Borrowed(nb::handle array) {
+    if (PyObject_GetBuffer(array.ptr(), this, PyBUF_C_CONTIGUOUS)) throw nb::python_error();
+  }
+  Borrowed(const Borrowed&) = delete;
+  ~Borrowed() {
+    const nb::gil_scoped_acquire acquire;
+    PyBuffer_Release(this);
+  }
+};
+
+// The last three axes are height, width and channels, and any before them are the batch.
+Handle MakeSource(nb::handle array, Element element) {
+  const auto view = std::make_shared<Borrowed>(array);
+  size_t sizes[] = {1, 1, 1, 1};
+  for (int axis = 0; axis < view->ndim; ++axis) {
+    size_t& size = sizes[std::max(axis + 4 - view->ndim, 0)];
+    size = CheckedProduct({size, size_t(view->shape[axis])});
+  }
+  const Layout layout(element, sizes[0], sizes[1], sizes[2], sizes[3]);
+  if (size_t(view->len) != layout.bytes()) {
+    throw std::invalid_argument("the array's elements have another size than their type.");
+  }
+  const auto* pixels = static_cast<const std::byte*>(view->buf);
+  if (IsAligned(pixels, layout.element_bytes)) return {Source(layout, pixels, view)};
+  const auto copy = std::make_shared<Buffer>(layout.bytes());
+  std::copy_n(pixels, layout.bytes(), copy->data());
+  return {Source(layout, copy->data(), copy)};
 }
 
 Handle MakeWarp(const Handle& input, Array<const float, nb::shape<-1, 8>> transforms, size_t height,
                 size_t width, Interpolation interpolation, FillMode fill_mode, nb::bytes fill) {
-  if (transforms.size()) CheckAligned(transforms.data(), sizeof(float));
+  CheckAligned(transforms);
   const std::span fill_bytes(static_cast<const std::byte*>(fill.data()), fill.size());
   return {WithoutGil([&] {
     return WarpImages(input.stage, {transforms.data(), transforms.size()}, height, width,
@@ -73,7 +98,7 @@ void Match(Array<const float, nb::ndim<2>> distances, int64_t limit,
       columns > INT32_MAX) {
     throw std::invalid_argument("the outputs must have the matrix's sizes, each below 2^31.");
   }
-  if (distances.size()) CheckAligned(distances.data(), sizeof(float));
+  CheckAligned(distances);
   const nb::gil_scoped_release release;
   MatchGreedily(distances.data(), limit, {row_to_column.data(), rows},
                 {column_to_row.data(), columns});
@@ -105,6 +130,9 @@ void DefineTypes(nb::module_& m) {
       .value("ADJUST_HUE", Colour::kAdjustHue)
       .value("ADJUST_SATURATION", Colour::kAdjustSaturation);
 
+  static PyType_Slot buffer_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(LendBuffer)}, {}};
+  nb::class_<Buffer>(m, "Buffer", nb::type_slots(buffer_slots));
+
   nb::class_<Handle>(m, "Stage")
       .def_prop_ro("element", [](const Handle& self) { return self.stage->layout.element; })
       .def_prop_ro("shape", [](const Handle& self) {
@@ -115,7 +143,7 @@ void DefineTypes(nb::module_& m) {
 
 void DefineFunctions(nb::module_& m) {
   using nb::literals::operator""_a;
-  m.def("source", MakeSource, "data"_a, "element"_a, "shape"_a);
+  m.def("source", MakeSource, "array"_a, "element"_a);
   m.def("warp", MakeWarp, "images"_a, "transforms"_a, "height"_a, "width"_a, "interpolation"_a,
         "fill_mode"_a, "fill"_a);
   m.def(
@@ -138,15 +166,11 @@ void DefineFunctions(nb::module_& m) {
       "images"_a, "factor"_a);
   m.def(
       "materialize",
-      [](const Handle& last) {
-        return ToNumpy(WithoutGil([&] { return Materialize(*last.stage); }));
-      },
+      [](const Handle& last) { return WithoutGil([&] { return Materialize(*last.stage); }); },
       "images"_a);
   m.def(
       "label_regions",
-      [](const Handle& input) {
-        return ToNumpy(WithoutGil([&] { return LabelRegions(input.stage); }));
-      },
+      [](const Handle& input) { return WithoutGil([&] { return LabelRegions(input.stage); }); },
       "images"_a);
   m.def("match_greedily", Match, "distances"_a, "limit"_a, "row_to_column"_a.noconvert(),
         "column_to_row"_a.noconvert());

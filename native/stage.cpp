@@ -26,10 +26,18 @@ class SourceStage final : public Stage {
   const std::byte* pixels() const override { return pixels_; }
 
   std::unique_ptr<Reader> Open(const Columns& columns, Writes) const override {
-    return MakeReader([this, columns](size_t image, size_t y, std::byte* out) -> const std::byte* {
-      const std::byte* row = pixels_ + (image * layout.height + y) * layout.row_bytes();
-      const size_t bytes = layout.pixel_bytes();
-      if (columns.contiguous()) return row + columns[0] * bytes;
+    const size_t bytes = layout.pixel_bytes();
+    const auto row_at = [pixels = pixels_, height = layout.height, stride = layout.row_bytes()](
+                            size_t image, size_t y) {
+      return pixels + (image * height + y) * stride;
+    };
+    if (columns.contiguous()) {
+      return MakeReader([row_at, start = columns[0] * bytes](size_t image, size_t y, std::byte*) {
+        return row_at(image, y) + start;
+      });
+    }
+    return MakeReader([=](size_t image, size_t y, std::byte* out) {
+      const std::byte* row = row_at(image, y);
       for (size_t i = 0; i < columns.size(); ++i) {
         std::memcpy(out + i * bytes, row + columns[i] * bytes, bytes);
       }
@@ -43,8 +51,6 @@ class SourceStage final : public Stage {
 };
 
 size_t DivideUp(size_t count, size_t piece) { return (count + piece - 1) / piece; }
-
-}  // namespace
 
 size_t SizeOf(Element element) {
   switch (element) {
@@ -62,8 +68,15 @@ size_t SizeOf(Element element) {
   throw std::invalid_argument("unknown element type.");
 }
 
+}  // namespace
+
 Layout::Layout(Element element, size_t batch, size_t height, size_t width, size_t channels)
-    : element(element), batch(batch), height(height), width(width), channels(channels) {
+    : element(element),
+      element_bytes(SizeOf(element)),
+      batch(batch),
+      height(height),
+      width(width),
+      channels(channels) {
   if (std::max({height, width, channels}) > INT32_MAX || width * channels > INT32_MAX) {
     throw std::invalid_argument(
         "an image can have at most 2^31 - 1 rows, and as many values in a "
@@ -71,7 +84,7 @@ Layout::Layout(Element element, size_t batch, size_t height, size_t width, size_
         std::to_string(height) + " rows of " + std::to_string(width) + " x " +
         std::to_string(channels) + ".");
   }
-  CheckedProduct({batch, height, width, channels, SizeOf(element)});
+  CheckedProduct({batch, height, width, channels, element_bytes});
 }
 
 StagePtr Source(const Layout& layout, const std::byte* pixels, std::shared_ptr<const void> owner) {
@@ -99,10 +112,12 @@ Buffer Materialize(const Stage& stage) {
       const size_t x = *task / strips * tile_width, width = std::min(tile_width, layout.width - x);
       if (!reader || x != open_x) reader = stage.Open(Columns(open_x = x, width), writes);
       const size_t first = *task % strips * strip_rows;
+      size_t image = first / layout.height, y = first % layout.height;
       for (size_t row = first; row < std::min(rows, first + strip_rows); ++row) {
         std::byte* out = result.data() + (row * layout.width + x) * pixel_bytes;
-        const std::byte* pixels = reader->Read(row / layout.height, row % layout.height, out);
+        const std::byte* pixels = reader->Read(image, y, out);
         if (pixels != out) std::memcpy(out, pixels, width * pixel_bytes);
+        if (++y == layout.height) y = 0, ++image;
       }
     }
   });

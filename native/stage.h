@@ -12,8 +12,6 @@
 
 namespace pixgraph {
 
-size_t SizeOf(Element element);
-
 // Checked on construction: the height and the elements in a row fit an int32, and the bytes a
 // size_t.
 struct Layout {
@@ -24,13 +22,13 @@ struct Layout {
     return {element, batch, new_height, new_width, channels};
   }
 
-  size_t pixel_bytes() const { return channels * SizeOf(element); }
+  size_t pixel_bytes() const { return channels * element_bytes; }
   size_t row_bytes() const { return width * pixel_bytes(); }
   size_t image_bytes() const { return height * row_bytes(); }
   size_t bytes() const { return batch * image_bytes(); }
 
   Element element;
-  size_t batch, height, width, channels;
+  size_t element_bytes, batch, height, width, channels;
 };
 
 // The columns that a reader is asked for, in rising order: a range, or a list.

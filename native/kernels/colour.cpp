@@ -108,7 +108,8 @@ void RecolourFloats(Colour colour, float amount, const float* in, size_t count, 
     case Colour::kRgbToHsv: return each([](Pixels p) { return RgbToHsv<float>(p); });
     case Colour::kHsvToRgb: return each([](Pixels p) { return HsvToRgb(p); });
     case Colour::kAdjustHue: return each([=](Pixels p) { return AdjustHue(p, amount); });
-    case Colour::kAdjustSaturation: return each([=](Pixels p) { return AdjustSaturation(p, amount); });
+    case Colour::kAdjustSaturation:
+      return each([=](Pixels p) { return AdjustSaturation(p, amount); });
   }
 }
 
@@ -122,7 +123,8 @@ void RecolourDoubles(Colour colour, const double* in, size_t count, double* out)
 void Recolour(Colour colour, float amount, Element element, const void* in, size_t count,
               Writes writes, void* out) {
   if (element == Element::kFloat64) {
-    return RecolourDoubles(colour, static_cast<const double*>(in), count, static_cast<double*>(out));
+    return RecolourDoubles(colour, static_cast<const double*>(in), count,
+                           static_cast<double*>(out));
   }
   const auto recolour = writes == Writes::kStreaming ? RecolourFloats<Writes::kStreaming>
                                                      : RecolourFloats<Writes::kCached>;

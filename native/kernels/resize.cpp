@@ -5,79 +5,125 @@
 namespace pixgraph::PIXGRAPH_TARGET {
 namespace {
 
-using simd::F32, simd::kLanes;
+using simd::F32, simd::kLanes, simd::Triple;
 
 template <typename V, typename Fraction>
 PIXGRAPH_INLINE V Lerp(V first, V second, Fraction fraction) {
   return first + (second - first) * fraction;
 }
 
-// Each of these starts at pixel x, and does what it can without reading or writing past the end
-// of a row. The first two return where they stopped.
+PIXGRAPH_INLINE Triple<F32> Lerp(const Triple<F32>& x, const Triple<F32>& y, float fraction) {
+  return {Lerp(x.a, y.a, fraction), Lerp(x.b, y.b, fraction), Lerp(x.c, y.c, fraction)};
+}
 
-// Grey or RGB bytes. One load has both taps, and each channel of kLanes pixels fills a vector.
-template <int kChannels>
-size_t BlendOctets(const ColumnTaps taps, size_t x, const uint8_t* row, size_t ahead, float* out) {
-  for (; x + kLanes <= taps.count && taps.first[x + kLanes - 1] + 8 <= taps.row_size; x += kLanes) {
-    for (size_t lane = 0; lane < kLanes; lane += 2)
-      simd::Prefetch(row + taps.first[x + lane], ahead);
-    const auto pairs = simd::LoadOctets(reinterpret_cast<const std::byte*>(row), taps.first + x);
-    const F32 fraction = simd::Load<F32>(taps.fraction + x);
-    if constexpr (kChannels == 1) {
-      simd::Store(Lerp(pairs.Byte<0>(), pairs.Byte<1>(), fraction), out + x);
+// What is read: one row, or the blend of two. `sample` does the work along a row.
+template <typename T, bool kTwo>
+struct Rows {
+  const T *top, *bottom;
+  float fraction;
+  size_t readable, ahead;
+
+  template <typename Sample>
+  PIXGRAPH_INLINE auto Read(Sample sample) const {
+    if constexpr (kTwo) {
+      return Lerp(sample(top), sample(bottom), fraction);
     } else {
-      simd::StorePixels({Lerp(pairs.Byte<0>(), pairs.Byte<3>(), fraction),
+      return sample(top);
+    }
+  }
+
+  PIXGRAPH_INLINE void Prefetch(size_t offset) const {
+    simd::Prefetch(top + offset, ahead);
+    if constexpr (kTwo) simd::Prefetch(bottom + offset, ahead);
+  }
+};
+
+// Grey or RGB bytes. One load has both taps, and each channel of the block fills a vector.
+template <int kChannels, typename Rows>
+PIXGRAPH_INLINE void BlendOctets(const ColumnTaps& taps, size_t x, const Rows& rows, float* out) {
+  const F32 fraction = simd::Load<F32>(taps.fraction + x);
+  const auto blended = rows.Read([&](const uint8_t* row) {
+    const auto pairs = simd::LoadOctets(reinterpret_cast<const std::byte*>(row), taps.first + x);
+    if constexpr (kChannels == 1) {
+      return Lerp(pairs.Byte<0>(), pairs.Byte<1>(), fraction);
+    } else {
+      return Triple<F32>{Lerp(pairs.Byte<0>(), pairs.Byte<3>(), fraction),
                          Lerp(pairs.Byte<1>(), pairs.Byte<4>(), fraction),
-                         Lerp(pairs.Byte<2>(), pairs.Byte<5>(), fraction)},
-                        out + 3 * x);
+                         Lerp(pairs.Byte<2>(), pairs.Byte<5>(), fraction)};
     }
+  });
+  if constexpr (kChannels == 1) {
+    simd::Store(blended, out + x);
+  } else {
+    simd::StorePixels(blended, out + 3 * x);
   }
-  return x;
 }
 
-// Four channels at a time, `span` in all. Spare ones land on the next pixel, which comes later.
-template <typename T>
-PIXGRAPH_INLINE size_t BlendQuads(const ColumnTaps taps, size_t x, size_t span, const T* row,
-                                  size_t ahead, float* out) {
-  size_t end = taps.count;
-  while (end > x && (taps.second[end - 1] + span > taps.row_size ||
-                     (taps.count - end + 1) * taps.channels < span)) {
-    --end;
-  }
-  for (; x < end; ++x) {
-    const T *first = row + taps.first[x], *second = row + taps.second[x];
-    const float fraction = taps.fraction[x];
-    simd::Prefetch(first, ahead);
-    for (size_t c = 0; c < span; c += 4) {
-      simd::Store(Lerp(simd::LoadQuad(first + c), simd::LoadQuad(second + c), fraction),
-                  out + x * taps.channels + c);
+// Four channels at a time, `span` in all. Spare ones land on later pixels, which are written later.
+template <typename Rows>
+PIXGRAPH_INLINE void BlendQuads(const ColumnTaps& taps, size_t x, size_t span, const Rows& rows,
+                                float* out) {
+  const F32 fractions = simd::Load<F32>(taps.fraction + x);
+  for (size_t c = span; c > 0;) {
+    c -= 4;
+    const simd::Quads quads = simd::MakeQuads([&](auto member) {
+      return rows.Read([&](const auto* row) {
+        const auto tap = [&](const uint32_t* offsets) {
+          return member.Load([&](size_t lane) { return row + offsets[x + lane] + c; });
+        };
+        return Lerp(tap(taps.first), tap(taps.second), member.Spread(fractions));
+      });
+    });
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      simd::Store(quads[lane], out + (x + lane) * taps.channels + c);
     }
   }
-  return x;
 }
 
-template <typename T>
-void BlendRest(const ColumnTaps taps, size_t x, const T* row, size_t ahead, float* out) {
-  const size_t span = (taps.channels + 3) / 4 * 4;
-  x = span == 4 ? BlendQuads(taps, x, 4, row, ahead, out)
-                : BlendQuads(taps, x, span, row, ahead, out);
+template <typename T, bool kTwo>
+[[gnu::flatten]] void BlendColumnsOf(const ColumnTaps taps, const Rows<T, kTwo> rows, float* out) {
+  size_t x = 0;
+  // Does whole blocks, as long as their wide loads and stores stay in bounds.
+  const auto for_each_block = [&](size_t read_span, size_t spare_pixels, auto blend) {
+    for (; x + kLanes + spare_pixels <= taps.count &&
+           taps.second[x + kLanes - 1] + read_span <= rows.readable / sizeof(T);
+         x += kLanes) {
+      for (size_t lane = 0; lane < kLanes; lane += 2) rows.Prefetch(taps.first[x + lane]);
+      blend();
+    }
+  };
+  if constexpr (sizeof(T) == 1) {
+    if (taps.channels == 1) for_each_block(8, 0, [&] { BlendOctets<1>(taps, x, rows, out); });
+    if (taps.channels == 3) for_each_block(8, 0, [&] { BlendOctets<3>(taps, x, rows, out); });
+  }
+  if (x == taps.count) return;
+  if (const size_t span = (taps.channels + 3) / 4 * 4; span == 4) {
+    for_each_block(4, 3 / taps.channels, [&] { BlendQuads(taps, x, 4, rows, out); });
+  } else {
+    for_each_block(span, 1, [&] { BlendQuads(taps, x, span, rows, out); });
+  }
   for (; x < taps.count; ++x) {
     for (size_t c = 0; c < taps.channels; ++c) {
-      out[x * taps.channels + c] =
-          Lerp<float>(row[taps.first[x] + c], row[taps.second[x] + c], taps.fraction[x]);
+      out[x * taps.channels + c] = rows.Read([&](const T* row) {
+        return Lerp<float>(row[taps.first[x] + c], row[taps.second[x] + c], taps.fraction[x]);
+      });
     }
   }
 }
 
-void BlendColumns(const ColumnTaps& taps, Element element, const void* row, size_t ahead,
-                  float* out) {
-  if (element == Element::kFloat32)
-    return BlendRest(taps, 0, static_cast<const float*>(row), ahead, out);
-  const auto* bytes = static_cast<const uint8_t*>(row);
-  size_t x = 0;
-  if (taps.channels == 1) x = BlendOctets<1>(taps, x, bytes, ahead, out);
-  if (taps.channels == 3) x = BlendOctets<3>(taps, x, bytes, ahead, out);
-  BlendRest(taps, x, bytes, ahead, out);
+void BlendColumns(const ColumnTaps& taps, const RowTaps& rows, float* out) {
+  const auto blend = [&]<typename T>(const T* top, const T* bottom) {
+    if (bottom)
+      return BlendColumnsOf<T, true>(taps, {top, bottom, rows.fraction, rows.readable, rows.ahead},
+                                     out);
+    BlendColumnsOf<T, false>(taps, {top, bottom, 0, rows.readable, rows.ahead}, out);
+  };
+  if (rows.element == Element::kUint8) {
+    blend(static_cast<const uint8_t*>(rows.top), static_cast<const uint8_t*>(rows.bottom));
+  } else {
+    blend(static_cast<const float*>(rows.top), static_cast<const float*>(rows.bottom));
+  }
 }
 
 void BlendRows(const float* top, const float* bottom, float fraction, size_t count, Writes writes,

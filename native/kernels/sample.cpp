@@ -146,7 +146,7 @@ PIXGRAPH_INLINE void StoreChannel(F32 values, size_t lanes, size_t channels, T* 
 }
 
 template <typename T>
-void BlendMixed(const Warp& warp, F32 x, F32 y, size_t lanes, T* out) {
+[[gnu::noinline]] void BlendMixed(const Warp& warp, F32 x, F32 y, size_t lanes, T* out) {
   const F32 x0 = simd::Floor(x), y0 = simd::Floor(y);
   const Tap rows[] = {{y0, warp.height}, {y0 + 1, warp.height}};
   const Tap columns[] = {{x0, warp.width}, {x0 + 1, warp.width}};
@@ -219,7 +219,7 @@ struct GreyFloats {
 
 // Each vector holds four channels of a few pixels. kChannels is 0 for any number.
 template <typename T, size_t kChannels>
-struct Quads {
+struct ByQuads {
   using Element = T;
   static size_t LoadBytes(size_t channels) {
     return (channels + (channels + 3) / 4 * 4) * sizeof(T);
@@ -232,21 +232,19 @@ struct Quads {
     // A quad's spare channels land on the start of the next pixel, so that is written later.
     for (size_t c = (channels + 3) / 4 * 4; c > 0;) {
       c -= 4;
-      const auto blend = [&]<int k>() __attribute__((always_inline)) {
-        const auto own = [](F32 all) { return simd::Pick<k, k, k, k>(all, all); };
+      const simd::Quads quads = simd::MakeQuads([&](auto member) {
         const auto tap = [&](const std::byte* row, size_t column) {
-          return simd::LoadQuads([&](size_t group) {
-            return reinterpret_cast<const T*>(row + offsets[4 * group + k]) + column * channels + c;
+          return member.Load([&](size_t lane) {
+            return reinterpret_cast<const T*>(row + offsets[lane]) + column * channels + c;
           });
         };
-        return Weights{own(weights.left), own(weights.right), own(weights.top), own(weights.bottom)}
-            .Blend(tap(top, 0), tap(top, 1), tap(bottom, 0), tap(bottom, 1));
-      };
-      const F32 blended[] = {blend.template operator()<0>(), blend.template operator()<1>(),
-                             blend.template operator()<2>(), blend.template operator()<3>()};
+        const Weights own = {member.Spread(weights.left), member.Spread(weights.right),
+                             member.Spread(weights.top), member.Spread(weights.bottom)};
+        return own.Blend(tap(top, 0), tap(top, 1), tap(bottom, 0), tap(bottom, 1));
+      });
 #pragma GCC unroll 8
       for (size_t lane = 0; lane < kLanes; ++lane) {
-        const Quad value = simd::QuadOf(blended[lane % 4], lane / 4);
+        const Quad value = quads[lane];
         const size_t count = lane + 1 < kLanes ? 4 : simd::AtMost<size_t>(channels - c, 4);
         T* to = reinterpret_cast<T*>(out) + lane * channels + c;
         if constexpr (sizeof(T) == 1) {
@@ -270,7 +268,7 @@ struct Quads {
 };
 
 template <typename Layout>
-void BlendPixels(const Warp& warp, const Positions& positions, std::byte* out) {
+[[gnu::flatten]] void BlendPixels(const Warp& warp, const Positions& positions, std::byte* out) {
   using T = typename Layout::Element;
   const size_t channels = warp.channels, block_bytes = kLanes * warp.pixel_bytes;
   Survey survey;
@@ -313,10 +311,10 @@ Sampler ChooseSampler(const Warp& warp) {
   const bool bytes = warp.element == Element::kUint8;
   switch (warp.channels) {
     case 1: return bytes ? BlendPixels<PackedBytes<1>> : BlendPixels<GreyFloats>;
-    case 2: return bytes ? BlendPixels<PackedBytes<2>> : BlendPixels<Quads<float, 2>>;
-    case 3: return bytes ? BlendPixels<PackedBytes<3>> : BlendPixels<Quads<float, 3>>;
-    case 4: return bytes ? BlendPixels<PackedBytes<4>> : BlendPixels<Quads<float, 4>>;
-    default: return bytes ? BlendPixels<Quads<uint8_t, 0>> : BlendPixels<Quads<float, 0>>;
+    case 2: return bytes ? BlendPixels<PackedBytes<2>> : BlendPixels<ByQuads<float, 2>>;
+    case 3: return bytes ? BlendPixels<PackedBytes<3>> : BlendPixels<ByQuads<float, 3>>;
+    case 4: return bytes ? BlendPixels<PackedBytes<4>> : BlendPixels<ByQuads<float, 4>>;
+    default: return bytes ? BlendPixels<ByQuads<uint8_t, 0>> : BlendPixels<ByQuads<float, 0>>;
   }
 }
 

@@ -257,24 +257,41 @@ PIXGRAPH_INLINE Quad LoadQuad(const uint8_t* from) {
 #endif
 }
 
-// A vector holds kQuads pixels of up to four channels. `address(group)` is where one of them is.
-constexpr size_t kQuads = kLanes / 4;
-
-template <typename Address>
-PIXGRAPH_INLINE F32 LoadQuads(Address address) {
+// A block of kLanes pixels, four channels of each, takes four vectors. Vector k holds the pixel of
+// lane k and, where vectors have eight lanes, that of lane k + 4.
+template <int k>
+struct QuadVector {
+  // `address(lane)` is where that lane's pixel is.
+  template <typename Address>
+  PIXGRAPH_INLINE static F32 Load(Address address) {
 #if defined(__AVX2__)
-  return _mm256_set_m128(LoadQuad(address(1)), LoadQuad(address(0)));
+    return _mm256_set_m128(LoadQuad(address(k + 4)), LoadQuad(address(k)));
 #else
-  return LoadQuad(address(0));
+    return LoadQuad(address(k));
 #endif
-}
+  }
 
-PIXGRAPH_INLINE Quad QuadOf(F32 quads, [[maybe_unused]] size_t group) {
+  // Gives each channel of a pixel the value in that pixel's lane.
+  PIXGRAPH_INLINE static F32 Spread(F32 lanes) { return Pick<k, k, k, k>(lanes, lanes); }
+};
+
+struct Quads {
+  F32 vectors[4];
+
+  PIXGRAPH_INLINE Quad operator[](size_t lane) const {
 #if defined(__AVX2__)
-  return group ? _mm256_extractf128_ps(quads, 1) : _mm256_castps256_ps128(quads);
+    const F32 both = vectors[lane % 4];
+    return lane < 4 ? _mm256_castps256_ps128(both) : _mm256_extractf128_ps(both, 1);
 #else
-  return quads;
+    return vectors[lane];
 #endif
+  }
+};
+
+template <typename Compute>
+PIXGRAPH_INLINE Quads MakeQuads(Compute compute) {
+  return {compute(QuadVector<0>{}), compute(QuadVector<1>{}), compute(QuadVector<2>{}),
+          compute(QuadVector<3>{})};
 }
 
 // Eight bytes for each lane: enough for two neighbouring pixels of uint8 RGBA, or of float grey.

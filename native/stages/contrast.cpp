@@ -51,7 +51,8 @@ class ContrastStage final : public Stage {
         std::copy_n(&means_[image * layout.channels], layout.channels, &centres[i]);
       }
       centred_image = image;
-      TargetKernels().colour.stretch(input.Read<float>(image, y), centres.data(), factor_, centres.size(), writes, reinterpret_cast<float*>(out));
+      TargetKernels().colour.stretch(input.Read<float>(image, y), centres.data(), factor_,
+                                     centres.size(), writes, reinterpret_cast<float*>(out));
       return out;
     });
   }

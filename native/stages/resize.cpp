@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <stdexcept>
 
 #include "stages/stages.h"
@@ -41,7 +40,10 @@ class Axis {
 class ColumnPlan {
  public:
   ColumnPlan(const Stage& input, const Axis& axis, const Columns& outputs)
-      : channels_(input.layout.channels) {
+      : channels_(input.layout.channels),
+        first_(outputs.size()),
+        second_(outputs.size()),
+        fraction_(outputs.size()) {
     // Memory is read in place. Another stage is asked only for the columns that have a tap.
     const bool in_place = input.pixels();
     const uint32_t start = axis.At(outputs[0]).first;
@@ -53,9 +55,9 @@ class ColumnPlan {
     };
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Taps taps = axis.At(outputs[i]);
-      first_.push_back(offset(taps.first));
-      second_.push_back(offset(taps.second));
-      fraction_.push_back(taps.fraction);
+      first_[i] = offset(taps.first);
+      second_[i] = offset(taps.second);
+      fraction_[i] = taps.fraction;
     }
     inputs_ = in_place ? Columns(start, second_.back() / channels_ + 1) : Columns(std::move(used));
   }
@@ -63,8 +65,7 @@ class ColumnPlan {
   const Columns& inputs() const { return inputs_; }
 
   ColumnTaps taps() const {
-    return {first_.data(), second_.data(), fraction_.data(),
-            first_.size(), channels_,      inputs_.size() * channels_};
+    return {first_.data(), second_.data(), fraction_.data(), first_.size(), channels_};
   }
 
  private:
@@ -74,25 +75,49 @@ class ColumnPlan {
   Columns inputs_{0, 0};
 };
 
-// Keeps the last two input rows, blended along x, since an enlargement reads each several times.
-class ResizeReader final : public Reader {
+// Rows that are computed come in one reused buffer.
+size_t RowStride(const Stage& input) { return input.pixels() ? input.layout.row_bytes() : 0; }
+
+// A row that is read in place can be read on into the rows after it.
+size_t Readable(const Stage& input, const ColumnPlan& plan, const std::byte* row) {
+  const Layout& layout = input.layout;
+  return input.pixels() ? input.pixels() + layout.bytes() - row
+                        : plan.inputs().size() * layout.pixel_bytes();
+}
+
+// For a reduction to half the height or less, where no input row is needed twice: each output row
+// is made in one pass over two input rows.
+std::unique_ptr<Reader> OpenReducer(const Stage& input, const Axis& rows, ColumnPlan plan) {
+  Input top(input, plan.inputs()), bottom(input, plan.inputs());
+  return MakeReader([&input, &rows, plan = std::move(plan), top = std::move(top),
+                     bottom = std::move(bottom)](size_t image, size_t y, std::byte* out) mutable {
+    const Taps taps = rows.At(y);
+    // The processor's prefetcher cannot foresee which rows are skipped.
+    const size_t ahead = (rows.At(y + 1).first - taps.first) * RowStride(input);
+    const std::byte *upper = top.Read(image, taps.first), *lower = bottom.Read(image, taps.second);
+    const RowTaps both = {input.layout.element,         upper, lower, taps.fraction,
+                          Readable(input, plan, lower), ahead};
+    TargetKernels().resize.blend_columns(plan.taps(), both, reinterpret_cast<float*>(out));
+    return out;
+  });
+}
+
+// For other sizes: keeps the last two input rows, blended along x, for the rows that share them.
+class Enlarger final : public Reader {
  public:
-  ResizeReader(const Stage& input, const Axis& rows, const Axis& columns, const Columns& outputs, Writes writes)
-      : from_(input.layout),
-        row_stride_(input.pixels() ? from_.row_bytes() : 0),
+  Enlarger(const Stage& input, const Axis& rows, ColumnPlan plan, Writes writes)
+      : from_(input),
         rows_(rows),
-        columns_(input, columns, outputs),
-        input_(input, columns_.inputs()),
+        plan_(std::move(plan)),
+        input_(input, plan_.inputs()),
         writes_(writes),
-        count_(outputs.size() * from_.channels),
+        count_(plan_.taps().count * input.layout.channels),
         kept_{{Buffer(count_ * sizeof(float))}, {Buffer(count_ * sizeof(float))}} {}
 
   const std::byte* Read(size_t image, size_t y, std::byte* out) override {
     const Taps taps = rows_.At(y);
-    // A reduction skips rows, which the processor's prefetcher cannot foresee.
-    const size_t ahead = row_stride_ * std::max(rows_.At(y + 1).first - taps.first, 1u);
-    const float* top = Blended(image, taps.first, ahead);
-    const float* bottom = Blended(image, taps.second, ahead);
+    const float* top = Blended(image, taps.first);
+    const float* bottom = Blended(image, taps.second);
     kernels_.blend_rows(top, bottom, taps.fraction, count_, writes_, reinterpret_cast<float*>(out));
     return out;
   }
@@ -103,21 +128,22 @@ class ResizeReader final : public Reader {
     size_t row = SIZE_MAX;
   };
 
-  const float* Blended(size_t image, size_t y, size_t ahead) {
+  const float* Blended(size_t image, size_t y) {
     KeptRow& kept = kept_[y % 2];  // The two rows of a blend are the same, or neighbours.
-    if (const size_t row = image * from_.height + y; kept.row != row) {
-      kernels_.blend_columns(columns_.taps(), from_.element, input_.Read(image, y), ahead,
-                             kept.values.data<float>());
+    if (const size_t row = image * from_.layout.height + y; kept.row != row) {
+      const std::byte* pixels = input_.Read(image, y);
+      const RowTaps one = {from_.layout.element,           pixels,          nullptr, 0,
+                           Readable(from_, plan_, pixels), RowStride(from_)};
+      kernels_.blend_columns(plan_.taps(), one, kept.values.data<float>());
       kept.row = row;
     }
     return kept.values.data<float>();
   }
 
   const ResizeKernels& kernels_ = TargetKernels().resize;
-  const Layout& from_;
-  const size_t row_stride_;
+  const Stage& from_;
   const Axis& rows_;
-  const ColumnPlan columns_;
+  const ColumnPlan plan_;
   Input input_;
   const Writes writes_;
   const size_t count_;
@@ -134,7 +160,10 @@ class ResizeStage final : public Stage {
         columns_(input_->layout.width, width, align_corners, half_pixel_centers) {}
 
   std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
-    return std::make_unique<ResizeReader>(*input_, rows_, columns_, columns, writes);
+    ColumnPlan plan(*input_, columns_, columns);
+    if (input_->layout.height >= 2 * layout.height)
+      return OpenReducer(*input_, rows_, std::move(plan));
+    return std::make_unique<Enlarger>(*input_, rows_, std::move(plan), writes);
   }
 
  private:

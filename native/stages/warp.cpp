@@ -62,7 +62,8 @@ StagePtr WarpImages(StagePtr input, std::span<const float> transforms, size_t he
       (transforms.size() != 8 && transforms.size() / 8 != input->layout.batch)) {
     throw std::invalid_argument("transforms must hold 8 numbers, or 8 for each image.");
   }
-  if (fill.size() != SizeOf(element)) throw std::invalid_argument("fill must be one element.");
+  if (fill.size() != input->layout.element_bytes)
+    throw std::invalid_argument("fill must be one element.");
 
   if (interpolation == Interpolation::kNearest || element == Element::kUint8 ||
       element == Element::kFloat32) {

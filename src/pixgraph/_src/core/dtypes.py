@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import functools
+import importlib
+from types import ModuleType
 from typing import Any, TypeAlias, cast
 
-import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
@@ -15,6 +17,7 @@ from pixgraph._src.proto.tensor_pb2 import DataType
 DTypeLike: TypeAlias = "DType | npt.DTypeLike | int"
 
 _REF_OFFSET = 100
+_FROM_ML_DTYPES = object()
 _BY_KEY: dict[object, DType] = {}
 _OF_NUMPY: dict[np.dtype[Any], DType] = {}
 
@@ -22,13 +25,16 @@ _OF_NUMPY: dict[np.dtype[Any], DType] = {}
 class DType:
     """The type of a tensor's elements. Get one by name, as `pg.float32`, or from `as_dtype`."""
 
-    __slots__ = ("_kind", "_numpy", "as_datatype_enum", "name")
-
-    def __init__(self, name: str, enum: int, numpy: np.dtype[Any], kind: str) -> None:
+    def __init__(self, name: str, enum: int, kind: str) -> None:
         self.name = name
         self.as_datatype_enum = enum
-        self._numpy = numpy
         self._kind = kind
+
+    @functools.cached_property
+    def _numpy(self) -> np.dtype[Any]:
+        """Set by `_define` for the types that NumPy has. This finds the others."""
+        dtype: np.dtype[Any] = np.dtype(getattr(_ml_dtypes(), self.name))
+        return dtype
 
     @property
     def as_numpy_dtype(self) -> type[Any]:
@@ -75,22 +81,15 @@ class DType:
     @property
     def min(self) -> Any:
         """The lowest finite value."""
-        return self._limits().min
+        return limits(self).min
 
     @property
     def max(self) -> Any:
         """The highest finite value."""
-        return self._limits().max
+        return limits(self).max
 
     def is_compatible_with(self, other: DTypeLike) -> builtins.bool:
         return self is as_dtype(other)
-
-    def _limits(self) -> Any:
-        if self.is_floating:
-            return ml_dtypes.finfo(self._numpy)
-        if self.is_integer:
-            return ml_dtypes.iinfo(self._numpy)
-        raise TypeError(f"{self.name} has no lowest or highest value.")
 
     def __eq__(self, other: object) -> builtins.bool:
         try:
@@ -134,6 +133,8 @@ def of_numpy(dtype: np.dtype[Any]) -> DType:
     found = _OF_NUMPY.get(dtype)
     if found is None:
         found = string if dtype.kind in "SUT" else _OF_NUMPY.get(dtype.newbyteorder("="))
+    if found is None and dtype.type.__module__.startswith("ml_dtypes") and dtype.name in _BY_KEY:
+        found = _OF_NUMPY[dtype] = _BY_KEY[dtype.name]
     if found is None:
         raise TypeError(f"Tensors cannot hold NumPy's {dtype}.")
     return found
@@ -144,6 +145,20 @@ def to_numpy(dtype: DType) -> np.dtype[Any]:
     return dtype._numpy
 
 
+def limits(dtype: DType) -> Any:
+    """Return a dtype's `finfo` or `iinfo`."""
+    if dtype.is_floating:
+        return (_ml_dtypes() if dtype is bfloat16 else np).finfo(dtype._numpy)
+    if dtype.is_integer:
+        return np.iinfo(dtype._numpy)
+    raise TypeError(f"{dtype.name} has no lowest or highest value.")
+
+
+def _ml_dtypes() -> ModuleType:
+    """Imported on first use: it takes several times as long as NumPy and pixgraph together."""
+    return importlib.import_module("ml_dtypes")
+
+
 def to_enum(dtype: DType) -> DataType:
     return cast(DataType, dtype.as_datatype_enum)
 
@@ -151,14 +166,16 @@ def to_enum(dtype: DType) -> DataType:
 def _define(name: str, numpy: Any, kind: str, stored_as: str | None = None) -> DType:
     stored_as = stored_as or name
     enum = DataType.Value(f"DT_{stored_as.upper()}")
-    dtype = DType(name, enum, np.dtype(numpy), kind)
-    _OF_NUMPY.setdefault(dtype._numpy, dtype)
+    dtype = DType(name, enum, kind)
+    if numpy is not _FROM_ML_DTYPES:
+        dtype._numpy = np.dtype(numpy)
+        _OF_NUMPY.setdefault(dtype._numpy, dtype)
     _BY_KEY.update(dict.fromkeys((name, stored_as, enum, enum + _REF_OFFSET), dtype))
     return dtype
 
 
 float16 = _define("float16", np.float16, "float", stored_as="half")
-bfloat16 = _define("bfloat16", ml_dtypes.bfloat16, "float")
+bfloat16 = _define("bfloat16", _FROM_ML_DTYPES, "float")
 float32 = _define("float32", np.float32, "float", stored_as="float")
 float64 = _define("float64", np.float64, "float", stored_as="double")
 int8 = _define("int8", np.int8, "signed")
@@ -180,9 +197,9 @@ variant = _define("variant", object, "handle")
 for _name in ("qint8", "quint8", "qint16", "quint16", "qint32"):
     _define(_name, [(_name, _name.removeprefix("q"))], "quantized")
 for _name in ("e5m2", "e4m3fn", "e4m3fnuz", "e4m3b11fnuz", "e5m2fnuz"):
-    _define(f"float8_{_name}", getattr(ml_dtypes, f"float8_{_name}"), "narrow")
+    _define(f"float8_{_name}", _FROM_ML_DTYPES, "narrow")
 for _name in ("int4", "uint4", "int2", "uint2", "float4_e2m1fn"):
-    _define(_name, getattr(ml_dtypes, _name), "narrow")
+    _define(_name, _FROM_ML_DTYPES, "narrow")
 
 # An output of an op that pixgraph does not know, where nothing in the graph tells its type.
 unknown = _define("unknown", object, "handle", stored_as="invalid")

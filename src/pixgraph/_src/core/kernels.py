@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -18,6 +19,7 @@ Array: TypeAlias = Any
 Kernel: TypeAlias = Callable[..., Sequence[Array]]
 
 _REMEMBERED_SHAPES = 64
+_SHAPE_OF = operator.attrgetter("shape")
 
 
 def namespace(array: Array) -> Any:
@@ -71,12 +73,13 @@ def _check_values(compute: Rule, check: Rule) -> Rule:
 def _arrange_inputs(compute: Rule, op: Op, attrs: Attrs) -> Rule:
     static = static_positions(op, attrs)
     positions = interface.positions(op.interface.inputs, attrs)
+    has_lists = op.interface.has_list_inputs
 
     def arranged(*arrays: Array) -> Any:
         flat = list(arrays)
         for position in static:
             flat[position] = flat[position].tolist()
-        return compute(*[flat[where] for where in positions])
+        return compute(*([flat[where] for where in positions] if has_lists else flat))
 
     return arranged
 
@@ -91,7 +94,9 @@ def _check_shapes(compute: Rule, op: Op, attrs: Attrs) -> Rule:
     accepted: set[tuple[Any, ...]] = set()
 
     def checked(*arrays: Array) -> Any:
-        key = (*[array.shape for array in arrays], *[arrays[at].tobytes() for at in static])
+        key = tuple(map(_SHAPE_OF, arrays))
+        for position in static:
+            key += (arrays[position].tobytes(),)
         if key not in accepted:
             operands = [Operand(name, a.shape) for name, a in zip(names, arrays, strict=True)]
             for position in static:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import ml_dtypes
-
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
@@ -44,7 +42,7 @@ def _(x: Operand, *, SrcT: DType, DstT: DType) -> Any:
 
 
 def _mantissa_bits(dtype: DType) -> int:
-    return int(ml_dtypes.finfo(dtypes.to_numpy(dtype)).nmant)
+    return int(dtypes.limits(dtype).nmant)
 
 
 def _drop_mantissa_bits(x: Array, count: int) -> Array:

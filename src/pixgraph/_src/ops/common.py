@@ -14,8 +14,6 @@ NUMBERS = "{floats, complexes, signed, unsigned}"
 NUMBERS_OR_QUANTIZED = "{floats, complexes, signed, unsigned, quantized}"
 INDEX = "{int32, int64}"
 
-_HALVES = (dtypes.to_numpy(dtypes.float16), dtypes.to_numpy(dtypes.bfloat16))
-
 
 def unchanged(first: Operand, *_: Operand) -> Shape:
     return first.shape
@@ -67,7 +65,8 @@ def splice(dims: Dims, axis: int, *sizes: Dim, remove: int = 1) -> Dims:
 
 def widen_halves(x: Array) -> Array:
     """Return 16-bit floats as float32, so that a kernel's result is rounded only once."""
-    return x.astype(namespace(x).float32) if x.dtype in _HALVES else x
+    is_half = x.dtype.itemsize == 2 and dtypes.of_numpy(x.dtype).is_floating
+    return x.astype(namespace(x).float32) if is_half else x
 
 
 def is_integer(x: Array) -> bool:

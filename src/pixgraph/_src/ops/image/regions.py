@@ -51,8 +51,8 @@ def _(image: Operand) -> Shape:
 
 @ImageConnectedComponents.native
 def _(image: Array) -> Array:
-    labels = _native.label_regions(source(_as_numbers(image)[..., None]))
-    return labels.view(np.int64).reshape(image.shape)
+    labels: Array = _native.label_regions(source(_as_numbers(image)[..., None]))
+    return np.ndarray(image.shape, np.int64, labels)
 
 
 def _as_numbers(image: Array) -> Array:

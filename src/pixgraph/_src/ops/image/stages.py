@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import os
 import warnings
 from collections.abc import Callable
@@ -16,11 +15,8 @@ from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import Op, R
 
-_ELEMENTS = {
-    dtypes.to_numpy(dtypes.as_dtype(name)): element
-    for name, element in _native.Element.__members__.items()
-}
-_DTYPES = {element: dtype for dtype, element in _ELEMENTS.items()}
+_ELEMENTS = _native.Element.__members__
+_DTYPES = {element: dtypes.as_dtype(name) for name, element in _ELEMENTS.items()}
 
 try:
     if _cap := os.environ.get("PIXGRAPH_ISA"):
@@ -51,23 +47,19 @@ def stage(op: Op) -> Callable[[R], R]:
 
 
 def source(images: Array) -> _native.Stage:
-    """Return a stage that reads an array whose last axes are height, width and channels."""
-    shape = images.shape
-    if len(shape) != 4:
-        shape = (math.prod(shape[:-3]), *(1, 1, *shape)[-3:])
-    return _native.source(as_bytes(images), _ELEMENTS[images.dtype], shape)
+    """Return a stage that reads an array whose last axes are height, width and channels.
+
+    Only an array that is strided or misaligned is copied.
+    """
+    element = _ELEMENTS[dtypes.of_numpy(images.dtype).name]
+    return _native.source(np.ascontiguousarray(images), element)
 
 
 def materialize(last: _native.Stage) -> Array:
     """Run a chain of stages on the thread pool."""
-    return np.ndarray(last.shape, dtype_of(last), _native.materialize(last))
+    memory: Any = _native.materialize(last)
+    return np.ndarray(last.shape, dtype_of(last), memory)
 
 
 def dtype_of(images: _native.Stage) -> np.dtype[Any]:
-    return _DTYPES[images.element]
-
-
-def as_bytes(array: Array) -> Array:
-    """Return an array's memory. Only a strided or misaligned array is copied for that."""
-    flat = array.ravel()
-    return (flat if flat.flags.aligned else flat.copy()).view(np.uint8)
+    return dtypes.to_numpy(_DTYPES[images.element])
