@@ -2,6 +2,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -137,7 +138,7 @@ void DefineTypes(nb::module_& m) {
       .def_prop_ro("element", [](const Handle& self) { return self.stage->layout.element; })
       .def_prop_ro("shape", [](const Handle& self) {
         const Layout& layout = self.stage->layout;
-        return nb::make_tuple(layout.batch, layout.height, layout.width, layout.channels);
+        return std::tuple(layout.batch, layout.height, layout.width, layout.channels);
       });
 }
 

@@ -6,12 +6,10 @@ import contextlib
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Graph
-
-T = TypeVar("T")
 
 
 class Runner(Protocol):
@@ -37,7 +35,7 @@ thread = _Thread()
 
 
 @contextlib.contextmanager
-def pushed(stack: list[T], item: T) -> Iterator[None]:
+def pushed(stack: list[Any], item: object) -> Iterator[None]:
     stack.append(item)
     try:
         yield

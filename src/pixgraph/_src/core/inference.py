@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,11 +66,16 @@ def _values(
         return kernels.apply_rule(op, op.value_rule, attrs, operands)
     if op.rearranges and small and all(_is_whole(inputs[position]) for position in static):
         arguments = [
-            operand.value if position in static else np.full(known.shape, known.value, object)  # type: ignore[arg-type]
-            for position, (operand, known) in enumerate(zip(operands, inputs, strict=True))
+            operands[position].value if position in static else _with_gaps(known)
+            for position, known in enumerate(inputs)
         ]
         return kernels.apply_rule(op, op.kernel, attrs, arguments)
     return [None] * len(interface.flat_types(op.interface.outputs, attrs))
+
+
+def _with_gaps(known: Known) -> Array:
+    sizes: Any = known.shape
+    return np.full(sizes, known.value, np.dtype(object))
 
 
 def _settle(value: Array | None, dtype: dtypes.DType) -> Array | None:

@@ -56,7 +56,7 @@ class Signature:
     def __call__(self, /, *args: TensorLike, **inputs: TensorLike) -> dict[str, Tensor]:
         specs = self._input_specs
         if len(args) == len(specs) == 1 and not inputs:
-            args, inputs = (), dict.fromkeys(specs, args[0])
+            inputs, args = dict(zip(specs, args, strict=True)), ()
         given: dict[str, Any] = self._defaults | inputs
         if args or given.keys() != specs.keys():
             raise TypeError(
@@ -106,6 +106,17 @@ class Signature:
             )
         except (KeyError, ValueError) as error:
             raise DataLossError(None, None, f"Cannot find {key!r}. {error.args[0]}") from None
+
+
+def check_runnable(signature: Signature) -> None:
+    """Raise now what every call would: an op is missing, or a placeholder is not an input."""
+    unfed = [
+        step.node.name for step in signature._subgraph.plan.steps if step.node.type == "Placeholder"
+    ]
+    if unfed:
+        raise ValueError(
+            f"The signature needs placeholders that are not among its inputs: {unfed}."
+        )
 
 
 class Model:

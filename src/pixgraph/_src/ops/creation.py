@@ -78,4 +78,4 @@ def _range_length(start: float, limit: float, delta: float, dtype: DType) -> int
     if dtype.is_integer:
         return int(-((start - limit) // delta))
     number = dtype.as_numpy_dtype  # The quotient's rounding decides whether there is one more.
-    return math.ceil((number(limit) - number(start)) / number(delta))
+    return math.ceil(float((number(limit) - number(start)) / number(delta)))

@@ -42,7 +42,8 @@ def _(x: Operand, begin: Operand, end: Operand, strides: Operand, **masks: Any) 
     (length,) = strides.with_shape(*end.with_shape(*begin.with_rank(1)))
     if length is None:
         return None
-    subscript = _subscript(*[v.vector(length) or [] for v in (begin, end, strides)], masks)
+    starts, stops, steps = (operand.vector(length) or [] for operand in (begin, end, strides))
+    subscript = _subscript(starts, stops, steps, masks)
     if x.shape is None:
         return None
     indexed = sum(entry is not None and entry is not ... for entry in subscript)

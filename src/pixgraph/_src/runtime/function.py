@@ -200,7 +200,7 @@ class _Identity:
         return isinstance(other, _Identity) and other.value is self.value
 
 
-def _leaf_key(leaf: Any) -> Hashable:
+def _leaf_key(leaf: Any) -> Any:
     if isinstance(leaf, float | slice | set):
         return type(leaf), repr(leaf)  # Equality would mix up 0.0 and -0.0, and never find NaN.
     try:

@@ -128,7 +128,7 @@ def _stage(
     height, width = output_shape
     modes = _INTERPOLATIONS[interpolation], _FILL_MODES[fill_mode]
     return _native.warp(
-        images, np.require(transforms, requirements="CA"), height, width, *modes, fill
+        images, np.require(transforms, requirements=["C", "A"]), height, width, *modes, fill
     )
 
 

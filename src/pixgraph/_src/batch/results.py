@@ -1,0 +1,79 @@
+"""The folder that a job writes. docs/command-line.md describes its format."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pixgraph._src.batch.naming import as_folder_name, distinct
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.storage.atomic import replacing
+from pixgraph._src.storage.images import write_png
+
+INDEX = "results.jsonl"
+_UNFINISHED_INDEX = f"{INDEX}.part"
+_MOST_VALUES_IN_A_LINE = 1024
+
+
+class ResultFolder:
+    def __init__(self, root: Path, output_keys: Sequence[str]) -> None:
+        self.root = root
+        names = distinct([INDEX, _UNFINISHED_INDEX, *map(as_folder_name, output_keys)])[2:]
+        self.subfolders = {key: root / name for key, name in zip(output_keys, names, strict=True)}
+
+    def earlier_results(self) -> Path | None:
+        """Return something in the folder that a job might replace, if there is anything."""
+        indexes = [self.root / INDEX, self.root / _UNFINISHED_INDEX]
+        used = [
+            path for path in self.subfolders.values() if not path.is_dir() or any(path.iterdir())
+        ]
+        return next((path for path in indexes + used if path.exists()), None)
+
+    @contextlib.contextmanager
+    def index(self) -> Iterator[Callable[[Mapping[str, Any]], object]]:
+        """Yield a function that adds a line. A job that is cut off leaves results.jsonl.part."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        unfinished = self.root / _UNFINISHED_INDEX
+        with unfinished.open("w", encoding="ascii", buffering=1) as file:
+            yield lambda line: file.write(json.dumps(line, allow_nan=False) + "\n")
+        unfinished.replace(self.root / INDEX)
+
+    def store(self, key: str, name: str, value: Array) -> Any:
+        """Return what stands for an output in its line, having written its file if it needs one."""
+        if dtypes.bfloat16 == value.dtype:
+            value = value.astype(np.float32)  # Exact, and readable without ml_dtypes.
+        if value.size <= _MOST_VALUES_IN_A_LINE:
+            return _as_json(value.tolist())
+        is_picture = (
+            value.dtype == np.uint8 and value.ndim > 1 and value.shape[2:] in ((), (1,), (3,), (4,))
+        )
+        path = self.subfolders[key] / f"{name}.{'png' if is_picture else 'npy'}"
+        if is_picture:
+            write_png(path, value)
+        else:
+            with replacing(path) as file:
+                np.save(file, value.astype(bytes) if value.dtype.hasobject else value)
+        return {"file": path.relative_to(self.root).as_posix()}
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, complex):
+        return _as_json([value.real, value.imag])
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)  # JSON has no such numbers, so they go as "NaN" and "Infinity".
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return {"b64": base64.b64encode(value).decode()}
+    return value

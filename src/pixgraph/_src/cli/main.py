@@ -1,0 +1,42 @@
+"""The `pixgraph` command."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from pixgraph import _native
+from pixgraph._src.cli.demo import demo
+from pixgraph._src.cli.run import run
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run)
+app.command()(demo)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # Slow to import, and needed nowhere else.
+
+        typer.echo(f"pixgraph {version('pixgraph')}, with {_native.target()} kernels")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            callback=_print_version,
+            is_eager=True,
+            help="Show the version and the instruction set in use.",
+        ),
+    ] = False,
+) -> None:
+    """TensorFlow's image graphs, without TensorFlow."""
+
+
+def main() -> None:
+    app(prog_name="pixgraph")

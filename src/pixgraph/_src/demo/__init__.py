@@ -1,0 +1,1 @@
+"""The demo: parts on a tray, straightened, labelled and matched to their places."""
