@@ -28,7 +28,7 @@ def placeholder(dtype: DTypeLike, shape: ShapeLike = None, name: str | None = No
     """Return a tensor that is fed when the graph runs. None in `shape` stands for any size."""
     if context.executing_eagerly():
         raise RuntimeError(
-            "A placeholder needs a graph. Call disable_v2_behavior(), or enter Graph().as_default()."
+            "A placeholder needs a graph. Call disable_v2_behavior(), or use Graph().as_default()."
         )
     return ops.placeholder(dtype, shape, name)
 

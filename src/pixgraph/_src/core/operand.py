@@ -72,7 +72,7 @@ class Operand:
         return value
 
     def axis(self, axis: int, extra: int = 0) -> int:
-        """Return an axis of this input counted from the front. `extra` axes are about to be added."""
+        """Return an axis counted from the front, once `extra` more axes have been added."""
         rank = len(self.shape or ()) + extra
         if not -rank <= axis < rank:
             raise ValueError(

@@ -66,7 +66,7 @@ def import_graph_def(
     """
     if not hasattr(graph_def, "SerializeToString"):
         raise TypeError(f"graph_def must be a GraphDef, got {type(graph_def).__name__}.")
-    # The graph keeps the nodes, so they are copied. Through bytes, TensorFlow's message will do too.
+    # The graph keeps the nodes, so they are copied. Through bytes, TensorFlow's will do too.
     own = GraphDef.FromString(graph_def.SerializeToString())
     graph = get_default_graph()
     with graph.as_default():
@@ -234,7 +234,7 @@ class Importer:
 
 
 def _grow_outputs(node: Operation, stored: NodeDef, count: int) -> None:
-    """Give a node of an unknown op at least `count` outputs: only their uses say how many it has."""
+    """Give a node of an unknown op `count` outputs or more. Only their uses say how many it has."""
     recorded = stored.attr["_output_shapes"].list.shape if "_output_shapes" in stored.attr else []
     for index in range(len(node.outputs), max(count, len(recorded))):
         shape = shapes.as_shape(recorded[index]) if index < len(recorded) else None

@@ -1,4 +1,4 @@
-"""Ops that combine the elements along some axes: sums, extremes, their places and running totals."""
+"""Ops that combine elements along axes: sums, extremes, their places and running totals."""
 
 from __future__ import annotations
 

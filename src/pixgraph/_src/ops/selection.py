@@ -83,7 +83,7 @@ def _(condition: Operand) -> Shape:
 
 @op("Unique", ["x: T"], ["y: T", "idx: out_idx"], ["T: type", f"out_idx: {INDEX} = DT_INT32"])
 def Unique(x: Array) -> tuple[Array, Array]:
-    """Return a vector's distinct values in order of appearance, and each element's place in them."""
+    """Return a vector's distinct values in order of appearance, and each element's index there."""
     ranks, count = _ranks(x)
     first = np.full(count, len(x))
     np.minimum.at(first, ranks, np.arange(len(x)))

@@ -28,7 +28,7 @@ Arguments = dict[str, Any]  # By parameter name, in the order of the parameters.
 
 
 class ConcreteFunction:
-    """One trace. It takes tensors that fit its specs, and the Python values that it was traced on."""
+    """One trace. It takes tensors that fit its specs, and the Python values it was traced on."""
 
     def __init__(self, python_function: Callable[..., Any], specs: Arguments) -> None:
         self._signature = inspect.signature(python_function)

@@ -115,7 +115,7 @@ def _as_feed(tensor: SymbolicTensor, value: Any) -> Array:
         raise kind(f"Cannot feed {tensor.name!r}, of {tensor.dtype.name}: {error}") from None
     if not shapes.compatible(tensor._known.shape, array.shape):
         raise ValueError(
-            f"Cannot feed a value of shape {array.shape} to {tensor.name!r}, of shape {tensor.shape}."
+            f"Cannot feed shape {array.shape} to {tensor.name!r}, of shape {tensor.shape}."
         )
     view = array.view()
     view.flags.writeable = False

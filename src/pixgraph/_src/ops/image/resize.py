@@ -1,4 +1,4 @@
-"""Resizes. Positions are worked out in float32, because its rounding decides which pixel is read."""
+"""Resizes. Positions are in float32, because its rounding decides which pixel is read."""
 
 from __future__ import annotations
 

@@ -1,0 +1,57 @@
+# Each target sets up what it needs, in .venv. Choose the interpreter with PYTHON=python3.13.
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
+
+.PHONY: demo test test-oldest lint format generate bench clean
+
+demo: .venv/built
+	$(BIN)/pixgraph demo
+
+test: .venv/built .venv/group-test
+	$(BIN)/pytest
+
+# Tests the package as it is shipped: an sdist, a wheel from that, and the oldest dependencies.
+test-oldest: .venv/group-lint
+	rm -rf build/oldest
+	$(BIN)/python -m build --outdir build/oldest/dist
+	$(PYTHON) -m venv --without-pip build/oldest/venv
+	$(BIN)/pip --python build/oldest/venv install -q --group oldest --group test build/oldest/dist/*.whl
+	cd build/oldest && venv/bin/pytest -q -p no:cacheprovider ../../tests
+
+lint: .venv/built .venv/group-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(BIN)/lint-imports
+	$(BIN)/python tools/generate.py --check
+	$(BIN)/python tools/check_kernel_symbols.py build/native
+
+format: .venv/group-lint
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(NATIVE)
+
+generate: .venv/built .venv/group-lint
+	$(BIN)/python tools/generate.py
+
+bench: .venv/built .venv/group-bench
+	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/overhead.py
+
+clean:
+	rm -rf .venv build
+
+.venv/made:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q "pip>=25.1"
+	@touch $@
+
+.venv/built: pyproject.toml CMakeLists.txt $(NATIVE) | .venv/made
+	$(BIN)/pip install -q --config-settings build-dir=build/native --editable .
+	@touch $@
+
+.venv/group-%: pyproject.toml | .venv/made
+	$(BIN)/pip install -q --group $*
+	@touch $@

@@ -1,0 +1,23 @@
+import pytest
+
+import pixgraph as pg
+from pixgraph import _native
+from pixgraph._src.core.registry import OPS
+
+
+@pytest.fixture(autouse=True)
+def _restore_process_state():
+    target, ops = _native.target(), set(OPS)
+    yield
+    pg.compat.v1.enable_v2_behavior()
+    pg.compat.v1.reset_default_graph()
+    pg.set_num_threads(0)
+    _native.cap_target(target)
+    for name in set(OPS) - ops:
+        del OPS[name]
+
+
+@pytest.fixture
+def session():
+    with pg.Graph().as_default(), pg.compat.v1.Session() as session:
+        yield session

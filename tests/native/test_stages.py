@@ -1,0 +1,133 @@
+"""Chains of stages, the thread pool, and what the binding refuses."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import pixgraph as pg
+from pixgraph import _native
+from pixgraph._src.core.registry import OPS
+from pixgraph._src.ops.image.stages import materialize, source
+
+TILT = np.float32([[0.9, 0.2, -1.3, -0.05, 0.8, 1.4, 0.001, -0.002]])
+
+
+def random_step(rng):
+    size = rng.choice([3, 17, 40, 131], 2).tolist()
+    corners = bool(rng.integers(2))
+    return [
+        ("ResizeBilinear", [size], {"align_corners": corners, "half_pixel_centers": not corners}),
+        (
+            "ImageProjectiveTransformV2",
+            [TILT, size],
+            {"interpolation": "BILINEAR", "fill_mode": "WRAP"},
+        ),
+        ("AdjustHue", [np.float32(0.2)], {}),
+        ("AdjustContrastv2", [np.float32(1.3)], {}),
+        ("RGBToHSV", [], {}),
+    ][rng.integers(5)]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_chain_equals_its_ops_one_by_one(everywhere, pixels, seed):
+    rng = np.random.default_rng(seed)
+    images = expected = pixels((2, 50, 90, 3), np.float16 if seed % 2 else np.float32)
+    steps = [random_step(rng) for _ in range(4)]
+    for name, inputs, attrs in steps:
+        expected = OPS[name].native_kernel(expected, *inputs, **attrs)
+
+    def chained():
+        stage = source(images)
+        for name, inputs, attrs in steps:
+            stage = OPS[name].stage_rule(stage, *inputs, **attrs)
+        return materialize(stage)
+
+    for where, result in everywhere(chained):
+        np.testing.assert_array_equal(result, expected, where, strict=True)
+
+
+def enlarge(images):
+    return pg.raw_ops.resize_bilinear(images, [700, 700]).numpy()
+
+
+def test_callers_on_many_threads_get_their_own_results(pixels):
+    pg.set_num_threads(3)
+    inputs = [pixels((1, 9, 9, 3), np.uint8) for _ in range(24)]
+    with ThreadPoolExecutor(8) as pool:
+        for images, result in zip(inputs, pool.map(enlarge, inputs), strict=True):
+            np.testing.assert_array_equal(result, enlarge(images))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_pool_works_after_a_fork(pixels):
+    pg.set_num_threads(2)
+    images = pixels((1, 9, 9, 3), np.uint8)
+    expected = enlarge(images)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(enlarge, [images]).get(60), expected)
+
+
+def test_memory_is_not_reused_while_a_view_of_it_lives():
+    corner = np.asarray(pg.raw_ops.resize_bilinear(np.ones((1, 2, 2, 3)), [700, 700]))[0, 0]
+    pg.raw_ops.resize_bilinear(np.zeros((1, 2, 2, 3)), [700, 700])
+    assert (corner == 1).all()
+
+
+def test_thread_count():
+    pg.set_num_threads(5)
+    assert pg.get_num_threads() == 5
+    with pytest.raises(ValueError, match="cannot be -1"):
+        pg.set_num_threads(-1)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs processor affinity")
+def test_the_default_thread_count_follows_affinity():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        assert pg.get_num_threads() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assert pg.get_num_threads() == len(allowed)
+
+
+def test_the_environment_caps_the_instruction_set():
+    def version(isa):
+        command = [sys.executable, "-m", "pixgraph", "--version"]
+        environment = os.environ | {"PIXGRAPH_ISA": isa}
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+    plainest, *_, best = _native.supported_targets() * 2
+    assert version(plainest).stdout == f"pixgraph {pg.__version__}, with {plainest} kernels\n"
+    mistyped = version("avx")
+    assert f" {best} " in mistyped.stdout
+    assert f"PIXGRAPH_ISA must be one of {plainest}" in mistyped.stderr
+
+
+@pytest.mark.parametrize("size", [[2**31 - 1, 2**31 - 1], [2**31 - 1, 2**29], [2**28, 2**28]])
+def test_an_impossible_size_is_an_error(size):
+    refusals = (pg.errors.ResourceExhaustedError, pg.errors.InvalidArgumentError)
+    with pytest.raises(refusals, match="ResizeBilinear"):
+        pg.raw_ops.resize_bilinear(np.zeros((4, 2, 2, 3), np.uint8), size)
+
+
+def test_the_binding_checks_what_the_shape_rules_have_checked():
+    grey = source(np.zeros((2, 4, 4, 1), np.float32))
+    modes = _native.Interpolation.NEAREST, _native.FillMode.CONSTANT
+    matches = np.zeros(3, np.int32)
+    for call, cause in [
+        (lambda: _native.source(np.zeros(8, np.uint8), _native.Element.float32), "another size"),
+        (lambda: _native.recolour(grey, _native.Colour.RGB_TO_HSV), "3 channels"),
+        (lambda: _native.warp(grey, np.zeros((3, 8), "f"), 1, 1, *modes, bytes(4)), "8 for each"),
+        (lambda: _native.warp(grey, TILT, 1, 1, *modes, bytes(1)), "one element"),
+        (lambda: _native.resize_bilinear(grey, 0, 1, False, False), "empty"),
+        (lambda: _native.label_regions(source(np.zeros((2, 2, 3)))), "one channel"),
+        (lambda: _native.match_greedily(TILT, 0, matches, matches), "sizes"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            call()

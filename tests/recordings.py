@@ -1,0 +1,66 @@
+"""Reads what was recorded from TensorFlow. data/README.md describes the formats."""
+
+import base64
+import json
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+
+DATA = Path(__file__).parent / "data"
+
+
+def load(json_path, npz_path):
+    """Return the JSON with an array in place of each tensor."""
+    with np.load(npz_path) as arrays:
+
+        def revive(entry):
+            if "base64" in entry:
+                strings = [base64.b64decode(text) for text in entry["base64"]]
+                return np.array(strings, object).reshape(entry["shape"])
+            if entry.keys() == {"dtype", "key"}:
+                array = arrays[entry["key"]]
+                return array.view(ml_dtypes.bfloat16) if entry["dtype"] == "bfloat16" else array
+            return entry
+
+        return json.loads(json_path.read_text(), object_hook=revive)
+
+
+def op_cases(folder):
+    for path in sorted((DATA / folder).glob("*.json")):
+        for case in load(path, path.with_suffix(".npz")):
+            yield path.stem, case
+
+
+def assert_matches(got, want, case):
+    got = np.asarray(got, object if want.dtype == object else None)
+    assert (got.shape, got.dtype) == (want.shape, want.dtype)
+    rtol, atol = case.get("rtol", 0), case.get("atol", 0)
+    if want.dtype.kind in "Obiu" and not (rtol or atol):
+        right = got == want
+    else:
+        right = np.isclose(got.astype(complex), want.astype(complex), rtol, atol, equal_nan=True)
+    assert np.size(right) - np.sum(right) <= case.get("outliers", 0) * want.size, (got, want)
+
+
+def schema_of(root):
+    """Return the fields of a message type and of all that it holds, without their package."""
+
+    def short(descriptor):
+        return descriptor and descriptor.full_name.removeprefix(f"{root.file.package}.")
+
+    schema, waiting = {}, [root]
+    while waiting:
+        message = waiting.pop()
+        if short(message) in schema:
+            continue
+        schema[short(message)] = fields = {}
+        for field in message.fields:
+            repeated = field.is_repeated if hasattr(field, "is_repeated") else field.label == 3
+            held = short(field.message_type or field.enum_type)
+            oneof = field.containing_oneof and field.containing_oneof.name
+            fields[field.name] = [field.number, field.type, held, repeated, oneof]
+            waiting += [field.message_type] if field.message_type else []
+            if field.enum_type:
+                schema[held] = {value.name: value.number for value in field.enum_type.values}
+    return schema

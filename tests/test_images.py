@@ -1,0 +1,68 @@
+"""Reading image files."""
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageOps
+from recordings import assert_matches, op_cases
+
+from pixgraph._src.storage.images import read_image
+
+PIXELS = np.random.default_rng(0).integers(0, 256, (5, 8, 3), np.uint8)
+
+
+def decoded_by_default():
+    """The recorded cases that use no option but the channels and the dtype."""
+    for op, case in op_cases("decoding"):
+        options = case.get("attrs", {}).keys() - {"channels", "dtype"}
+        if "outputs" in case and not options:
+            yield pytest.param(case, id=f"{op}-{case['id']}")
+
+
+@pytest.mark.parametrize("case", decoded_by_default())
+def test_pixels_are_tensorflows(tmp_path, case):
+    (want,), path = case["outputs"], tmp_path / "no-extension"
+    path.write_bytes(case["inputs"]["contents"].item())
+    got = read_image(path, want.shape[2], upright=False)
+    if got.dtype != want.dtype:
+        got = got.astype(np.uint16) * 257 if got.dtype == np.uint8 else (got >> 8).astype(np.uint8)
+    assert_matches(got, want, case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(case, id=f"{op}-{case['id']}")
+        for op, case in op_cases("decoding")
+        if case["id"] in ("empty", "garbage", "header_only", "truncated", "bad_header_checksum")
+    ],
+)
+def test_what_tensorflow_refuses_is_refused(tmp_path, case):
+    (tmp_path / "bad").write_bytes(case["inputs"]["contents"].item())
+    with pytest.raises((ValueError, OSError)):
+        read_image(tmp_path / "bad", 3)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tiff"])
+@pytest.mark.parametrize("orientation", range(10))
+def test_exif_orientation(tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(PIXELS).save(tmp_path / f"plain.{suffix}", lossless=True)
+    Image.fromarray(PIXELS).save(tmp_path / f"tagged.{suffix}", lossless=True, exif=exif)
+    stored = read_image(tmp_path / f"plain.{suffix}", 3)
+    tagged = Image.fromarray(stored)
+    tagged.info["exif"] = exif.tobytes()
+    expected = ImageOps.exif_transpose(tagged)
+    np.testing.assert_array_equal(read_image(tmp_path / f"tagged.{suffix}", 3), expected)
+    np.testing.assert_array_equal(
+        read_image(tmp_path / f"tagged.{suffix}", 3, upright=False), stored
+    )
+
+
+def test_stray_bytes_in_a_jpeg_change_nothing(tmp_path):
+    Image.fromarray(PIXELS).save(tmp_path / "clean.jpg")
+    data = (tmp_path / "clean.jpg").read_bytes()
+    (tmp_path / "stray.jpg").write_bytes(data[:-2] + b"\x01" * 20 + data[-2:])
+    np.testing.assert_array_equal(
+        *(read_image(tmp_path / f"{n}.jpg", 3) for n in ("clean", "stray"))
+    )

@@ -1,0 +1,55 @@
+"""The package as a whole: its docs, and what importing it costs."""
+
+import doctest
+import importlib
+import pkgutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pixgraph as pg
+
+ROOT = Path(__file__).parent.parent
+MODULES = [
+    importlib.import_module(module.name)
+    for module in pkgutil.walk_packages(pg.__path__, "pixgraph.")
+    if module.name != "pixgraph.__main__"
+]
+DOCSTRINGS = [
+    test for module in MODULES for test in doctest.DocTestFinder().find(module) if test.examples
+]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if ">>>" in page.read_text("utf-8")
+]
+
+
+@pytest.mark.parametrize("test", DOCSTRINGS, ids=lambda test: test.name)
+def test_docstring(test):
+    test.globs.update(pg=pg, np=np)
+    assert doctest.DocTestRunner().run(test).failed == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    text = page.read_text("utf-8").replace("```", "")
+    test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed == 0
+
+
+def test_importing_does_no_work_that_may_never_be_needed():
+    script = """if True:
+        import sys, pixgraph
+        from pixgraph._src.core.registry import OPS
+        print([name for name in ("ml_dtypes", "PIL", "typer", "rich") if name in sys.modules])
+        print([op for op in OPS.values() if "interface" in vars(op)])"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n[]\n"
+
+
+def test_the_package_is_typed():
+    assert any(Path(folder, "py.typed").exists() for folder in pg.__path__)

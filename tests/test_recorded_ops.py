@@ -1,0 +1,103 @@
+"""Each op against TensorFlow's recorded results, by every route that leads to a kernel."""
+
+import pytest
+from google.protobuf import text_format
+from recordings import DATA, assert_matches, op_cases
+
+import pixgraph as pg
+from pixgraph._src.core import dispatch, nest
+from pixgraph._src.core.registry import OPS
+from pixgraph._src.proto.op_def_pb2 import OpList
+
+v1 = pg.compat.v1
+CASES = [pytest.param(op, case, id=f"{op}-{case['id']}") for op, case in op_cases("ops")]
+
+
+def eagerly(op, inputs, attrs):
+    return getattr(pg.raw_ops, op)(**inputs, **attrs)
+
+
+def in_graph(make_input):
+    def run(op, inputs, attrs):
+        with pg.Graph().as_default(), v1.Session() as session:
+            tensors = nest.map_leaves(make_input, inputs)
+            outputs = nest.leaves(eagerly(op, tensors, attrs))
+            feeds = zip(nest.leaves(tensors), nest.leaves(inputs), strict=True)
+            results = session.run(outputs, dict(feeds))
+        for tensor, result in zip(outputs, results, strict=True):
+            assert tensor.shape.is_compatible_with(getattr(result, "shape", ()))
+        return results
+
+    return run
+
+
+ROUTES = {
+    "eager": eagerly,
+    "constants": in_graph(pg.constant),
+    "known_shapes": in_graph(lambda x: v1.placeholder(x.dtype, x.shape)),
+    "known_ranks": in_graph(lambda x: v1.placeholder(x.dtype, [None] * x.ndim)),
+    "unknown_ranks": in_graph(lambda x: v1.placeholder(x.dtype)),
+}
+
+
+def attrs_of(case):
+    attrs = case.get("attrs", {})
+    return {name: x["type"] if isinstance(x, dict) else x for name, x in attrs.items()}
+
+
+def check(run, op, case):
+    if case.get("error"):
+        with pytest.raises((ValueError, TypeError, pg.errors.OpError), match=op):
+            run(op, case["inputs"], attrs_of(case))
+        return
+    results = nest.leaves(run(op, case["inputs"], attrs_of(case)))
+    for got, want in zip(results, case["outputs"], strict=True):
+        assert_matches(got, want, case)
+
+
+@pytest.mark.parametrize(("op", "case"), CASES)
+def test_op(op, case):
+    for run in ROUTES.values():
+        check(run, op, case)
+
+
+@pytest.mark.parametrize(("op", "case"), [c for c in CASES if OPS[c.values[0]].native_kernel])
+def test_portable_kernel(op, case, monkeypatch):
+    monkeypatch.setattr(OPS[op], "native_kernel", None)
+    monkeypatch.setattr(dispatch, "_calls", {})
+    check(eagerly, op, case)
+
+
+@pytest.mark.parametrize(("op", "case"), [c for c in CASES if "outputs" in c.values[1]])
+def test_constant_inputs_give_the_whole_shape(op, case):
+    with pg.Graph().as_default():
+        outputs = nest.leaves(eagerly(op, case["inputs"], attrs_of(case)))
+    for tensor, want in zip(outputs, case["outputs"], strict=True):
+        depends_on_data = op in ("Where", "Unique", "NonMaxSuppressionV3")
+        assert tensor.shape.rank == want.ndim
+        assert depends_on_data or tensor.shape == want.shape
+
+
+THEIR_OP_DEFS = text_format.Parse((DATA / "op_defs.pbtxt").read_text(), OpList()).op
+
+
+@pytest.mark.parametrize(
+    "theirs", [d for d in THEIR_OP_DEFS if d.name in OPS], ids=lambda d: d.name
+)
+def test_op_def_is_tensorflows(theirs):
+    def normal(op_def):
+        copy = type(op_def).FromString(op_def.SerializeToString())
+        for attr in copy.attr:
+            allowed = set(attr.allowed_values.list.type)
+            if op_def.name == "ImageProjectiveTransform":  # Which takes what its successors take.
+                allowed.discard(pg.bfloat16.as_datatype_enum)
+            attr.allowed_values.list.type[:] = sorted(allowed)
+        return copy
+
+    assert normal(OPS[theirs.name].interface.op_def) == normal(theirs)
+
+
+def test_ops_without_recordings_are_the_ones_tested_by_hand():
+    recorded = {case.values[0] for case in CASES}
+    by_hand = {"Assert", "Const", "Invert", "NoOp", "Placeholder", "PlaceholderWithDefault"}
+    assert set(OPS) - recorded == by_hand
