@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <compare>
 #include <numeric>
-#include <tuple>
+#include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace pixgraph {
@@ -18,7 +20,7 @@ constexpr int32_t kNone = -1;
 // The rows, or the columns.
 class Side {
  public:
-  Side(size_t count, size_t stride) : stride_(stride), free_(count) {
+  Side(size_t count, size_t stride) : stride_(stride), free_(count), joined_(count) {
     std::iota(free_.begin(), free_.end(), 0);
   }
 
@@ -26,28 +28,40 @@ class Side {
   const std::vector<int32_t>& free() const { return free_; }
   void Take(int32_t index) { free_.erase(std::lower_bound(free_.begin(), free_.end(), index)); }
 
-  // `line` is a row or column of the other side.
-  int32_t Nearest(const float* line) const {
-    const auto distance = [&](int32_t index) { return line[index * stride_]; };
-    auto candidate = std::find_if(free_.begin(), free_.end(),
-                                  [&](int32_t index) { return !std::isnan(distance(index)); });
-    if (candidate == free_.end()) return kNone;
-    int32_t nearest = *candidate;
-    for (float least = distance(nearest); candidate != free_.end(); ++candidate) {
-      if (distance(*candidate) < least) [[unlikely]] {
-        least = distance(nearest = *candidate);
+  // Returns `index`, which can join a chain a second time only if another thread changes distances.
+  int32_t Join(int32_t index) {
+    if (joined_[index]) throw std::invalid_argument("the distances changed as they were matched.");
+    joined_[index] = true;
+    return index;
+  }
+
+  // Returns the nearest free index, and its distance. `line` is a row or column of the other side.
+  std::pair<int32_t, float> Nearest(const float* line) const {
+    int32_t nearest = kNone;
+    float least = NAN;
+    auto index = free_.begin();
+    for (; index != free_.end() && std::isnan(least); ++index)
+      least = line[(nearest = *index) * stride_];
+    for (; index != free_.end(); ++index) {
+      if (const float distance = line[*index * stride_]; distance < least) [[unlikely]] {
+        least = distance;
+        nearest = *index;
       }
     }
-    return nearest;
+    return {std::isnan(least) ? kNone : nearest, least};
   }
 
  private:
   const size_t stride_;
   std::vector<int32_t> free_;  // In rising order, which settles ties.
+  std::vector<bool> joined_;
 };
 
 struct Match {
+  float distance;
   int32_t row, column;
+
+  auto operator<=>(const Match&) const = default;
 };
 
 std::vector<Match> MatchAll(const float* distances, size_t row_count, size_t column_count) {
@@ -57,11 +71,11 @@ std::vector<Match> MatchAll(const float* distances, size_t row_count, size_t col
   std::vector<Match> matches;
   std::vector<int32_t> chain;  // Its members are rows and columns in turn.
   while (!sides[shorter].free().empty()) {
-    if (chain.empty()) chain.push_back(sides[shorter].free().front());
+    if (chain.empty()) chain.push_back(sides[shorter].Join(sides[shorter].free().front()));
     const size_t side = (shorter + chain.size() - 1) % 2;
     Side &own = sides[side], &other = sides[1 - side];
     const int32_t tip = chain.back();
-    const int32_t nearest = other.Nearest(distances + tip * own.stride());
+    const auto [nearest, distance] = other.Nearest(distances + tip * own.stride());
     if (nearest == kNone) {  // Only the start of a chain can have no partner.
       own.Take(tip);
       chain.clear();
@@ -69,9 +83,9 @@ std::vector<Match> MatchAll(const float* distances, size_t row_count, size_t col
       own.Take(tip);
       other.Take(nearest);
       chain.resize(chain.size() - 2);
-      matches.push_back(side == 0 ? Match{tip, nearest} : Match{nearest, tip});
+      matches.push_back(side == 0 ? Match{distance, tip, nearest} : Match{distance, nearest, tip});
     } else {
-      chain.push_back(nearest);
+      chain.push_back(other.Join(nearest));
     }
   }
   return matches;
@@ -84,16 +98,12 @@ void MatchGreedily(const float* distances, int64_t limit, std::span<int32_t> row
   std::vector<Match> matches = MatchAll(distances, row_to_column.size(), column_to_row.size());
   if (limit > 0 && size_t(limit) < matches.size()) {
     // The greedy rule finds its matches in this order, so its first ones are the least.
-    const auto rank = [&](Match match) {
-      return std::tuple(distances[match.row * column_to_row.size() + match.column], match.row);
-    };
-    std::nth_element(matches.begin(), matches.begin() + limit, matches.end(),
-                     [&](Match a, Match b) { return rank(a) < rank(b); });
+    std::nth_element(matches.begin(), matches.begin() + limit, matches.end());
     matches.resize(limit);
   }
   std::fill(row_to_column.begin(), row_to_column.end(), kNone);
   std::fill(column_to_row.begin(), column_to_row.end(), kNone);
-  for (const auto [row, column] : matches) {
+  for (const auto [distance, row, column] : matches) {
     row_to_column[row] = column;
     column_to_row[column] = row;
   }

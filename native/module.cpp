@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -27,9 +28,22 @@ struct Handle {
   StagePtr stage;
 };
 
+// Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack, which
+// aborts the process at the first noexcept frame. Such a thread sleeps here instead.
+[[gnu::noinline]] void TakeGil(PyThreadState* state) {
+  struct Trap {
+    ~Trap() {
+      while (armed) pause();
+    }
+    bool armed = true;
+  } trap;
+  PyEval_RestoreThread(state);
+  trap.armed = false;
+}
+
 template <typename Function>
 auto WithoutGil(Function function) {
-  const nb::gil_scoped_release release;
+  const std::unique_ptr<PyThreadState, decltype(&TakeGil)> released(PyEval_SaveThread(), TakeGil);
   return function();
 }
 
@@ -100,9 +114,10 @@ void Match(Array<const float, nb::ndim<2>> distances, int64_t limit,
     throw std::invalid_argument("the outputs must have the matrix's sizes, each below 2^31.");
   }
   CheckAligned(distances);
-  const nb::gil_scoped_release release;
-  MatchGreedily(distances.data(), limit, {row_to_column.data(), rows},
-                {column_to_row.data(), columns});
+  WithoutGil([&] {
+    MatchGreedily(distances.data(), limit, {row_to_column.data(), rows},
+                  {column_to_row.data(), columns});
+  });
 }
 
 void DefineTypes(nb::module_& m) {

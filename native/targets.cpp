@@ -38,7 +38,8 @@ std::vector<Target> FindTargets() {
 #endif
 }
 
-const std::vector<Target> targets = FindTargets();
+// Never destroyed, since daemon threads may be in a kernel as the process exits.
+const std::vector<Target>& targets = *new std::vector<Target>(FindTargets());
 
 const Target* BestUpTo(const Target* target) {
   while (!target->supported) --target;

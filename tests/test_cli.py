@@ -70,6 +70,7 @@ def test_augment_gives_tensorflows_pixels():
     ("shape", "dtype", "expected"),
     [
         ((None, None, 3), pg.uint8, PIXELS),
+        ((3, None, None), pg.float32, PIXELS.transpose(2, 0, 1) * np.float32(1 / 255)),
         ((1, 30, 40, 3), pg.int32, PIXELS.astype(np.int32)),
         (None, pg.float32, PIXELS * np.float32(1 / 255)),
         ((None, 3, None, None), pg.uint16, PIXELS.transpose(2, 0, 1) * np.uint16(257)),
@@ -81,7 +82,9 @@ def test_an_image_is_fed_as_the_signature_asks(shape, dtype, expected):
     equal(stored(lines()[0]), expected, strict=True)
 
 
-@pytest.mark.parametrize("shape", [(None, None), (None, 30, 40), (None, None, None, 1)])
+@pytest.mark.parametrize(
+    "shape", [(None, None), (None, 30, 40), (1, None, None), (None, None, None, 1)]
+)
 def test_grey_inputs(shape):
     run(model(shape=shape), photo("a.png", PIXELS[..., [0, 0, 0]]))
     equal(stored(lines()[0]), PIXELS[..., 0], strict=True)
@@ -124,10 +127,24 @@ def test_folders_are_read_in_order_and_clutter_is_left():
         photo(f"photos/{name}")
     Path("photos/notes.txt").write_text("hello")
     Path("photos/a/loop").symlink_to("..")
-    assert "3 ran, 0 failed, 1 other" in run(model(), "photos", out="photos/out")
+    os.mkfifo("photos/pipe.jpg")
+    assert "3 ran, 0 failed, 2 other" in run(model(), "photos", out="photos/out")
     run("model", "photos", "--overwrite", out="photos/out")
     found = [line["input"] for line in lines("photos/out")]
     assert found == ["photos/a/z é.png", "photos/b.PNG", "photos/no extension"]
+
+
+def test_results_among_the_photos_hide_none_and_replace_none():
+    photo("photos/2024/a.png")
+    assert "1 ran" in run(model(lambda x: {"é": x}), "photos", out="photos/2024")
+    assert "1 ran" in run("model", "photos", out="photos/again")
+    photo("mine/é/a.png.png")
+    assert "among the inputs" in run("model", "mine", "--overwrite", out="mine", exits=2)
+
+
+def test_a_batch_that_the_model_makes_is_dropped_too():
+    run(model(lambda x: {"same": x[None]}, shape=(None, None, 3)), photo("a.png"))
+    assert lines()[0]["outputs"] == {"same": {"file": "same/a.png.png"}}
 
 
 def test_no_two_inputs_share_a_file():
@@ -170,7 +187,7 @@ def test_earlier_results_are_kept():
     assert "--overwrite" in run("model", "a.png", exits=2)
     Path("out/results.jsonl").unlink()
     assert "--overwrite" in run("model", "a.png", exits=2)
-    assert "where the input" in run("model", "out/same", "--overwrite", exits=2)
+    assert "among the inputs" in run("model", "out/same", "--overwrite", exits=2)
     equal(np.asarray(Image.open("out/same/a.png.png")), PIXELS)
 
 

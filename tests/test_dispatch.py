@@ -97,9 +97,9 @@ def test_a_symbolic_input_adds_a_node_to_its_own_graph():
 
 
 def test_assert():
-    assert raw.assert_(True, [1]) is None
+    assert raw.Assert(condition=True, data=[1]) is None
     with pytest.raises(pg.errors.InvalidArgumentError, match=r"\[too big\] \[1 2\.\.\.\]"):
-        raw.assert_(False, ["too big", [1, 2, 3]], summarize=2)
+        raw.Assert(condition=False, data=["too big", [1, 2, 3]], summarize=2)
 
 
 def test_an_op_is_one_definition():

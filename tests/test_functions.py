@@ -38,6 +38,11 @@ CASES = {
     "clip": (lambda x: pg.clip_by_value(x, 0, [1, 2, 0, 1]), X.clip(0, np.float32([1, 2, 0, 1]))),
     "matmul": (lambda x: pg.matmul(x, x, transpose_b=True), X @ X.mT),
     "divide": (lambda x: pg.divide(1, x), 1 / X),
+    "stack_numbers": (lambda x: pg.stack([1, 2.5]), np.float32([1, 2.5])),
+    "slice": (lambda x: pg.slice(input_=x, begin=[0, 1, 0], size=[1, -1, 2]), X[:1, 1:, :2]),
+    "round": (lambda x: pg.round(x * 9), np.round(X * 9)),
+    "adjoint": (lambda x: pg.matmul([[1j]], [[2j]], adjoint_a=True), np.array([[2 + 0j]])),
+    "v1_div": (lambda x: v1.div(-7, pg.rank(x)), np.int32(-3)),
     "v1_where": (lambda x: v1.where(ROWS, x, -x), np.stack([X[0], -X[1]])),
     "v1_reduce": (
         lambda x: v1.reduce_max(x, reduction_indices=1, keep_dims=True),

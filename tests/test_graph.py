@@ -21,9 +21,9 @@ def names():
 
 
 def test_nodes_get_distinct_names():
-    for name in ("a", "a_1", "a", "a"):
+    for name in ("a", "a_1", "a/", "A"):
         v1.placeholder(pg.float32, name=name)
-    assert names() == ["a", "a_1", "a_2", "a_3"]
+    assert names() == ["a", "a_1", "a_2", "A_3"]
     with pytest.raises(ValueError, match="not a valid node name"):
         pg.constant(1, name="a:0")
 
@@ -59,6 +59,18 @@ def test_import_with_a_prefix_a_map_and_returned_elements():
     v1.import_graph_def(graph_def(NEGATE), name="")
     v1.import_graph_def(graph_def(NEGATE), name="")
     assert names()[3:] == ["import_1/x", "import_1/y", "x", "y", "x_1", "y_1"]
+
+
+@pytest.mark.parametrize("key", ["z:0", "x:3"])
+def test_a_map_of_a_tensor_that_is_not_there_is_refused(key):
+    with pytest.raises(ValueError, match=f"'{key[0]}'"):
+        v1.import_graph_def(graph_def(NEGATE), {key: 1.0})
+
+
+def test_recorded_shapes_are_used():
+    recorded = 'attr { key: "_output_shapes" value { list { shape { dim { size: 5 } } } } }'
+    (y,) = v1.import_graph_def(graph_def(NEGATE.replace(FLOAT, FLOAT + recorded)), None, ["y:0"])
+    assert y.shape == [5]
 
 
 def test_the_graph_does_not_follow_later_changes_to_a_graph_def(session):
@@ -115,7 +127,7 @@ def stored_graphs():
         yield SavedModel.FromString(path.read_bytes()).meta_graphs[0].graph_def
 
 
-@pytest.mark.parametrize("original", stored_graphs())
+@pytest.mark.parametrize("original", list(stored_graphs()))
 def test_a_graph_keeps_all_that_was_loaded(original, session):
     unknown_field = b"\xf8\x07\x01"
     original.MergeFromString(unknown_field)

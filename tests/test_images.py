@@ -18,7 +18,7 @@ def decoded_by_default():
             yield pytest.param(case, id=f"{op}-{case['id']}")
 
 
-@pytest.mark.parametrize("case", decoded_by_default())
+@pytest.mark.parametrize("case", list(decoded_by_default()))
 def test_pixels_are_tensorflows(tmp_path, case):
     (want,), path = case["outputs"], tmp_path / "no-extension"
     path.write_bytes(case["inputs"]["contents"].item())
@@ -57,6 +57,24 @@ def test_exif_orientation(tmp_path, suffix, orientation):
     np.testing.assert_array_equal(
         read_image(tmp_path / f"tagged.{suffix}", 3, upright=False), stored
     )
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("exif", [b"Exif\0\0II*\0", b"Exif\0\0garbage garbage"])
+def test_damaged_exif_changes_nothing(tmp_path, suffix, exif):
+    paths = tmp_path / f"clean.{suffix}", tmp_path / f"damaged.{suffix}"
+    Image.fromarray(PIXELS).save(paths[0])
+    Image.fromarray(PIXELS).save(paths[1], exif=exif, dpi=(72, 72))
+    np.testing.assert_array_equal(*(read_image(path, 3) for path in paths))
+
+
+def test_a_harmless_flaw_does_not_hide_that_a_jpeg_is_cut_short(tmp_path):
+    Image.fromarray(np.tile(PIXELS, (9, 9, 1))).save(tmp_path / "a.jpg", progressive=True)
+    data = (tmp_path / "a.jpg").read_bytes()
+    flaw = data.index(b"\xff\xda", data.index(b"\xff\xda") + 2)  # Ahead of the second scan.
+    (tmp_path / "a.jpg").write_bytes(data[:flaw] + b"\x01" * 20 + data[flaw:-400])
+    with pytest.raises(ValueError, match="truncated"):
+        read_image(tmp_path / "a.jpg", 3)
 
 
 def test_stray_bytes_in_a_jpeg_change_nothing(tmp_path):

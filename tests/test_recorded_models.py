@@ -4,6 +4,8 @@ import pytest
 from recordings import DATA, assert_matches, load
 
 import pixgraph as pg
+from pixgraph._src.proto.meta_graph_pb2 import SavedModel
+from pixgraph._src.storage.messages import read_message
 
 v1 = pg.compat.v1
 FOLDERS = sorted((DATA / "models").iterdir())
@@ -44,7 +46,13 @@ def test_by_signature(folder, traced):
 
 @pytest.mark.parametrize("folder", SAVED_MODELS, ids=lambda folder: folder.name)
 def test_inferred_shapes_say_all_that_tensorflow_stored(folder):
-    nodes = pg.load(folder / "model").graph.get_operations()
-    for node in [node for node in nodes if node.outputs]:
-        for tensor, stored in zip(node.outputs, node.get_attr("_output_shapes"), strict=True):
-            assert tensor.shape.merge_with(stored) == tensor.shape, node
+    graph_def = read_message(folder / "model/saved_model.pb", SavedModel).meta_graphs[0].graph_def
+    stored = {}
+    for node in graph_def.node:
+        for index, shape in enumerate(node.attr["_output_shapes"].list.shape):
+            stored[f"{node.name}:{index}"] = pg.TensorShape(shape)
+        del node.attr["_output_shapes"]
+    tensors = v1.import_graph_def(graph_def, return_elements=list(stored))
+    assert len(tensors) > 30
+    for tensor, shape in zip(tensors, stored.values(), strict=True):
+        assert tensor.shape.merge_with(shape) == tensor.shape, tensor

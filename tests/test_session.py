@@ -1,4 +1,5 @@
 import collections
+import itertools
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -68,6 +69,13 @@ def test_results_are_the_callers_own(session):
         for result in session.run(fetches, {x: fed}):
             assert result.tolist() == [1, 2]
             result[:] = 0
+
+
+def test_results_are_contiguous_and_share_no_memory(session):
+    y = v1.placeholder(pg.float32, name="x") * 2
+    results = session.run([y[::-1], y, pg.identity(y), y[1:]], {"x:0": [1, 2, 3]})
+    assert all(result.flags.c_contiguous for result in results)
+    assert not any(np.shares_memory(*pair) for pair in itertools.combinations(results, 2))
 
 
 def test_control_inputs_run(session):

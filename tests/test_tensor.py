@@ -24,6 +24,8 @@ equal = np.testing.assert_array_equal
         ([], np.float32([])),
         (True, np.True_),
         (1j, np.complex128(1j)),
+        (list(np.uint8([200, 100])), np.int32([200, 100])),
+        ([[np.float32(1), 0.1, 2]], np.float32([[1, 0.1, 2]])),
         (range(2), np.int32([0, 1])),
         (np.float64(0.1), np.float64(0.1)),
         ([np.ones(1), np.ones(1)], np.ones((2, 1))),
@@ -86,6 +88,11 @@ def test_pillow_reads_a_tensor(channels):
     array = np.random.default_rng(0).integers(0, 256, (5, 7, *channels), np.uint8)
     equal(np.asarray(Image.fromarray(pg.constant(array)[:, ::-1])), array[:, ::-1])
     equal(np.asarray(Image.fromarray(pg.constant(array))), array)
+
+
+def test_dlpack_gets_no_negative_strides():
+    flipped = np.from_dlpack(pg.constant([1, 2])[::-1])
+    assert (flipped.tolist(), flipped.strides) == ([2, 1], (4,))
 
 
 def test_a_tensor_acts_like_a_python_value():

@@ -1,4 +1,6 @@
 import dataclasses
+import types
+import weakref
 
 import numpy as np
 import pytest
@@ -54,7 +56,7 @@ def test_an_input_signature():
         return pg.reduce_sum(x)
 
     assert (float(total([[1, 2]])), float(total(np.ones((4, 2))))) == (3, 8)
-    assert float(total.get_concrete_function()(x=[[2, 2]])) == 4
+    assert float(total.get_concrete_function()(points=[[2, 2]])) == 4
     assert traces == ["points:0"]
     with pytest.raises(TypeError, match=r"'x' must have shape \[None, 2\], got \[2\]"):
         total([1, 2])
@@ -81,6 +83,27 @@ def test_methods_are_traced_for_each_instance():
             return x * self.factor
 
     assert [float(Scaler(factor)(1)) for factor in (2, 3, 4)] == [2, 3, 4]
+    scaler = Scaler(5)
+    scaler(1)
+    reference = weakref.ref(scaler)
+    del scaler
+    assert reference() is None
+
+
+def test_an_argument_that_may_change_unseen_is_refused():
+    with pytest.raises(TypeError, match="whether a SimpleNamespace has changed"):
+        pg.function(lambda options: options.gain)(types.SimpleNamespace(gain=1))
+
+
+def test_a_call_inside_a_graph_behaves_as_one_outside(session):
+    @pg.function
+    def narrow(x):
+        x.set_shape([3])
+        return x, 1
+
+    x = v1.placeholder(pg.float32, [None])
+    y, one = narrow(x)
+    assert (x.shape, y.shape, one.dtype) == ([None], [3], pg.int32)
 
 
 def test_calls_inside_traces_and_graphs():
@@ -103,7 +126,7 @@ def test_captured_arrays_are_constants():
 def test_an_assertion_runs_though_nothing_reads_it():
     @pg.function
     def checked(x):
-        pg.raw_ops.assert_(x > 0, [x])
+        pg.raw_ops.Assert(condition=x > 0, data=[x])
         return x
 
     assert int(checked(np.int32(1))) == 1

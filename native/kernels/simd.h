@@ -1,5 +1,5 @@
 // Vectors, on the extensions that GCC and Clang share. This is the only file with intrinsics, and
-// each function gives the same bits with them as without.
+// each function gives the same bits with them as without, but for which NaN a NaN is.
 //
 // x86-64-v4 keeps eight lanes and gains mask registers and twice the vector registers. The kernels
 // wait on single loads or on memory, which wider vectors would not speed up.

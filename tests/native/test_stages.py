@@ -72,6 +72,17 @@ def test_the_pool_works_after_a_fork(pixels):
         np.testing.assert_array_equal(pool.apply_async(enlarge, [images]).get(60), expected)
 
 
+def test_a_daemon_thread_in_a_kernel_does_not_spoil_the_exit():
+    script = """if True:
+        import threading, time, numpy, pixgraph
+        def work():
+            while True:
+                pixgraph.raw_ops.rgb_to_hsv(numpy.zeros((300, 300, 3), "f"))
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)"""
+    assert subprocess.run([sys.executable, "-c", script], check=False, timeout=60).returncode == 0
+
+
 def test_memory_is_not_reused_while_a_view_of_it_lives():
     corner = np.asarray(pg.raw_ops.resize_bilinear(np.ones((1, 2, 2, 3)), [700, 700]))[0, 0]
     pg.raw_ops.resize_bilinear(np.zeros((1, 2, 2, 3)), [700, 700])

@@ -52,18 +52,30 @@ def clip_by_value(
     return clipped
 
 
+def round(x: TensorLike, name: str | None = None) -> Tensor:
+    """Round to the nearest whole number, and halves to the even one."""
+    x = convert_to_tensor(x)
+    return x if x.dtype.is_integer else ops.round(x, name)
+
+
 def matmul(
     a: TensorLike,
     b: TensorLike,
     transpose_a: bool = False,
     transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
     *,
     name: str | None = None,
 ) -> Tensor:
     """Multiply matrices, which are in the last two axes. Any axes ahead of them broadcast."""
+    if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
+        raise ValueError("A matrix can be transposed or adjoint, but not both.")
     a, b = unify(a, b)
-    if a.ndim == b.ndim == 2:
-        return ops.mat_mul(a, b, transpose_a, transpose_b, name=name)
+    flips = transpose_a or adjoint_a, transpose_b or adjoint_b
+    conjugates = a.dtype.is_complex and (adjoint_a or adjoint_b)
+    if a.ndim == b.ndim == 2 and not conjugates:
+        return ops.mat_mul(a, b, *flips, name=name)
     if a.dtype.is_complex and (transpose_a or transpose_b):
-        raise NotImplementedError("pixgraph cannot transpose a batch of complex matrices here.")
-    return ops.batch_mat_mul_v2(a, b, transpose_a, transpose_b, name=name or "MatMul")
+        raise NotImplementedError("Transpose these complex matrices with pg.transpose first.")
+    return ops.batch_mat_mul_v2(a, b, *flips, name=name or "MatMul")

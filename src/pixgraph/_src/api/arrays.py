@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pixgraph._src.core import context, dtypes, shapes
+from pixgraph._src.core.conversion import holds_tensors
 from pixgraph._src.core.dispatch import convert_to_tensor, to_operand
 from pixgraph._src.core.dtypes import DTypeLike
 from pixgraph._src.core.shapes import ShapeLike
@@ -52,11 +53,11 @@ def constant_array(value: TensorLike, dtype: DTypeLike | None) -> Any:
 
 def zeros(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     zero = b"" if dtypes.string == dtype else False
-    return ops.fill(_sizes(shape), constant_array(zero, dtype), name or "zeros")
+    return ops.fill(_sizes(shape), constant_array(zero, dtypes.as_dtype(dtype)), name or "zeros")
 
 
 def ones(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
-    return ops.fill(_sizes(shape), constant_array(True, dtype), name or "ones")
+    return ops.fill(_sizes(shape), constant_array(True, dtypes.as_dtype(dtype)), name or "ones")
 
 
 def _sizes(sizes: TensorLike) -> Tensor:
@@ -103,6 +104,11 @@ def shape(input: TensorLike, out_type: DTypeLike | None = None, name: str | None
     return ops.shape(input, out_type, name)
 
 
+def ensure_shape(x: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
+    """Return `x` with more known of its shape, or fail when it turns out to have another."""
+    return ops.ensure_shape(x, shape, name)
+
+
 def transpose(
     a: TensorLike, perm: TensorLike | None = None, conjugate: bool = False, name: str = "transpose"
 ) -> Tensor:
@@ -126,7 +132,7 @@ def squeeze(
 
 def stack(values: Sequence[TensorLike], axis: int = 0, name: str = "stack") -> Tensor:
     """Join tensors of one shape along a new axis."""
-    if axis == 0 and (isinstance(values, Tensor) or len(values) == 0):
+    if axis == 0 and not holds_tensors(values):
         return convert_to_tensor(values, name=name)
     return ops.pack(values, axis, name)
 

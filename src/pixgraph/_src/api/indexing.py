@@ -47,6 +47,13 @@ def gather(
     return ops.gather_v2(params, indices, batch_dims if axis is None else axis, batch_dims, name)
 
 
+def block(
+    input_: TensorLike, begin: TensorLike, size: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the block of the given `size` that starts at `begin`. A size of -1 runs to the end."""
+    return ops.slice(input_, begin, size, name)
+
+
 def boolean_mask(
     tensor: TensorLike, mask: TensorLike, axis: int | None = None, name: str = "boolean_mask"
 ) -> Tensor:

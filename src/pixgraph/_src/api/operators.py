@@ -14,7 +14,7 @@ Function = Callable[..., Tensor]
 
 
 def _by_dtype(dtype: dtypes.DType, special: Function, usual: Function) -> Function:
-    def choose(*operands: Any, name: str) -> Tensor:
+    def choose(*operands: Any, name: str | None) -> Tensor:
         tensor = operands[0] if isinstance(operands[0], Tensor) else operands[1]
         return (special if tensor.dtype is dtype else usual)(*operands, name=name)
 
@@ -60,7 +60,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "ne": _equality(ops.not_equal, False),
     "neg": ops.neg,
     "abs": ops.abs,
-    "invert": lambda x: _invert(x, name="invert"),
+    "invert": lambda x: _invert(x, name=None),
     "getitem": indexing.subscript,
 }
 for _name, _method in _METHODS.items():

@@ -6,12 +6,14 @@ from pixgraph._src.api.arithmetic import (
     equal,
     matmul,
     not_equal,
+    round,
     truediv,
     truediv as divide,
 )
 from pixgraph._src.api.arrays import (
     cast,
     concat,
+    ensure_shape,
     is_tensor,
     ones,
     range,
@@ -20,6 +22,7 @@ from pixgraph._src.api.arrays import (
     unstack,
     zeros,
 )
+from pixgraph._src.api.indexing import block as slice
 from pixgraph._src.api.reductions import cumsum
 from pixgraph._src.core.context import executing_eagerly
 from pixgraph._src.core.dtypes import (
@@ -57,7 +60,6 @@ from pixgraph._src.opgen.generated_ops import (
     atan2,
     broadcast_to,
     cos,
-    ensure_shape,
     exp,
     fill,
     floor,
@@ -78,11 +80,9 @@ from pixgraph._src.opgen.generated_ops import (
     rank,
     reshape,
     reverse_v2 as reverse,
-    round,
     sigmoid,
     sign,
     sin,
-    slice,
     sqrt,
     square,
     stop_gradient,

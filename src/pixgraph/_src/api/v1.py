@@ -106,6 +106,12 @@ def transpose(
     return arrays.transpose(a, perm, conjugate, name)
 
 
+def div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Divide as Python 2 did: integers round down."""
+    x, y = dispatch.unify(x, y)
+    return (ops.floor_div if x.dtype.is_integer else ops.real_div)(x, y, name or "div")
+
+
 def where(
     condition: TensorLike,
     x: TensorLike | None = None,

@@ -44,7 +44,9 @@ class ImageFunction:
         if self._batched_outputs is None:
             self._batched_outputs = self._find_batched_outputs(feed.shape)
         return {
-            key: x[0, ...] if key in self._batched_outputs and x.shape[:1] == (1,) else x
+            key: x[0, ...]
+            if x.shape[:1] == (1,) and (x.ndim > 3 or key in self._batched_outputs)
+            else x
             for key, x in outputs.items()
         }
 
@@ -65,6 +67,7 @@ class ImageFunction:
         """Tell a batch of one from, say, a list of boxes that happens to hold one.
 
         Given the whole shape of the input, only sizes that depend on its pixels stay unknown.
+        Outputs of rank 4 or more need no such test: they are batches of images.
         """
         if "N" not in self._axes:
             return set()
@@ -84,8 +87,8 @@ def _axes_of(spec: TensorSpec) -> str:
     if dims is None:
         return "NHWC"
     layouts = {2: ["HW"], 3: ["HWC", "NHW", "CHW"], 4: ["NHWC", "NCHW"]}.get(len(dims), [])
-    if len(dims) == 4 and dims[1] in (1, 3) and dims[3] is None:
-        layouts.reverse()
+    if len(dims) > 2 and dims[-3] in (1, 3) and dims[-1] is None:  # No image has so few rows.
+        layouts = layouts[1:]
     for axes in layouts:
         sizes = dict(zip(axes, dims, strict=True))
         if sizes.get("N") in (None, 1) and sizes.get("C") in (None, *_CHANNEL_COUNTS):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from pixgraph._src.batch.naming import distinct
+from pixgraph._src.batch.results import names_of_results
 from pixgraph._src.storage.images import is_image
 
 # A file with one of these endings is meant as an image. If it cannot be read, that is an error.
@@ -26,10 +27,10 @@ class Found(NamedTuple):
     skipped: int  # Files in the folders that are not hidden, and are not images.
 
 
-def find_inputs(paths: Sequence[Path], excluded: Collection[Path] = ()) -> Found:
+def find_inputs(paths: Sequence[Path]) -> Found:
     """Take each file as it is, and each folder's images, at any depth, in the order of their names.
 
-    Folders in `excluded` are left out where they lie below a folder that was named.
+    Below a folder, what an earlier job wrote is left out.
     """
     files: list[Path] = []
     names: list[str] = []
@@ -39,13 +40,8 @@ def find_inputs(paths: Sequence[Path], excluded: Collection[Path] = ()) -> Found
             files.append(path)
             names.append(path.name)
             continue
-        for file in _walk(path, {folder.resolve() for folder in excluded}):
-            # A folder gets here only if it could not be listed, and is then reported as failed.
-            if (
-                file.suffix.lower() in _IMAGE_SUFFIXES
-                or file.is_dir()
-                or (file.is_file() and is_image(file))
-            ):
+        for file in _walk(path, frozenset()):
+            if _is_meant_as_image(file):
                 files.append(file)
                 names.append(file.relative_to(path).as_posix())
             else:
@@ -53,15 +49,22 @@ def find_inputs(paths: Sequence[Path], excluded: Collection[Path] = ()) -> Found
     return Found(list(map(Input, files, distinct(names))), skipped)
 
 
-def _walk(folder: Path, barred: set[Path]) -> Iterator[Path]:
+def _is_meant_as_image(path: Path) -> bool:
+    if not path.is_file():  # A broken link, or a folder that cannot be listed, will be reported.
+        return path.is_dir() or (not path.exists() and path.suffix.lower() in _IMAGE_SUFFIXES)
+    return path.suffix.lower() in _IMAGE_SUFFIXES or is_image(path)
+
+
+def _walk(folder: Path, above: frozenset[str]) -> Iterator[Path]:
     try:
-        names = sorted(name for name in os.listdir(folder) if not name.startswith("."))  # noqa: PTH208
+        results = names_of_results(folder)
+        paths = sorted(x for x in folder.iterdir() if x.name[0] != "." and x.name not in results)
     except OSError:
         yield folder
         return
-    barred = barred | {folder.resolve()}  # A link may lead back up.
-    for path in (folder / name for name in names):
+    above |= {os.path.realpath(folder)}  # A link may lead back up.
+    for path in paths:
         if not path.is_dir():
             yield path
-        elif path.resolve() not in barred:
-            yield from _walk(path, barred)
+        elif os.path.realpath(path) not in above:
+            yield from _walk(path, above)

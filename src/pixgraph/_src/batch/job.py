@@ -37,17 +37,18 @@ class Job:
 
         if out.exists() and not out.is_dir():
             raise NotADirectoryError(f"{out} is a file, and --out must name a folder.")
-        if not overwrite and (earlier := self._results.earlier_results()):
-            raise FileExistsError(f"{earlier} is there already. Pass --overwrite to replace it.")
         if not any(path.exists() for path in paths):
             raise FileNotFoundError(f"{paths[0]} does not exist.")
-        written = list(self._results.subfolders.values())
-        for path in paths:
-            if any(path.resolve().is_relative_to(folder.resolve()) for folder in written):
-                raise ValueError(f"The results would go where the input {path} is. Change --out.")
-        self.inputs, self.skipped = find_inputs(paths, excluded=[out, *written])
+        self.inputs, self.skipped = find_inputs(paths)
         if not self.inputs:
             raise FileNotFoundError(f"There are no images in {', '.join(map(str, paths))}.")
+        for folder in {item.path.parent for item in self.inputs}:
+            if self._results.writes_in(folder):
+                raise ValueError(
+                    f"The results would go among the inputs in {folder}. Change --out."
+                )
+        if not overwrite and (earlier := self._results.earlier_results()):
+            raise FileExistsError(f"{earlier} is there already. Pass --overwrite to replace it.")
 
     def run(self) -> Iterator[dict[str, Any]]:
         """Run the inputs in order, and yield each one's line once it is written."""

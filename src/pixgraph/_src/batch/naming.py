@@ -26,7 +26,7 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 def as_folder_name(key: str) -> str:
     """Return an output's key, which comes from the model, as one harmless part of a path."""
-    return re.sub(r"[^\w.-]|^\.|\.$|^$", "_", key)[:100]
+    return re.sub(r"[^\w.-]|^\.|\.$|^$", "_", key)[:60]  # 240 bytes at most.
 
 
 def _as_compared(name: str) -> str:

@@ -6,6 +6,8 @@ import base64
 import contextlib
 import json
 import math
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,10 @@ class ResultFolder:
         names = distinct([INDEX, _UNFINISHED_INDEX, *map(as_folder_name, output_keys)])[2:]
         self.subfolders = {key: root / name for key, name in zip(output_keys, names, strict=True)}
 
+    def writes_in(self, folder: Path) -> bool:
+        real = Path(os.path.realpath(folder))
+        return any(real.is_relative_to(os.path.realpath(own)) for own in self.subfolders.values())
+
     def earlier_results(self) -> Path | None:
         """Return something in the folder that a job might replace, if there is anything."""
         indexes = [self.root / INDEX, self.root / _UNFINISHED_INDEX]
@@ -42,6 +48,9 @@ class ResultFolder:
         """Yield a function that adds a line. A job that is cut off leaves results.jsonl.part."""
         self.root.mkdir(parents=True, exist_ok=True)
         unfinished = self.root / _UNFINISHED_INDEX
+        (self.root / INDEX).unlink(
+            missing_ok=True
+        )  # It would describe files that are being replaced.
         with unfinished.open("w", encoding="ascii", buffering=1) as file:
             yield lambda line: file.write(json.dumps(line, allow_nan=False) + "\n")
         unfinished.replace(self.root / INDEX)
@@ -62,6 +71,18 @@ class ResultFolder:
             with replacing(path) as file:
                 np.save(file, value.astype(bytes) if value.dtype.hasobject else value)
         return {"file": path.relative_to(self.root).as_posix()}
+
+
+def names_of_results(folder: Path) -> set[str]:
+    """Return the names of what jobs have written in a folder, going by its index."""
+    indexes = [name for name in (INDEX, _UNFINISHED_INDEX) if (folder / name).is_file()]
+    names = set(indexes)
+    for index in indexes:
+        with (folder / index).open(errors="replace") as lines:
+            mentions = {name for line in lines for name in re.findall(r'{"file": ("[^"/]+)/', line)}
+        with contextlib.suppress(ValueError):  # Another program may use the same file name.
+            names.update(json.loads(f'{name}"') for name in mentions)
+    return names
 
 
 def _as_json(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, nest
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import Dimension, TensorShape
@@ -130,11 +130,13 @@ def _python(value: Any, types: set[type]) -> tuple[Array, Say]:
     if not types:
         return array, Say.EMPTY
     if any(issubclass(kind, np.ndarray | np.inexact) for kind in types):
+        if array.dtype == np.float64 and types & _PLAIN:  # Python's numbers take the others' type.
+            array = array.astype(np.result_type(*nest.leaves(value)), copy=False)
         return _numpy(array), Say.NUMPY
     if array.dtype.hasobject:
         raise ValueError(f"Cannot make a tensor of {reprlib.repr(value)}.")
-    if array.dtype == np.int64 and ((narrow := array.astype(np.int32)) == array).all():
-        array = narrow
+    if array.dtype.kind in "iu" and ((usual := array.astype(np.int32)) == array).all():
+        array = usual
     return array, Say.PYTHON
 
 

@@ -142,7 +142,7 @@ def blame(failure: Exception, op_type: str, node: Operation | None = None) -> Op
     if isinstance(failure, OpError):
         kind = type(failure)
     elif isinstance(failure, MemoryError):
-        kind = ResourceExhaustedError
+        kind, failure = ResourceExhaustedError, MemoryError("there is not enough memory.")
     elif isinstance(failure, TypeError):
         kind = UnimplementedError  # The OpDef allows a dtype that has no arithmetic here.
     if node is None:

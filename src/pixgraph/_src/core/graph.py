@@ -117,16 +117,17 @@ class Graph:
         self.finalized = True
 
     def unique_name(self, name: str) -> str:
-        """Reserve `name` or, if it is taken, the first free one of name_1, name_2 and so on."""
+        """Reserve the first of `name`, name_1, name_2, ... that is free, ignoring case."""
         if not re.fullmatch(_NODE_NAME, name):
             raise ValueError(f"{name!r} is not a valid node name. Use letters, digits and _./-")
+        name = name.rstrip("/")
         with self._lock:
-            unique, count = name, self._name_counts.get(name, 0)
-            while unique in self._name_counts:
+            unique, count = name, self._name_counts.get(name.lower(), 0)
+            while unique.lower() in self._name_counts:
                 count += 1
                 unique = f"{name}_{count}"
-            self._name_counts[name] = count
-            self._name_counts.setdefault(unique, 0)
+            self._name_counts[name.lower()] = count
+            self._name_counts.setdefault(unique.lower(), 0)
         return unique
 
     def get_operations(self) -> list[Operation]:
@@ -201,7 +202,7 @@ def add_nodes(graph: Graph, nodes: Sequence[Operation]) -> None:
         for node in nodes:
             node._position = len(graph._nodes)
             graph._nodes[node.name] = node
-            graph._name_counts.setdefault(node.name, 0)
+            graph._name_counts.setdefault(node.name.lower(), 0)
 
 
 def add_constant(graph: Graph, array: Array, name: str) -> SymbolicTensor:

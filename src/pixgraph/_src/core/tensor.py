@@ -146,6 +146,8 @@ class EagerTensor(Tensor):
         return self._array.tobytes()
 
     def __dlpack__(self, **options: Any) -> Any:
+        if min(self._array.strides, default=0) < 0:  # Which PyTorch and JAX cannot follow.
+            self._array = self._array.copy()
         if (options.get("max_version") or (0,))[0] >= 1:
             return self._read_only().__dlpack__(**options)
         # Before version 1, DLPack cannot mark memory as read-only, and NumPy refuses to lend it.
@@ -267,6 +269,10 @@ class TensorSpec:
         self, shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None
     ) -> None:
         vars(self).update(shape=TensorShape(shape), dtype=dtypes.as_dtype(dtype), name=name)
+
+    @classmethod
+    def from_tensor(cls, tensor: Any, name: str | None = None) -> TensorSpec:
+        return cls(tensor.shape, tensor.dtype, name)
 
     def is_compatible_with(self, spec_or_tensor: TensorSpec | Tensor) -> bool:
         other = spec_or_tensor

@@ -119,6 +119,8 @@ class Importer:
         for source in self._mapped:
             if source.node not in self._nodes:
                 raise ValueError(f"input_map names {source.node!r}, which is not in the graph.")
+            if source.output != _CONTROL:
+                self._output(source)
 
     def element(self, text: str) -> SymbolicTensor | Operation:
         source = _Source.parse(text)
@@ -149,7 +151,7 @@ class Importer:
         names = {name: prefix + name for name in self._stored}
         wanted = set(names.values())
         for name, full in names.items():
-            if full in self._graph._name_counts:
+            if full in self._graph._nodes:
                 while names[name] in wanted:
                     names[name] = self._graph.unique_name(full)
         return names
@@ -204,7 +206,11 @@ class Importer:
                 _check_inputs(inputs, interface.flat_types(known.inputs, attrs))
         except (TypeError, ValueError) as error:
             raise ValueError(f"{stored.op} node {stored.name!r}: {error}") from None
-        return make_node(self._graph, name, known, inputs, attrs, controls, stored)
+        node = make_node(self._graph, name, known, inputs, attrs, controls, stored)
+        for tensor, shape in zip(node.outputs, _recorded_shapes(stored), strict=False):
+            if not self._mapped and tensor.shape.is_compatible_with(shape):
+                tensor.set_shape(shape)
+        return node
 
     def _bring_up_to_date(self, node: NodeDef) -> None:
         old = self._graph_def.versions.producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS
@@ -225,6 +231,9 @@ class Importer:
         if source in self._mapped:
             mapped: SymbolicTensor = self._mapped[source]
             return mapped
+        return self._output(source)
+
+    def _output(self, source: _Source) -> SymbolicTensor:
         node = self._nodes[source.node]
         if node._interface is None and source.output < _MOST_OUTPUTS_OF_AN_UNKNOWN_OP:
             _grow_outputs(node, self._stored[source.node], source.output + 1)
@@ -233,11 +242,18 @@ class Importer:
         return node.outputs[source.output]
 
 
+def _recorded_shapes(stored: NodeDef) -> list[shapes.Shape]:
+    """What the author's program knew of a node's outputs, if it wrote that down."""
+    if "_output_shapes" not in stored.attr:
+        return []
+    return list(map(shapes.as_shape, stored.attr["_output_shapes"].list.shape))
+
+
 def _grow_outputs(node: Operation, stored: NodeDef, count: int) -> None:
     """Give a node of an unknown op `count` outputs or more. Only their uses say how many it has."""
-    recorded = stored.attr["_output_shapes"].list.shape if "_output_shapes" in stored.attr else []
+    recorded = _recorded_shapes(stored)
     for index in range(len(node.outputs), max(count, len(recorded))):
-        shape = shapes.as_shape(recorded[index]) if index < len(recorded) else None
+        shape = recorded[index] if index < len(recorded) else None
         node.outputs.append(SymbolicTensor(node, index, dtypes.unknown, Known(shape)))
 
 

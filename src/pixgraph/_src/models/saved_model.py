@@ -53,6 +53,15 @@ class Signature:
     def structured_outputs(self) -> dict[str, TensorSpec]:
         return self._specs(self._definition.outputs)
 
+    @property
+    def inputs(self) -> list[SymbolicTensor]:
+        """The graph's tensors, in the order of their keys."""
+        return list(self._subgraph.inputs)
+
+    @property
+    def outputs(self) -> list[SymbolicTensor]:
+        return list(self._subgraph.fetches)
+
     def __call__(self, /, *args: TensorLike, **inputs: TensorLike) -> dict[str, Tensor]:
         specs = self._input_specs
         if len(args) == len(specs) == 1 and not inputs:

@@ -24,12 +24,12 @@ from pixgraph._src.ops.common import INDEX, as_sizes, unchanged
 )
 def Fill(dims: list[int] | int, value: Array) -> Array:
     """Return a tensor of shape `dims` that holds the scalar `value` everywhere."""
-    return namespace(value).full(dims, value, value.dtype)
+    return namespace(value).full(dims, value.reshape(()), value.dtype)
 
 
 @Fill.shape
 def _(dims: Operand, value: Operand) -> Shape:
-    value.with_rank(0)
+    value.at_least_vector().with_shape(1)
     return as_sizes(dims.at_least_vector())
 
 

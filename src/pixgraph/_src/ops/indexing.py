@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -164,6 +166,13 @@ def _(params: Operand, indices: Operand, axis: Operand, *, batch_dims: int) -> S
         raise params.refuse(f"share its first {batch} sizes with indices, ahead of axis {position}")
     shared = merge(dims[:batch], indices.shape[:batch]) or ()
     return (*shared, *dims[batch:position], *indices.shape[batch:], *dims[position + 1 :])
+
+
+@GatherV2.value
+def _(params: Operand, indices: Operand, axis: Operand) -> Any:
+    if params.rank == 1 and params.value and indices.value is not None:  # Sizes, out of a shape.
+        return np.array(params.value, object)[np.array(indices.value, int)]
+    return None
 
 
 @GatherV2.check

@@ -56,6 +56,11 @@ def SelectV2(condition: Array, then: Array, otherwise: Array) -> Array:
 def ClipByValue(x: Array, lowest: Array, highest: Array) -> Array:
     """Clip `t` to bounds that are scalars or have its shape. The lower bound wins a conflict."""
     xp = namespace(x)
+    if x.dtype.kind == "c":
+        clip = ClipByValue.kernel
+        return clip(x.real, lowest.real, highest.real) + 1j * clip(
+            x.imag, lowest.imag, highest.imag
+        )
     return xp.maximum(xp.minimum(x, highest), lowest)
 
 

@@ -33,10 +33,6 @@ def conform(value: Any, spec: TensorSpec, label: str) -> Any:
     return operand
 
 
-def spec_of(tensor: Any, name: str | None = None) -> TensorSpec:
-    return TensorSpec(tensor.shape, tensor.dtype, name)
-
-
 class Subgraph:
     """What lies between `inputs` and a structure of `outputs`, with `targets` run on each call."""
 
@@ -82,6 +78,7 @@ class Subgraph:
                 [copies[control] for control in node.control_inputs if control in copies],
             )
             for original, copy in zip(node.outputs, copies[node].outputs, strict=True):
+                copy.set_shape(original.shape)
                 tensors.setdefault(original, copy)
         add_nodes(graph, list(copies.values()))
         return [tensors[tensor] for tensor in self.fetches]

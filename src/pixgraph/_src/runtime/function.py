@@ -7,6 +7,7 @@ import functools
 import inspect
 import re
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self, overload
@@ -19,7 +20,7 @@ from pixgraph._src.core.dtypes import as_dtype
 from pixgraph._src.core.graph import Graph, Operation
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorSpec
-from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform, spec_of
+from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform
 
 _REMEMBERED_TRACES = 128
 _TENSOR_TYPES = (Tensor, np.ndarray, np.generic)
@@ -41,12 +42,12 @@ class ConcreteFunction:
                 for name, value in specs.items()
             }
             result = _call(python_function, self._signature, arguments)
-            self.structured_outputs = nest.map_leaves(self._output, result)
+            self.structured_outputs = nest.map_leaves(_as_output, result)
         self.graph.finalize()
         self.inputs = [leaf for leaf in nest.leaves(arguments) if isinstance(leaf, SymbolicTensor)]
         effects = [node for node in self.graph.get_operations() if OPS[node.type].stateful]
         self._subgraph = Subgraph(self.inputs, self.structured_outputs, effects, {})
-        self.outputs = self._subgraph.fetches
+        self.outputs = list(map(self.graph.as_graph_element, self._subgraph.fetches))
 
     @property
     def structured_input_signature(self) -> tuple[tuple[Any, ...], Arguments]:
@@ -54,6 +55,10 @@ class ConcreteFunction:
         return bound.args, bound.kwargs
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        named = {x.name: name for name, x in self._specs.items() if isinstance(x, TensorSpec)}
+        kwargs = {
+            key if key in self._specs else named.get(key, key): x for key, x in kwargs.items()
+        }
         given = self._signature.bind_partial(*args, **kwargs).arguments
         operands = []
         for name, specs in self._specs.items():
@@ -62,10 +67,8 @@ class ConcreteFunction:
             operands += _match(name, specs, given.get(name, specs))
         return self._subgraph.call(operands)
 
-    def _output(self, leaf: Any) -> Any:
-        if leaf is None or isinstance(leaf, Operation):
-            return None
-        return self.graph.as_graph_element(convert_to_tensor(leaf))
+
+_Traces = OrderedDict[Hashable, ConcreteFunction]  # The one used longest ago comes first.
 
 
 class Function:
@@ -85,13 +88,19 @@ class Function:
         self.python_function = python_function
         self.input_signature = None if input_signature is None else tuple(input_signature)
         self._signature = inspect.signature(python_function)
-        self._traces: OrderedDict[Hashable, ConcreteFunction] = OrderedDict()
+        self._traces: _Traces = OrderedDict()
+        self._traces_by_instance: dict[int, _Traces] = {}
         self._lock = threading.RLock()
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
         if instance is None:
             return self
-        method = copy.copy(self)  # It shares the traces, whose keys tell the instances apart.
+        with self._lock:
+            if id(instance) not in self._traces_by_instance:  # By id, as it may not be hashable.
+                weakref.finalize(instance, self._traces_by_instance.pop, id(instance))
+                self._traces_by_instance[id(instance)] = OrderedDict()
+        method = copy.copy(self)
+        method._traces = self._traces_by_instance[id(instance)]
         method.python_function = self.python_function.__get__(instance, owner)
         method._signature = inspect.signature(method.python_function)
         return method
@@ -100,19 +109,22 @@ class Function:
         specs, operands = self._describe(args, kwargs)
         if context.executing_eagerly() and not any(isinstance(x, SymbolicTensor) for x in operands):
             return self._trace(specs)._subgraph.call(operands)
-        # A graph is being built already, and the function's ops can go straight into it.
-        tensors = map(convert_to_tensor, operands)
+        # A graph is being built already, and the function's ops can go straight into it. The
+        # identities keep `set_shape` from reaching the caller's tensors.
+        tensors = (apply("Identity", [operand], {}) for operand in operands)
         arguments = nest.map_leaves(
             lambda x: next(tensors) if isinstance(x, TensorSpec) else x, specs
         )
-        return _call(self.python_function, self._signature, arguments)
+        return nest.map_leaves(_as_output, _call(self.python_function, self._signature, arguments))
 
     def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
         """Return the trace for these arguments, among which TensorSpecs may stand for tensors."""
         if self.input_signature is not None and not args and not kwargs:
             args = self.input_signature
         given = self._bind(args, kwargs)
-        specs = nest.map_leaves(lambda x: spec_of(x) if isinstance(x, _TENSOR_TYPES) else x, given)
+        specs = nest.map_leaves(
+            lambda x: TensorSpec.from_tensor(x) if isinstance(x, _TENSOR_TYPES) else x, given
+        )
         return self._trace(specs | self._declared())
 
     def _bind(self, args: Sequence[Any], kwargs: Arguments) -> Arguments:
@@ -133,7 +145,7 @@ class Function:
             if not isinstance(leaf, _TENSOR_TYPES):
                 return leaf
             operands.append(convert_input(leaf, as_dtype(leaf.dtype)))
-            return spec_of(leaf)
+            return TensorSpec.from_tensor(leaf)
 
         specs, declared = {}, self._declared() if self.input_signature else {}
         for name, value in self._bind(args, kwargs).items():
@@ -145,8 +157,7 @@ class Function:
         return specs, operands
 
     def _trace(self, specs: Arguments) -> ConcreteFunction:
-        instance = getattr(self.python_function, "__self__", None)
-        key = _Identity(instance), nest.fingerprint(specs, _leaf_key)
+        key = nest.fingerprint(specs, _leaf_key)
         with self._lock:
             if key not in self._traces:
                 self._traces[key] = ConcreteFunction(self.python_function, specs)
@@ -187,27 +198,19 @@ def function(
     return Function(func, input_signature)
 
 
-class _Identity:
-    """A key for one object. It keeps the object alive, so that no other can take its id."""
-
-    def __init__(self, value: object) -> None:
-        self.value = value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.value is self.value
-
-
 def _leaf_key(leaf: Any) -> Any:
     if isinstance(leaf, float | slice | set):
         return type(leaf), repr(leaf)  # Equality would mix up 0.0 and -0.0, and never find NaN.
-    try:
-        hash(leaf)
-    except TypeError:
-        return _Identity(leaf)
+    if not isinstance(leaf, Hashable):
+        raise TypeError(
+            f"pg.function cannot tell whether a {type(leaf).__name__} has changed since it was "
+            "traced. Pass its parts, or make it hashable."
+        )
     return type(leaf), leaf
+
+
+def _as_output(leaf: Any) -> Tensor | None:
+    return None if leaf is None or isinstance(leaf, Operation) else convert_to_tensor(leaf)
 
 
 def _match(name: str, specs: Any, value: Any) -> list[Any]:

@@ -60,10 +60,11 @@ class Session:
         tensors = tuple(fetch for fetch in wanted if isinstance(fetch, SymbolicTensor))
         targets = tuple(fetch for fetch in wanted if isinstance(fetch, Operation))
         feeds = dict(self._feeds(feed_dict or {}))
-        results = iter(execute(self._plan(tuple(feeds), tensors, targets), list(feeds.values())))
+        plan = self._plan(tuple(feeds), tensors, targets)
+        results = _hand_over(execute(plan, list(feeds.values())))
         return nest.with_leaves(
             fetches,
-            [None if isinstance(x, Operation) else _hand_over(next(results)) for x in wanted],
+            [None if isinstance(x, Operation) else next(results) for x in wanted],
         )
 
     def _feeds(self, feed_dict: Mapping[Any, Any]) -> Iterator[tuple[SymbolicTensor, Array]]:
@@ -122,8 +123,12 @@ def _as_feed(tensor: SymbolicTensor, value: Any) -> Array:
     return view
 
 
-def _hand_over(result: Array) -> Any:
-    """Return a result that is the caller's own. What is read-only is a constant or a feed."""
-    if result.ndim == 0:
-        return result[()]
-    return result if result.flags.writeable else result.copy()
+def _hand_over(results: list[Array]) -> Iterator[Any]:
+    """Yield results that are the caller's own: contiguous, and sharing memory with nothing."""
+    owners = set()
+    for result in results:
+        owner = id(result if result.base is None else result.base)
+        # What is read-only is a constant or a feed.
+        own = result.flags.writeable and result.flags.c_contiguous and owner not in owners
+        owners.add(owner)
+        yield result[()] if result.ndim == 0 else result if own else result.copy()

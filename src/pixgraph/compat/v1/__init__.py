@@ -10,6 +10,7 @@ from pixgraph._src.api.v1 import (
     boolean_mask as boolean_mask,
     constant as constant,
     convert_to_tensor as convert_to_tensor,
+    div as div,
     expand_dims as expand_dims,
     gather as gather,
     ones_like as ones_like,
@@ -42,7 +43,6 @@ from pixgraph._src.core.graph import (
 from pixgraph._src.core.shapes import Dimension as Dimension
 from pixgraph._src.opgen.generated_ops import (
     ceil as ceil,
-    div as div,
     div_no_nan as div_no_nan,
     expm1 as expm1,
     floor_div as floor_div,
