@@ -78,8 +78,8 @@ struct Tap {
 PIXGRAPH_INLINE const std::byte* PixelAt(const Warp& warp, const Tap& row, const Tap& column,
                                          size_t lane) {
   const size_t pixel = size_t(row.index[lane]) * warp.width + column.index[lane];
-  return row.inside[lane] & column.inside[lane] ? warp.pixels + pixel * warp.pixel_bytes
-                                                : warp.fill_pixel;
+  return (row.inside[lane] & column.inside[lane]) ? warp.pixels + pixel * warp.pixel_bytes
+                                                  : warp.fill_pixel;
 }
 
 // Nearest neighbour. kBytes is the size of a pixel, or 0 for any size.

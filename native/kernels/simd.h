@@ -134,7 +134,7 @@ PIXGRAPH_INLINE V UnlessNan(V x, V a, V b) {
 #if defined(__AVX2__)
   if constexpr (__is_same(V, F32)) return _mm256_or_ps(x, _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
 #endif
-  return (a != a) | (b != b) ? Splat<V>(__builtin_nanf("")) : x;
+  return ((a != a) | (b != b)) ? Splat<V>(__builtin_nanf("")) : x;
 }
 
 PIXGRAPH_INLINE F32 WithSignOf(F32 magnitude, F32 x) {

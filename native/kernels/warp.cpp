@@ -45,7 +45,7 @@ void Fold(FillMode mode, int32_t size, size_t count, float* positions) {
       position = before ? from_before : after ? from_after : position;
     } else if (mode == FillMode::kWrap && size > 1) {
       const F32 turns = simd::Trunc(position / last) + simd::ToFloat(before);
-      position = before | after ? position - length * turns : position;
+      position = (before | after) ? position - length * turns : position;
     }
     simd::Store(simd::Clamp(position, F32{}, Splat<F32>(size > 0 ? last : 0)), positions + i);
   }
