@@ -117,6 +117,8 @@ struct Kernels {
   const ResizeKernels& resize;
   const ColourKernels& colour;
   const RegionKernels& regions;
+  // Other threads may not see this thread's streaming writes until it has called this.
+  void (*finish_streaming)();
 };
 
 }  // namespace pixgraph

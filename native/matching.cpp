@@ -39,16 +39,16 @@ class Side {
   std::pair<int32_t, float> Nearest(const float* line) const {
     int32_t nearest = kNone;
     float least = NAN;
-    auto index = free_.begin();
-    for (; index != free_.end() && std::isnan(least); ++index)
-      least = line[(nearest = *index) * stride_];
-    for (; index != free_.end(); ++index) {
-      if (const float distance = line[*index * stride_]; distance < least) [[unlikely]] {
-        least = distance;
-        nearest = *index;
-      }
+    // A search for each new least, so that the common step does not wait on the one before it.
+    const auto is_nearer = [&](int32_t index) {
+      return nearest == kNone ? !std::isnan(line[index * stride_]) : line[index * stride_] < least;
+    };
+    for (auto at = free_.begin(); (at = std::find_if(at, free_.end(), is_nearer)) != free_.end();
+         ++at) {
+      nearest = *at;
+      least = line[nearest * stride_];
     }
-    return {std::isnan(least) ? kNone : nearest, least};
+    return {nearest, least};
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "targets.h"
 #include "thread_pool.h"
 
 namespace pixgraph {
@@ -120,6 +121,7 @@ Buffer Materialize(const Stage& stage) {
         if (++y == layout.height) y = 0, ++image;
       }
     }
+    if (writes == Writes::kStreaming) TargetKernels().finish_streaming();
   });
   return result;
 }

@@ -96,7 +96,6 @@ template <Writes kWrites, typename Function>
     simd::PrefetchAhead(in + 3 * x, 3 * kLanes);
     simd::StorePixels<kWrites>(function(simd::LoadPixels(in + 3 * x)), out + 3 * x);
   }
-  if (kWrites == Writes::kStreaming) simd::FinishStreaming();
   ForPartOfVector(in + 3 * x, count - x, out + 3 * x, function);
 }
 

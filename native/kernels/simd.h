@@ -60,7 +60,7 @@ PIXGRAPH_INLINE void PrefetchAhead(const float* from, size_t count) {
   for (size_t at = 0; at < count * sizeof(float); at += kCacheLine) Prefetch(from, kDistance + at);
 }
 
-// A streaming write must be aligned, and other threads may not see it until FinishStreaming.
+// A streaming write must be aligned.
 template <Writes kWrites>
 PIXGRAPH_INLINE void Write(F32 vector, float* to) {
 #if defined(__AVX2__)
@@ -88,7 +88,6 @@ PIXGRAPH_INLINE void WriteRow(size_t count, Writes writes, float* out, Compute c
   if (writes == Writes::kStreaming) {
     for (; i < count && !IsAligned(out + i); ++i) out[i] = compute(float{}, i);
     for (; i + kLanes <= count; i += kLanes) Write<Writes::kStreaming>(compute(F32{}, i), out + i);
-    FinishStreaming();
   }
   for (; i + kLanes <= count; i += kLanes) Store(compute(F32{}, i), out + i);
   for (; i < count; ++i) out[i] = compute(float{}, i);
