@@ -29,7 +29,7 @@ def test_spellings_of_a_dtype(dtype, spellings):
     assert pickle.loads(pickle.dumps(dtype)) is dtype
 
 
-@pytest.mark.parametrize("wrong", ["float33", None, 77, np.dtype("M8[s]"), np.floating, [1]])
+@pytest.mark.parametrize("wrong", ["float33", None, 77, np.dtype("M8[s]"), int, [1]])
 def test_what_is_not_a_dtype(wrong):
     with pytest.raises(TypeError):
         pg.as_dtype(wrong)

@@ -23,7 +23,7 @@ def needed_nodes(
     waiting = [*targets, *(tensor.op for tensor in fetches if tensor not in fed)]
     while waiting:
         node = waiting.pop()
-        replaced = node.type in ("Placeholder", "PlaceholderWithDefault") and node.outputs[0] in fed
+        replaced = node.type in OPS and OPS[node.type].fed and node.outputs[0] in fed
         if node not in needed and not replaced:
             needed.add(node)
             waiting += [tensor.op for tensor in node.inputs if tensor not in fed]

@@ -34,36 +34,32 @@ def infer(op: Op, attrs: Attrs, inputs: Sequence[Known]) -> list[Known]:
     if op.shape_rule is None:
         return [Known()] * len(types)
     names = interface.flat_names(op.interface.inputs, attrs)
-    static = kernels.static_positions(op, attrs)
     operands = [
-        Operand(
-            name, known.shape, _as_python(known) if at in static or _small(known.shape) else None
-        )
-        for at, (name, known) in enumerate(zip(names, inputs, strict=True))
+        Operand(name, known.shape, None if known.value is None else known.value.tolist())
+        for name, known in zip(names, inputs, strict=True)
     ]
     shapes = kernels.apply_rule(op, op.shape_rule, attrs, operands)
     shapes = [None if shape is None else tuple(shape) for shape in shapes]
 
     values: Sequence[Array | None] = [None] * len(types)
     numeric = all(dtype.is_integer or dtype.is_floating for dtype in types)
-    if op.name == "Const" and numeric:
-        values = [attrs["value"]]
-    elif numeric and not op.stateful and all(map(_small, shapes)):
+    if numeric and not (op.stateful or op.fed) and all(map(_small, shapes)):
         # A failure is reported if and when the node runs.
         with contextlib.suppress(*KERNEL_FAILURES), np.errstate(all="ignore"):
-            found = _values(op, attrs, inputs, operands, static)
+            found = _values(op, attrs, inputs, operands)
             values = [_settle(value, dtype) for value, dtype in zip(found, types, strict=True)]
     return list(map(Known, shapes, values))
 
 
 def _values(
-    op: Op, attrs: Attrs, inputs: Sequence[Known], operands: Sequence[Operand], static: list[int]
+    op: Op, attrs: Attrs, inputs: Sequence[Known], operands: Sequence[Operand]
 ) -> Sequence[Array | None]:
     small = all(_small(known.shape) for known in inputs)
-    if inputs and small and all(map(_is_whole, inputs)) and op.name != "PlaceholderWithDefault":
+    if small and all(map(_is_whole, inputs)):
         return kernels.bind(op, attrs, native=False)(*[known.value for known in inputs])
     if op.value_rule:
         return kernels.apply_rule(op, op.value_rule, attrs, operands)
+    static = kernels.static_positions(op, attrs)
     if op.rearranges and small and all(_is_whole(inputs[position]) for position in static):
         arguments = [
             operands[position].value if position in static else _with_gaps(known)
@@ -94,7 +90,3 @@ def _small(shape: Shape) -> bool:
 
 def _is_whole(known: Known) -> bool:
     return known.value is not None and not known.value.dtype.hasobject
-
-
-def _as_python(known: Known) -> object:
-    return None if known.value is None else known.value.tolist()

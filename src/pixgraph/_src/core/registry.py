@@ -34,6 +34,7 @@ class Op:
     kernel: Rule
     static: Sequence[str]
     stateful: bool
+    fed: bool
     self_checking: bool
     rearranges: bool
     shape_rule: Rule | None
@@ -83,6 +84,7 @@ def op(
     summary: str | None = None,
     static: Sequence[str] = (),
     stateful: bool = False,
+    fed: bool = False,
     self_checking: bool = False,
     rearranges: bool = False,
 ) -> Callable[[Rule], Op]:
@@ -96,6 +98,7 @@ def op(
     static : inputs such as sizes and axes. Kernels get them as Python numbers and lists, and the
         shape rule sees their values.
     stateful : the op must run even if nothing reads its outputs, and is never folded.
+    fed : a placeholder. Nothing is assumed of its value, and a feed replaces the whole node.
     self_checking : the kernel refuses whatever the shape rule would, so calls skip the rule.
     rearranges : the kernel only moves elements, so it can also move unknown ones as a graph is
         built. That is how a shape survives being sliced and packed.
@@ -113,6 +116,7 @@ def op(
             kernel=kernel,
             static=static,
             stateful=stateful,
+            fed=fed,
             self_checking=self_checking,
             rearranges=rearranges,
             shape_rule=shape,

@@ -34,7 +34,20 @@ class Tensor:
     __slots__ = ("__weakref__",)
     __array_priority__ = 100  # So that `array + tensor` is the tensor's to compute.
 
-    if TYPE_CHECKING:  # The operators are made of ops, so api/operators.py installs them.
+    if TYPE_CHECKING:
+        # Callers cannot tell the two kinds apart by type, so each one's members are declared here.
+        op: Operation
+        value_index: int
+
+        @property
+        def name(self) -> str: ...
+        @property
+        def graph(self) -> Graph: ...
+        def __len__(self) -> int: ...
+        def __int__(self) -> int: ...
+        def __float__(self) -> float: ...
+
+        # The operators are made of ops, so api/operators.py installs them.
         __add__: ClassVar[_Binary]
         __radd__: ClassVar[_Binary]
         __sub__: ClassVar[_Binary]

@@ -27,7 +27,13 @@ def _(*, value: Array, dtype: DType) -> Shape:
     return tuple(value.shape)
 
 
-@op("Placeholder", [], ["output: dtype"], ["dtype: type", "shape: shape = {unknown_rank: true}"])
+@op(
+    "Placeholder",
+    [],
+    ["output: dtype"],
+    ["dtype: type", "shape: shape = {unknown_rank: true}"],
+    fed=True,
+)
 def Placeholder(*, dtype: DType, shape: TensorShape) -> NoReturn:
     """Stand for a tensor that is fed when the graph runs."""
     raise ValueError(f"you must feed a value for this placeholder: {dtype.name}, of shape {shape}.")
@@ -38,7 +44,13 @@ def _(*, shape: TensorShape) -> Shape:
     return shapes.as_shape(shape)
 
 
-@op("PlaceholderWithDefault", ["input: dtype"], ["output: dtype"], ["dtype: type", "shape: shape"])
+@op(
+    "PlaceholderWithDefault",
+    ["input: dtype"],
+    ["output: dtype"],
+    ["dtype: type", "shape: shape"],
+    fed=True,
+)
 def PlaceholderWithDefault(default: Array) -> Array:
     """Return `input`, unless another value of `shape` is fed."""
     return default
