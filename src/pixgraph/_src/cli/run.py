@@ -13,10 +13,10 @@ from pixgraph._src.cli.output import SOME_FAILED, errors_as_messages, say, with_
 
 
 def run(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A SavedModel's folder.")],
+    model: Annotated[Path, typer.Argument(help="A SavedModel's folder.")],
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", readable=False, help="Image files, or folders of them."),
+        typer.Argument(readable=False, help="Image files, or folders of them."),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     signature: Annotated[
