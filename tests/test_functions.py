@@ -81,3 +81,12 @@ def test_a_long_sum_does_not_drift():
 def test_wrong_calls(call, error, cause):
     with pytest.raises(error, match=cause):
         call()
+
+
+@pytest.mark.parametrize("values", [[0, 3, 7, 900], [-5, 2**40, 1], [0.5, -1, np.inf]])
+@pytest.mark.parametrize("length", [20, 2000])  # Long and short vectors take different paths.
+def test_unique(values, length):
+    x = np.random.default_rng(0).choice(values, length)
+    distinct, places = pg.unique(x)
+    assert distinct.numpy().tolist() == list(dict.fromkeys(x.tolist()))
+    np.testing.assert_array_equal(distinct.numpy()[places], x)

@@ -43,7 +43,7 @@ def _(values: list[Operand], *, axis: int) -> Shape:
 )
 def Unpack(value: Array, *, axis: int) -> list[Array]:
     """Return the `num` slices of `value` along an axis, each without that axis."""
-    return list(namespace(value).moveaxis(value, axis, 0))
+    return [_along(value, axis, index) for index in range(value.shape[axis])]
 
 
 @Unpack.shape
@@ -95,7 +95,7 @@ def _(values: list[Operand], axis: Operand) -> Shape:
 )
 def Split(axis: int, value: Array, *, num_split: int) -> list[Array]:
     """Cut `value` into `num_split` equal parts along an axis."""
-    return list(namespace(value).split(value, num_split, axis))
+    return _cut(value, [value.shape[axis] // num_split] * num_split, axis)
 
 
 @Split.shape
@@ -119,8 +119,7 @@ def _(axis: Operand, value: Operand, *, num_split: int) -> list[Shape]:
 )
 def SplitV(value: Array, sizes: list[int], axis: int) -> list[Array]:
     """Cut `value` into parts of the given sizes along an axis. One may be -1, for the rest."""
-    ends = list(itertools.accumulate(_part_sizes(sizes, value.shape[axis])))
-    return list(namespace(value).split(value, ends[:-1], axis))
+    return _cut(value, _part_sizes(sizes, value.shape[axis]), axis)
 
 
 @SplitV.shape
@@ -130,6 +129,15 @@ def _(value: Operand, sizes: Operand, axis: Operand, *, num_split: int) -> list[
         return [unknown_sizes(value.rank)] * num_split
     position = value.axis(axis.value)
     return [splice(value.shape, position, n) for n in _part_sizes(parts, value.shape[position])]
+
+
+def _along(x: Array, axis: int, key: int | slice) -> Array:
+    return x[*[slice(None)] * (axis % x.ndim), key, ...]
+
+
+def _cut(x: Array, sizes: list[int], axis: int) -> list[Array]:
+    bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+    return [_along(x, axis, slice(start, stop)) for start, stop in bounds]
 
 
 def _part_sizes(sizes: list[Any], total: Dim) -> list[Any]:

@@ -131,11 +131,11 @@ def _scan_shape(x: Operand, axis: Operand) -> Shape:
 def _scan(name: str, function: str, neutral: int, what: str) -> Op:
     def kernel(x: Array, axis: int, *, exclusive: bool, reverse: bool) -> Array:
         xp = namespace(x)
-        terms = xp.moveaxis(widen_halves(x), axis, 0)[:: -1 if reverse else 1]
+        terms = widen_halves(x).swapaxes(axis, 0)[:: -1 if reverse else 1]
         if exclusive:
             terms = xp.concat([xp.full_like(terms[:1], neutral), terms[:-1]])
-        totals = getattr(xp, function)(terms, axis=0, dtype=terms.dtype)
-        return xp.moveaxis(totals[:: -1 if reverse else 1], 0, axis).astype(x.dtype, copy=False)
+        totals = getattr(terms, function)(axis=0, dtype=terms.dtype)
+        return totals[:: -1 if reverse else 1].swapaxes(axis, 0).astype(x.dtype, copy=False)
 
     return op(
         name,

@@ -89,6 +89,10 @@ def _(condition: Operand) -> Shape:
 @op("Unique", ["x: T"], ["y: T", "idx: out_idx"], ["T: type", f"out_idx: {INDEX} = DT_INT32"])
 def Unique(x: Array) -> tuple[Array, Array]:
     """Return a vector's distinct values in order of appearance, and each element's index there."""
+    if x.dtype.hasobject or len(x) <= 256:  # Sorting would take longer than hashing.
+        places: dict[object, int] = {}
+        indices = [places.setdefault(item, len(places)) for item in x.tolist()]
+        return np.array(list(places), x.dtype), np.array(indices, np.int64)
     ranks, count = _ranks(x)
     first = np.full(count, len(x))
     np.minimum.at(first, ranks, np.arange(len(x)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from pixgraph import _native
@@ -14,6 +16,7 @@ from pixgraph._src.ops.common import round_half_away
 from pixgraph._src.ops.image.geometry import images_to_sample, lerp, output_size
 from pixgraph._src.ops.image.stages import stage
 
+_REMEMBERED_AXES = 16
 _INPUTS = ["images: T", "size: int32"]
 _ATTRS = [
     "T: {floats, signed, uint8, uint16}",
@@ -78,12 +81,17 @@ def ResizeNearestNeighbor(
 ) -> Array:
     """Resize `images` to `size`, [height, width], by copying one pixel each. Keeps the dtype."""
     for axis, new in enumerate(size, start=1):
-        old = images.shape[axis]
-        steps = np.arange(new).astype(np.float32) + np.float32(0.5 * half_pixel_centers)
-        position = steps * _scale(old, new, align_corners)
-        nearest = round_half_away(position) if align_corners else np.floor(position)
-        images = namespace(images).take(images, np.minimum(nearest.astype(int), old - 1), axis)
+        nearest = _nearest_pixels(images.shape[axis], new, align_corners, half_pixel_centers)
+        images = images.take(nearest, axis)
     return images
+
+
+@functools.lru_cache(_REMEMBERED_AXES)
+def _nearest_pixels(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Array:
+    steps = np.arange(new).astype(np.float32) + np.float32(0.5 * half_pixel_centers)
+    position = steps * _scale(old, new, align_corners)
+    nearest = round_half_away(position) if align_corners else np.floor(position)
+    return np.minimum(nearest.astype(int), old - 1)
 
 
 @op("ResizeArea", _INPUTS, ["resized_images: float"], _ATTRS[:2], shape=_shape, static=["size"])

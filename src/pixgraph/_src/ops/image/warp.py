@@ -195,6 +195,8 @@ def _fold(position: Array, size: int, fill_mode: str) -> Array:
 
 
 def _fill_element(fill_value: float, dtype: np.dtype[Any]) -> Array:
+    if dtype.kind not in "iu" or 0 <= fill_value <= 255:
+        return np.array(fill_value, dtype)
     # uint8 wraps around, as in TensorFlow, where -1 fills with 255.
     through = np.dtype(np.int32) if dtype == np.uint8 else dtype
     return _narrow(np.asarray(fill_value, np.float32), through).astype(dtype)
