@@ -16,7 +16,8 @@ target_include_directories(options INTERFACE native)
 # No fused multiply-add: results are the same bits on every target, and are TensorFlow's.
 target_compile_options(options INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra)
 
-file(GLOB shared_sources CONFIGURE_DEPENDS native/*.cpp native/stages/*.cpp)
+file(GLOB shared_sources CONFIGURE_DEPENDS native/*.cpp native/stages/*.cpp
+     native/algorithms/*.cpp native/bindings/*.cpp)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${shared_sources})
 target_link_libraries(_native PRIVATE options Threads::Threads)
 

@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
 
-.PHONY: demo test test-oldest lint format generate bench clean
+.PHONY: demo test test-tensorflow test-oldest lint format generate bench clean
 
 demo: .venv/built
 	$(BIN)/pixgraph demo
 
 test: .venv/built .venv/group-test
 	$(BIN)/pytest
+
+test-tensorflow: .venv/built .venv/group-test .venv/group-tensorflow
+	$(BIN)/pytest -m tensorflow
 
 # Tests the package as it is shipped: an sdist, a wheel from that, and the oldest dependencies.
 test-oldest: .venv/group-lint

@@ -50,13 +50,20 @@ struct Warp {
   const std::byte* fill_pixel;
 };
 
+// Where output pixels read the input, before and after the fill mode. On the horizon, x is NaN.
+struct Located {
+  float *unfolded_x, *unfolded_y, *x, *y;
+};
+
 struct WarpKernels {
   // `xs` holds the output columns, and is readable up to a multiple of kMaxLanes.
   void (*row)(const Warp& warp, const float* xs, size_t count, float y, std::byte* out);
+  // Reads only the warp's sizes, transform and fill mode.
+  void (*locate)(const Warp& warp, const float* xs, size_t count, float y, const Located& out);
 };
 
 // Output pixel x lies fraction[x] of the way from one input pixel to the next, or else reads one
-// pixel twice, with a fraction of 0. The offsets count elements, and never fall as x rises.
+// pixel twice, with a fraction of 0. The offsets count elements, and all rise or all fall with x.
 struct ColumnTaps {
   const uint32_t *first, *second;
   const float* fraction;
@@ -78,11 +85,38 @@ struct ResizeKernels {
                      Writes writes, float* out);
 };
 
+constexpr size_t kSumVectors = 4;
+
+// The sum of weights[k] * rows[k], times `gain`. With a `period`, a row's weights repeat after so
+// many elements, and `weights` has period + kSumVectors * kMaxLanes of them for each row.
+struct RowSum {
+  Element element;  // uint8 or float32.
+  const void* const* rows;
+  const float* weights;
+  size_t terms, period;
+  float gain;
+};
+
+// Output pixel x is the sum over k of weights[at] times the pixel at element offsets[at], where
+// at = k * count + x. Three elements past each pixel must be readable.
+struct ColumnSum {
+  const uint32_t* offsets;
+  const float* weights;
+  size_t terms, count, channels;
+};
+
+struct FilterKernels {
+  void (*sum_rows)(const RowSum& sum, size_t count, Writes writes, float* out);
+  void (*sum_columns)(const ColumnSum& sum, const float* row, float* out);
+};
+
 struct ColourKernels {
   // `count` pixels of three channels, in float32 or, for the conversions, float64. A change of hue
   // is in sixths of a turn, from -3 to 3.
   void (*recolour)(Colour colour, float amount, Element element, const void* in, size_t count,
                    Writes writes, void* out);
+  // Multiplies each pixel by a matrix of nine numbers.
+  void (*mix)(const float* matrix, const float* in, size_t count, Writes writes, float* out);
   // Adds element i to sums[i % period].
   void (*accumulate)(const float* in, size_t count, size_t period, double* sums);
   void (*stretch)(const float* in, const float* centres, float factor, size_t count, Writes writes,
@@ -94,14 +128,16 @@ struct ColourKernels {
 struct PixelBits {
   uint64_t foreground;
   uint64_t run_starts;
-  uint64_t links;  // Set at least once wherever a run touches an equal one in the row above.
+  // Set at least once wherever a run touches an equal one in the row above: for the pixel above
+  // and to the left, the one straight above, and the one above and to the right.
+  uint64_t links[3];
   uint32_t runs_before;
 };
 
 struct RegionKernels {
   // Fills in all of bits[first, last) but `runs_before`, for an image of `size` pixels.
-  void (*mark)(Element element, const void* pixels, size_t size, size_t width, size_t first,
-               size_t last, PixelBits* bits);
+  void (*mark)(Element element, const void* pixels, size_t size, size_t width, bool diagonals,
+               size_t first, size_t last, PixelBits* bits);
   // Fills in `runs_before`, and returns the number of runs.
   uint32_t (*count_runs)(PixelBits* bits, size_t words);
   // Gives each run the number of its region, from 1, and returns the number of regions.
@@ -111,12 +147,31 @@ struct RegionKernels {
                 const uint32_t* regions, int64_t offset, int64_t* labels);
 };
 
+struct Box {
+  float edges[4];  // Top, left, bottom and right.
+  float area;
+};
+
+constexpr size_t kBlockBoxes = 64;
+
+struct BoxBlock {
+  float edges[4][kBlockBoxes], areas[kBlockBoxes];
+};
+
+struct BoxKernels {
+  // Writes the intersections over unions, and returns a bit for each that is above `threshold`.
+  uint64_t (*overlaps)(const Box& box, const BoxBlock& block, size_t count, float threshold,
+                       float* ious);
+};
+
 struct Kernels {
   const ConvertKernels& convert;
   const WarpKernels& warp;
   const ResizeKernels& resize;
+  const FilterKernels& filter;
   const ColourKernels& colour;
   const RegionKernels& regions;
+  const BoxKernels& boxes;
   // Other threads may not see this thread's streaming writes until it has called this.
   void (*finish_streaming)();
 };

@@ -27,22 +27,10 @@ class SourceStage final : public Stage {
   const std::byte* pixels() const override { return pixels_; }
 
   std::unique_ptr<Reader> Open(const Columns& columns, Writes) const override {
-    const size_t bytes = layout.pixel_bytes();
-    const auto row_at = [pixels = pixels_, height = layout.height, stride = layout.row_bytes()](
-                            size_t image, size_t y) {
-      return pixels + (image * height + y) * stride;
-    };
-    if (columns.contiguous()) {
-      return MakeReader([row_at, start = columns[0] * bytes](size_t image, size_t y, std::byte*) {
-        return row_at(image, y) + start;
-      });
-    }
-    return MakeReader([=](size_t image, size_t y, std::byte* out) {
-      const std::byte* row = row_at(image, y);
-      for (size_t i = 0; i < columns.size(); ++i) {
-        std::memcpy(out + i * bytes, row + columns[i] * bytes, bytes);
-      }
-      return out;
+    if (!columns.contiguous()) return OpenByRange(*this, columns);
+    return MakeReader([first = pixels_ + columns[0] * layout.pixel_bytes(), height = layout.height,
+                       stride = layout.row_bytes()](size_t image, size_t y, std::byte*) {
+      return first + (image * height + y) * stride;
     });
   }
 
@@ -50,6 +38,21 @@ class SourceStage final : public Stage {
   const std::byte* const pixels_;
   const std::shared_ptr<const void> owner_;
 };
+
+// An RGB pixel moves in one piece of kPadded bytes, whose spare channel the next pixel overwrites.
+template <size_t kBytes, size_t kPadded = kBytes>
+void CopyPickedOf(const std::byte* row, size_t width, std::span<const uint32_t> picks,
+                  std::byte* out) {
+  const std::byte* const last = out + (picks.size() - 1) * kBytes;
+  for (const size_t pick : picks) {
+    if (pick + 1 < width && out < last) {
+      std::memcpy(out, row + pick * kBytes, kPadded);
+    } else {
+      std::memcpy(out, row + pick * kBytes, kBytes);
+    }
+    out += kBytes;
+  }
+}
 
 size_t DivideUp(size_t count, size_t piece) { return (count + piece - 1) / piece; }
 
@@ -86,6 +89,33 @@ Layout::Layout(Element element, size_t batch, size_t height, size_t width, size_
         std::to_string(channels) + ".");
   }
   CheckedProduct({batch, height, width, channels, element_bytes});
+}
+
+void CopyPicked(const std::byte* row, size_t width, size_t pixel_bytes,
+                std::span<const uint32_t> picks, std::byte* out) {
+  switch (pixel_bytes) {
+    case 1: return CopyPickedOf<1>(row, width, picks, out);
+    case 2: return CopyPickedOf<2>(row, width, picks, out);
+    case 3: return CopyPickedOf<3, 4>(row, width, picks, out);
+    case 4: return CopyPickedOf<4>(row, width, picks, out);
+    case 6: return CopyPickedOf<6, 8>(row, width, picks, out);
+    case 8: return CopyPickedOf<8>(row, width, picks, out);
+    case 12: return CopyPickedOf<12, 16>(row, width, picks, out);
+    case 16: return CopyPickedOf<16>(row, width, picks, out);
+  }
+  for (const size_t pick : picks) out = std::copy_n(row + pick * pixel_bytes, pixel_bytes, out);
+}
+
+std::unique_ptr<Reader> OpenByRange(const Stage& stage, const Columns& columns) {
+  std::vector<uint32_t> picks(columns.size());
+  for (size_t i = 0; i < picks.size(); ++i) picks[i] = uint32_t(columns[i] - columns[0]);
+  const size_t width = picks.back() + 1;
+  return MakeReader([width, bytes = stage.layout.pixel_bytes(), picks = std::move(picks),
+                     input = Input(stage, Columns(columns[0], width))](size_t image, size_t y,
+                                                                       std::byte* out) mutable {
+    CopyPicked(input.Read(image, y), width, bytes, picks, out);
+    return out;
+  });
 }
 
 StagePtr Source(const Layout& layout, const std::byte* pixels, std::shared_ptr<const void> owner) {

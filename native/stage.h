@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "buffer.h"
@@ -21,6 +22,8 @@ struct Layout {
   Layout Resized(size_t new_height, size_t new_width) const {
     return {element, batch, new_height, new_width, channels};
   }
+
+  bool operator==(const Layout&) const = default;
 
   size_t pixel_bytes() const { return channels * element_bytes; }
   size_t row_bytes() const { return width * pixel_bytes(); }
@@ -106,6 +109,13 @@ class Input {
   std::unique_ptr<Reader> reader_;
   Buffer row_;
 };
+
+// Copies pixels `picks` of a row that has `width` of them.
+void CopyPicked(const std::byte* row, size_t width, size_t pixel_bytes,
+                std::span<const uint32_t> picks, std::byte* out);
+
+// Reads a list of columns from a stage that can only compute a range of them.
+std::unique_ptr<Reader> OpenByRange(const Stage& stage, const Columns& columns);
 
 // A stage over `layout.bytes()` bytes, which `owner` keeps alive.
 StagePtr Source(const Layout& layout, const std::byte* pixels, std::shared_ptr<const void> owner);

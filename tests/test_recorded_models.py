@@ -23,7 +23,7 @@ def test_in_a_session(folder, session):
     if case["format"] == "saved_model":
         v1.saved_model.loader.load(session, case["tags"], str(path))
     else:
-        v1.import_graph_def(v1.GraphDef.FromString(path.read_bytes()), name="")
+        v1.import_graph_def(read_message(path, v1.GraphDef), name="")
     for run in case["runs"]:
         results = session.run({name: name for name in run["fetches"]}, run["feeds"])
         for name, want in run["fetches"].items():

@@ -1,5 +1,7 @@
 """Each op against TensorFlow's recorded results, by every route that leads to a kernel."""
 
+import re
+
 import pytest
 from google.protobuf import text_format
 from recordings import DATA, assert_matches, op_cases
@@ -73,7 +75,7 @@ def test_constant_inputs_give_the_whole_shape(op, case):
     with pg.Graph().as_default():
         outputs = nest.leaves(eagerly(op, case["inputs"], attrs_of(case)))
     for tensor, want in zip(outputs, case["outputs"], strict=True):
-        depends_on_data = op in ("Where", "Unique", "NonMaxSuppressionV3")
+        depends_on_data = op in ("Where", "Unique") or op.startswith("NonMaxSuppression")
         assert tensor.shape.rank == want.ndim
         assert depends_on_data or tensor.shape == want.shape
 
@@ -97,7 +99,8 @@ def test_op_def_is_tensorflows(theirs):
     assert normal(OPS[theirs.name].interface.op_def) == normal(theirs)
 
 
-def test_ops_without_recordings_are_the_ones_tested_by_hand():
+def test_ops_without_recordings_are_the_ones_tested_elsewhere():
     recorded = {case.values[0] for case in CASES}
     by_hand = {"Assert", "Const", "Invert", "NoOp", "Placeholder", "PlaceholderWithDefault"}
-    assert set(OPS) - recorded == by_hand
+    by_their_functions = "Addons>|Pixgraph>|.*Random|.*Normal|Draw|Resampler|Euclidean|AdjustHsv"
+    assert {op for op in set(OPS) - recorded if not re.match(by_their_functions, op)} == by_hand

@@ -130,6 +130,18 @@ void Recolour(Colour colour, float amount, Element element, const void* in, size
   recolour(colour, amount, static_cast<const float*>(in), count, static_cast<float*>(out));
 }
 
+void Mix(const float* matrix, const float* in, size_t count, Writes writes, float* out) {
+  const auto rows = simd::Load<Triple<Triple<float>>>(matrix);
+  const auto mix = [rows](const Triple<F32>& pixel) -> Triple<F32> {
+    const auto dot = [&](Triple<float> row) {
+      return pixel.a * row.a + pixel.b * row.b + pixel.c * row.c;
+    };
+    return {dot(rows.a), dot(rows.b), dot(rows.c)};
+  };
+  if (writes == Writes::kStreaming) return ForEachPixel<Writes::kStreaming>(in, count, out, mix);
+  ForEachPixel<Writes::kCached>(in, count, out, mix);
+}
+
 // Each element of a period has a sum of its own, so the width of the vectors changes nothing.
 void Accumulate(const float* in, size_t count, size_t period, double* sums) {
   // Four streams far apart keep more reads from memory in flight than one does.
@@ -154,6 +166,6 @@ void Stretch(const float* in, const float* centres, float factor, size_t count, 
 
 }  // namespace
 
-constinit const ColourKernels kColour = {Recolour, Accumulate, Stretch};
+constinit const ColourKernels kColour = {Recolour, Mix, Accumulate, Stretch};
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

@@ -32,8 +32,8 @@ PIXGRAPH_INLINE uint64_t TestWord(size_t start, size_t begin, size_t end, Test t
   return bits;
 }
 
-void Mark(Element element, const void* pixels, size_t size, size_t width, size_t first, size_t last,
-          PixelBits* bits) {
+void Mark(Element element, const void* pixels, size_t size, size_t width, bool diagonals,
+          size_t first, size_t last, PixelBits* bits) {
   WithType(element, [=]<typename T>(T zero) {
     const T* p = static_cast<const T*>(pixels);
     size_t row_start = (first * kWord + width - 1) / width * width;
@@ -43,12 +43,22 @@ void Mark(Element element, const void* pixels, size_t size, size_t width, size_t
       uint64_t left = TestWord(start, 1, size, [=](size_t i) { return Equal(p[i], p[i - 1]); });
       const uint64_t up =
           TestWord(start, width, size, [=](size_t i) { return Equal(p[i], p[i - width]); });
-      for (; row_start < start + kWord; row_start += width) {
-        left &= ~(uint64_t{1} << (row_start - start));
-      }
+      uint64_t row_starts = 0;
+      for (; row_start < start + kWord; row_start += width)
+        row_starts |= uint64_t{1} << (row_start - start);
+      left &= ~row_starts;
       // If the pixel to the left is in the same run and also equals the one above it, that link
       // has joined the same two runs already.
-      bits[word] = {set, set & ~left, set & up & ~(left & up << 1), 0};
+      bits[word] = {set, set & ~left, {0, set & up & ~(left & up << 1), 0}, 0};
+      if (!diagonals) continue;
+      const auto equals_before = [=](size_t begin, size_t back) {
+        return set & ~up &
+               TestWord(start, begin, size, [=](size_t i) { return Equal(p[i], p[i - back]); });
+      };
+      const uint64_t row_ends = row_starts >> 1 | uint64_t{row_start == start + kWord}
+                                                      << (kWord - 1);
+      bits[word].links[0] = equals_before(width + 1, width + 1) & ~row_starts & ~left;
+      bits[word].links[2] = equals_before(width, width - 1) & ~row_ends;
     }
   });
 }
@@ -80,11 +90,13 @@ uint32_t JoinRuns(const PixelBits* bits, size_t words, size_t width, uint32_t ru
   uint32_t* parents = regions;
   for (size_t run = 0; run <= runs; ++run) parents[run] = uint32_t(run);
   for (size_t word = 0; word < words; ++word) {
-    for (uint64_t links = bits[word].links; links; links &= links - 1) {
-      const size_t pixel = word * kWord + __builtin_ctzll(links);
-      const uint32_t a = FindRoot(parents, RunAt(bits, pixel));
-      const uint32_t b = FindRoot(parents, RunAt(bits, pixel - width));
-      parents[simd::AtLeast(a, b)] = simd::AtMost(a, b);
+    for (size_t side = 0; side < 3; ++side) {
+      for (uint64_t links = bits[word].links[side]; links; links &= links - 1) {
+        const size_t pixel = word * kWord + __builtin_ctzll(links);
+        const uint32_t a = FindRoot(parents, RunAt(bits, pixel));
+        const uint32_t b = FindRoot(parents, RunAt(bits, pixel + side - 1 - width));
+        parents[simd::AtLeast(a, b)] = simd::AtMost(a, b);
+      }
     }
   }
   // A parent comes before its children, so it has been given its region by the time they ask.

@@ -87,7 +87,8 @@ template <typename T, bool kTwo>
   // Does whole blocks, as long as their wide loads and stores stay in bounds.
   const auto for_each_block = [&](size_t read_span, size_t spare_pixels, auto blend) {
     for (; x + kLanes + spare_pixels <= taps.count &&
-           taps.second[x + kLanes - 1] + read_span <= rows.readable / sizeof(T);
+           simd::AtLeast(taps.second[x], taps.second[x + kLanes - 1]) + read_span <=
+               rows.readable / sizeof(T);
          x += kLanes) {
       for (size_t lane = 0; lane < kLanes; lane += 2) rows.Prefetch(taps.first[x + lane]);
       blend();

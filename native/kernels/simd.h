@@ -256,6 +256,22 @@ PIXGRAPH_INLINE Quad LoadQuad(const uint8_t* from) {
 #endif
 }
 
+// V is a vector, or one float.
+template <typename V, typename T>
+PIXGRAPH_INLINE V LoadAsFloats(const T* from) {
+  if constexpr (sizeof(V) == sizeof(float)) {
+    return *from;
+  } else if constexpr (sizeof(T) == sizeof(float)) {
+    return Load<V>(from);
+  } else {
+#if defined(__AVX2__)
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+#else
+    return LoadQuad(from);
+#endif
+  }
+}
+
 // A block of kLanes pixels, four channels of each, takes four vectors. Vector k holds the pixel of
 // lane k and, where vectors have eight lanes, that of lane k + 4.
 template <int k>

@@ -4,7 +4,7 @@
 
 namespace pixgraph::PIXGRAPH_TARGET {
 
-constinit const Kernels kKernels = {kConvert, kWarp,    kResize,
-                                    kColour,  kRegions, simd::FinishStreaming};
+constinit const Kernels kKernels = {kConvert, kWarp,    kResize, kFilter,
+                                    kColour,  kRegions, kBoxes,  simd::FinishStreaming};
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

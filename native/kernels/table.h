@@ -9,8 +9,10 @@ namespace pixgraph::PIXGRAPH_TARGET {
 extern const ConvertKernels kConvert;
 extern const WarpKernels kWarp;
 extern const ResizeKernels kResize;
+extern const FilterKernels kFilter;
 extern const ColourKernels kColour;
 extern const RegionKernels kRegions;
+extern const BoxKernels kBoxes;
 extern const Kernels kKernels;
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

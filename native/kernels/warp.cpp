@@ -29,7 +29,7 @@ bool Project(const float* transform, const float* xs, float y, Positions& positi
   return simd::Any(on_horizon);
 }
 
-// As `_fold` in ops/image/warp.py.
+// As `fold` in ops/image/warp.py.
 void Fold(FillMode mode, int32_t size, size_t count, float* positions) {
   const float length = float(size), last = float(size - 1);
   for (size_t i = 0; i < count; i += kLanes) {
@@ -51,9 +51,19 @@ void Fold(FillMode mode, int32_t size, size_t count, float* positions) {
   }
 }
 
+void FoldBoth(const Warp& warp, Positions& positions) {
+  if (warp.fill_mode == FillMode::kConstant) return;
+  Fold(warp.fill_mode, warp.width, positions.count, positions.x);
+  Fold(warp.fill_mode, warp.height, positions.count, positions.y);
+}
+
+bool IsOnHorizon(const Warp& warp, float x, float y) {
+  return warp.transform[6] * x + warp.transform[7] * y + 1 == 0;
+}
+
 void FillHorizon(const Warp& warp, const float* xs, size_t count, float y, std::byte* out) {
   for (size_t i = 0; i < count; ++i) {
-    if (warp.transform[6] * xs[i] + warp.transform[7] * y + 1 == 0) {
+    if (IsOnHorizon(warp, xs[i], y)) {
       std::memcpy(out + i * warp.pixel_bytes, warp.fill_pixel, warp.pixel_bytes);
     }
   }
@@ -65,17 +75,32 @@ void WarpRow(const Warp& warp, const float* xs, size_t count, float y, std::byte
   for (size_t x = 0; x < count; x += kChunk, out += kChunk * warp.pixel_bytes) {
     positions.count = simd::AtMost(count - x, kChunk);
     const bool meets_horizon = Project(warp.transform, xs + x, y, positions);
-    if (warp.fill_mode != FillMode::kConstant) {
-      Fold(warp.fill_mode, warp.width, positions.count, positions.x);
-      Fold(warp.fill_mode, warp.height, positions.count, positions.y);
-    }
+    FoldBoth(warp, positions);
     sample(warp, positions, out);
     if (meets_horizon) FillHorizon(warp, xs + x, positions.count, y, out);
   }
 }
 
+void Locate(const Warp& warp, const float* xs, size_t count, float y, const Located& out) {
+  Positions positions;
+  for (size_t x = 0; x < count; x += kChunk) {
+    positions.count = simd::AtMost(count - x, kChunk);
+    const auto copy_to = [&](float* to_x, float* to_y) {
+      std::memcpy(to_x + x, positions.x, positions.count * sizeof(float));
+      std::memcpy(to_y + x, positions.y, positions.count * sizeof(float));
+    };
+    const bool meets_horizon = Project(warp.transform, xs + x, y, positions);
+    copy_to(out.unfolded_x, out.unfolded_y);
+    FoldBoth(warp, positions);
+    copy_to(out.x, out.y);
+    for (size_t i = x; meets_horizon && i < x + positions.count; ++i) {
+      if (IsOnHorizon(warp, xs[i], y)) out.x[i] = __builtin_nanf("");
+    }
+  }
+}
+
 }  // namespace
 
-constinit const WarpKernels kWarp = {WarpRow};
+constinit const WarpKernels kWarp = {WarpRow, Locate};
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

@@ -40,4 +40,8 @@ StagePtr Convert(StagePtr input, Element element) {
   return std::make_shared<ConvertStage>(std::move(input), element);
 }
 
+StagePtr AsBytesOrFloats(StagePtr input) {
+  return input->layout.element == Element::kUint8 ? input : Convert(input, Element::kFloat32);
+}
+
 }  // namespace pixgraph

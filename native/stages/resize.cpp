@@ -6,7 +6,7 @@
 namespace pixgraph {
 namespace {
 
-struct Taps {
+struct TwoTaps {
   uint32_t first, second;
   float fraction;
 };
@@ -20,7 +20,7 @@ class Axis {
     scale_ = float(from - shared_ends) / float(to - shared_ends);
   }
 
-  Taps At(size_t i) const {
+  TwoTaps At(size_t i) const {
     const float position =
         half_pixel_centers_ ? (float(i) + 0.5f) * scale_ - 0.5f : float(i) * scale_;
     const int64_t whole = int64_t(position);
@@ -54,7 +54,7 @@ class ColumnPlan {
       return uint32_t((used.size() - 1 - (used.back() - column)) * channels_);
     };
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const Taps taps = axis.At(outputs[i]);
+      const TwoTaps taps = axis.At(outputs[i]);
       first_[i] = offset(taps.first);
       second_[i] = offset(taps.second);
       fraction_[i] = taps.fraction;
@@ -91,7 +91,7 @@ std::unique_ptr<Reader> OpenReducer(const Stage& input, const Axis& rows, Column
   Input top(input, plan.inputs()), bottom(input, plan.inputs());
   return MakeReader([&input, &rows, plan = std::move(plan), top = std::move(top),
                      bottom = std::move(bottom)](size_t image, size_t y, std::byte* out) mutable {
-    const Taps taps = rows.At(y);
+    const TwoTaps taps = rows.At(y);
     // The processor's prefetcher cannot foresee which rows are skipped.
     const size_t ahead = (rows.At(y + 1).first - taps.first) * RowStride(input);
     const std::byte *upper = top.Read(image, taps.first), *lower = bottom.Read(image, taps.second);
@@ -115,7 +115,7 @@ class Enlarger final : public Reader {
         kept_{{Buffer(count_ * sizeof(float))}, {Buffer(count_ * sizeof(float))}} {}
 
   const std::byte* Read(size_t image, size_t y, std::byte* out) override {
-    const Taps taps = rows_.At(y);
+    const TwoTaps taps = rows_.At(y);
     const float* top = Blended(image, taps.first);
     const float* bottom = Blended(image, taps.second);
     kernels_.blend_rows(top, bottom, taps.fraction, count_, writes_, reinterpret_cast<float*>(out));
@@ -179,13 +179,10 @@ StagePtr ResizeBilinear(StagePtr input, size_t height, size_t width, bool align_
   if (!from.height || !from.width || !height || !width) {
     throw std::invalid_argument("cannot resize from or to an empty image.");
   }
-  const bool same_size = from.height == height && from.width == width;
-  if (same_size || from.element != Element::kUint8) {
-    input = Convert(std::move(input), Element::kFloat32);
-  }
-  if (same_size) return input;
-  return std::make_shared<ResizeStage>(std::move(input), height, width, align_corners,
-                                       half_pixel_centers);
+  if (from.height == height && from.width == width)
+    return Convert(std::move(input), Element::kFloat32);
+  return std::make_shared<ResizeStage>(AsBytesOrFloats(std::move(input)), height, width,
+                                       align_corners, half_pixel_centers);
 }
 
 }  // namespace pixgraph

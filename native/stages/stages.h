@@ -10,6 +10,9 @@ namespace pixgraph {
 // One of the two element types must be float32, or they must be the same.
 StagePtr Convert(StagePtr input, Element element);
 
+// Most kernels read uint8 and float32 alone. This converts any other type to float32.
+StagePtr AsBytesOrFloats(StagePtr input);
+
 // `transforms` holds eight numbers, or eight for each image. `fill` is one element.
 StagePtr WarpImages(StagePtr input, std::span<const float> transforms, size_t height, size_t width,
                     Interpolation interpolation, FillMode fill_mode,
@@ -17,6 +20,28 @@ StagePtr WarpImages(StagePtr input, std::span<const float> transforms, size_t he
 
 StagePtr ResizeBilinear(StagePtr input, size_t height, size_t width, bool align_corners,
                         bool half_pixel_centers);
+
+StagePtr PickPixels(StagePtr input, std::span<const int32_t> rows,
+                    std::span<const int32_t> columns);
+
+// `each` taps for one output after another. A tap of weight 0 is not read.
+struct Taps {
+  std::span<const int32_t> pixels;
+  std::span<const float> weights;
+  size_t each;
+};
+
+// These three give float32.
+StagePtr FilterRows(StagePtr input, const Taps& taps, float gain);
+StagePtr FilterColumns(StagePtr input, const Taps& taps);
+// `weights` is [rows, columns, channels]. The result has a pixel wherever the window fits.
+StagePtr Correlate(StagePtr input, std::span<const float> weights, size_t rows, size_t columns);
+
+// `boxes` holds y1, x1, y2 and x2 for each, and `images` the image that it is in.
+StagePtr Crop(StagePtr input, std::span<const float> boxes, std::span<const int32_t> images,
+              size_t height, size_t width, Interpolation interpolation, float outside);
+
+StagePtr MixChannels(StagePtr input, std::span<const float, 9> matrix);
 
 // `amount` is the scale of the saturation, or the change of hue in turns.
 StagePtr Recolour(StagePtr input, Colour colour, float amount);

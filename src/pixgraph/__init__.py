@@ -1,22 +1,28 @@
 """TensorFlow's image graphs, without TensorFlow."""
 
 from pixgraph import (
+    addons as addons,
     compat as compat,
     contrib as contrib,
     dtypes as dtypes,
     errors as errors,
+    image as image,
+    linalg as linalg,
     math as math,
+    random as random,
     raw_ops as raw_ops,
     saved_model as saved_model,
 )
 from pixgraph._src.api.arrays import (
     constant as constant,
     ones_like as ones_like,
+    pad as pad,
     shape as shape,
     squeeze as squeeze,
     transpose as transpose,
     zeros_like as zeros_like,
 )
+from pixgraph._src.api.gradients import gradients as gradients
 from pixgraph._src.api.indexing import (
     boolean_mask as boolean_mask,
     gather as gather,

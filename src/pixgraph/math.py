@@ -9,6 +9,7 @@ from pixgraph._src.api.arithmetic import (
     truediv,
     truediv as divide,
 )
+from pixgraph._src.api.indexing import top_k
 from pixgraph._src.api.reductions import (
     argmax,
     argmin,
@@ -20,7 +21,9 @@ from pixgraph._src.api.reductions import (
     reduce_mean,
     reduce_min,
     reduce_prod,
+    reduce_std,
     reduce_sum,
+    reduce_variance,
 )
 from pixgraph._src.opgen.generated_ops import (
     abs,
@@ -67,6 +70,9 @@ from pixgraph._src.opgen.generated_ops import (
     sub as subtract,
     tan,
     tanh,
+    unsorted_segment_max,
+    unsorted_segment_min,
+    unsorted_segment_sum,
 )
 
 __all__ = [
@@ -118,7 +124,9 @@ __all__ = [
     "reduce_mean",
     "reduce_min",
     "reduce_prod",
+    "reduce_std",
     "reduce_sum",
+    "reduce_variance",
     "rint",
     "round",
     "rsqrt",
@@ -131,5 +139,9 @@ __all__ = [
     "subtract",
     "tan",
     "tanh",
+    "top_k",
     "truediv",
+    "unsorted_segment_max",
+    "unsorted_segment_min",
+    "unsorted_segment_sum",
 ]

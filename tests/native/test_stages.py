@@ -130,14 +130,25 @@ def test_an_impossible_size_is_an_error(size):
 def test_the_binding_checks_what_the_shape_rules_have_checked():
     grey = source(np.zeros((2, 4, 4, 1), np.float32))
     modes = _native.Interpolation.NEAREST, _native.FillMode.CONSTANT
-    matches = np.zeros(3, np.int32)
+    matches, past_end, box = np.zeros(3, np.int32), np.int32([4]), np.zeros((1, 4), "f")
     for call, cause in [
         (lambda: _native.source(np.zeros(8, np.uint8), _native.Element.float32), "another size"),
         (lambda: _native.recolour(grey, _native.Colour.RGB_TO_HSV), "3 channels"),
         (lambda: _native.warp(grey, np.zeros((3, 8), "f"), 1, 1, *modes, bytes(4)), "8 for each"),
         (lambda: _native.warp(grey, TILT, 1, 1, *modes, bytes(1)), "one element"),
         (lambda: _native.resize_bilinear(grey, 0, 1, False, False), "empty"),
-        (lambda: _native.label_regions(source(np.zeros((2, 2, 3)))), "one channel"),
+        (lambda: _native.label_regions(source(np.zeros((2, 2, 3))), False), "one channel"),
+        (lambda: _native.filter_rows(grey, past_end[None], TILT[:, :1], 1), "outside"),
+        (lambda: _native.filter_columns(grey, matches[None], TILT), "a weight for each"),
+        (lambda: _native.pick_pixels(grey, matches, past_end), "outside"),
+        (lambda: _native.correlate(grey, np.zeros((6, 1, 1), "f")), "must fit"),
+        (lambda: _native.mix_channels(grey, np.eye(3, dtype="f")), "3 channels"),
+        (lambda: _native.crop(grey, box, past_end, 1, 1, modes[0], 0), "one of the images"),
+        (lambda: _native.crop_grad_boxes(grey, grey, box, matches[:1]), "have a gradient"),
+        (lambda: _native.warp_grad_images(grey, np.zeros((3, 8), "f"), 1, 1, *modes), "8 for each"),
+        (lambda: _native.resample(grey, grey), "two numbers"),
+        (lambda: _native.distances_to_zero(grey, _native.Element.float32, 0), "uint8"),
+        (lambda: _native.suppress_overlaps(TILT, TILT[0], 1, 0, 0), "for each score"),
         (lambda: _native.match_greedily(TILT, 0, matches, matches), "sizes"),
     ]:
         with pytest.raises(ValueError, match=cause):

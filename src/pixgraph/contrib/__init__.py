@@ -1,5 +1,5 @@
 """What TensorFlow 1 had in `tf.contrib`."""
 
-from pixgraph.contrib import image
+from pixgraph.contrib import image, resampler
 
-__all__ = ["image"]
+__all__ = ["image", "resampler"]

@@ -99,6 +99,45 @@ def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     return x if x.dtype is dtypes.as_dtype(dtype) else ops.cast(x, dtype, name=name)
 
 
+def saturate_cast(value: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
+    """Convert to `dtype`, after clipping to the values that it can hold."""
+    x, to = convert_to_tensor(value), dtypes.as_dtype(dtype)
+    low, high = (_nearest_within(x.dtype, limit) for limit in (to.min, to.max))
+    return cast(ops.clip_by_value(x, low, high), to, name)
+
+
+def _nearest_within(dtype: dtypes.DType, limit: Any) -> Any:
+    """Return the value of `dtype` that is nearest to `limit`, and no further from zero."""
+
+    def exact(number: Any) -> float:
+        return number if isinstance(number, int) else float(number)
+
+    bound = min(max(exact(limit), exact(dtype.min)), exact(dtype.max))
+    held = dtype.as_numpy_dtype(bound if dtype.is_integer else float(bound))
+    overshoots = dtype.is_floating and abs(float(held)) > abs(bound)
+    return np.nextafter(held, dtype.as_numpy_dtype(0)) if overshoots else held
+
+
+def pad(
+    tensor: TensorLike,
+    paddings: TensorLike,
+    mode: str = "CONSTANT",
+    constant_values: TensorLike = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Add `paddings[i]`, [before, after], elements to each axis i.
+
+    `mode` is "CONSTANT", "REFLECT" (cb|abc|ba) or "SYMMETRIC" (ba|abc|cb), in either case.
+    """
+    if mode.upper() in ("REFLECT", "SYMMETRIC"):
+        return ops.mirror_pad(tensor, paddings, mode.upper(), name)
+    if mode.upper() != "CONSTANT":
+        raise ValueError(f"The padding must be CONSTANT, REFLECT or SYMMETRIC, got {mode!r}.")
+    if isinstance(constant_values, int | float) and constant_values == 0:
+        return ops.pad(tensor, paddings, name)
+    return ops.pad_v2(convert_to_tensor(tensor), paddings, constant_values, name)
+
+
 def shape(input: TensorLike, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """Return the shape as a vector, of int32 by default."""
     return ops.shape(input, out_type, name)

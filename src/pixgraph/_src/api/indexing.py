@@ -10,6 +10,7 @@ import numpy as np
 from pixgraph._src.api.arrays import cast
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.dtypes import DTypeLike
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -45,6 +46,29 @@ def gather(
     Indices are always checked, whatever `validate_indices` says, as on TensorFlow's CPU kernel.
     """
     return ops.gather_v2(params, indices, batch_dims if axis is None else axis, batch_dims, name)
+
+
+def gather_nd(params: TensorLike, indices: TensorLike, *, name: str | None = None) -> Tensor:
+    """Take the slices of `params` whose indices are along the last axis of `indices`."""
+    return ops.gather_nd(params, indices, name=name)
+
+
+def scatter_nd(
+    indices: TensorLike, updates: TensorLike, shape: TensorLike, *, name: str | None = None
+) -> Tensor:
+    """Add `updates` to zeros of `shape`, at the indices along the last axis of `indices`."""
+    return ops.scatter_nd(indices, updates, shape, name=name)
+
+
+def top_k(
+    input: TensorLike,
+    k: TensorLike = 1,
+    sorted: bool = True,
+    index_type: DTypeLike = dtypes.int32,
+    name: str | None = None,
+) -> ops.TopKV2Output:
+    """Return the `values` and `indices` of the `k` largest elements along the last axis."""
+    return ops.top_kv2(input, k, sorted, index_type, name)
 
 
 def block(

@@ -52,6 +52,29 @@ reduce_all = _reduction(ops.all, "whether all are true")
 reduce_any = _reduction(ops.any, "whether any is true")
 
 
+def reduce_variance(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the mean squared distance from the mean, along `axis` or over all the elements."""
+    x = convert_to_tensor(input_tensor)
+    if not x.dtype.is_floating:
+        raise TypeError(f"A variance needs floats, got {x.dtype.name}.")
+    return reduce_mean(ops.square(x - reduce_mean(x, axis, keepdims=True)), axis, keepdims, name)
+
+
+def reduce_std(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the square root of `reduce_variance`."""
+    return ops.sqrt(reduce_variance(input_tensor, axis, keepdims), name)
+
+
 def argmax(
     input: TensorLike,
     axis: TensorLike | None = None,

@@ -17,12 +17,14 @@ from pixgraph._src.api.arrays import (
     is_tensor,
     ones,
     range,
+    saturate_cast,
     split,
     stack,
     unstack,
     zeros,
 )
-from pixgraph._src.api.indexing import block as slice
+from pixgraph._src.api.gradients import GradientTape, UnconnectedGradients
+from pixgraph._src.api.indexing import block as slice, gather_nd, scatter_nd
 from pixgraph._src.api.reductions import cumsum
 from pixgraph._src.core.context import executing_eagerly
 from pixgraph._src.core.dtypes import (
@@ -98,11 +100,13 @@ newaxis = None
 
 __all__ = [
     "DType",
+    "GradientTape",
     "Graph",
     "Operation",
     "Tensor",
     "TensorShape",
     "TensorSpec",
+    "UnconnectedGradients",
     "abs",
     "acos",
     "add",
@@ -133,6 +137,7 @@ __all__ = [
     "float64",
     "floor",
     "function",
+    "gather_nd",
     "greater",
     "greater_equal",
     "half",
@@ -163,6 +168,8 @@ __all__ = [
     "reshape",
     "reverse",
     "round",
+    "saturate_cast",
+    "scatter_nd",
     "sigmoid",
     "sign",
     "sin",

@@ -16,7 +16,7 @@ from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
-def _either(**spellings: Any) -> Any:
+def either(**spellings: Any) -> Any:
     """Return the value of an argument that has a newer and an older name."""
     given = [value for value in spellings.values() if value is not None]
     if len(given) > 1:
@@ -58,7 +58,7 @@ def convert_to_tensor(
     preferred_dtype: DTypeLike | None = None,
     dtype_hint: DTypeLike | None = None,
 ) -> Tensor:
-    hint = _either(dtype_hint=dtype_hint, preferred_dtype=preferred_dtype)
+    hint = either(dtype_hint=dtype_hint, preferred_dtype=preferred_dtype)
     return dispatch.convert_to_tensor(value, dtype, hint, name)
 
 
@@ -88,7 +88,7 @@ def expand_dims(
     name: str | None = None,
     dim: TensorLike | None = None,
 ) -> Tensor:
-    return ops.expand_dims(input, _either(axis=axis, dim=dim), name)
+    return ops.expand_dims(input, either(axis=axis, dim=dim), name)
 
 
 def squeeze(
@@ -97,13 +97,23 @@ def squeeze(
     name: str | None = None,
     squeeze_dims: Sequence[int] | None = None,
 ) -> Tensor:
-    return arrays.squeeze(input, _either(axis=axis, squeeze_dims=squeeze_dims), name)
+    return arrays.squeeze(input, either(axis=axis, squeeze_dims=squeeze_dims), name)
 
 
 def transpose(
     a: TensorLike, perm: TensorLike | None = None, name: str = "transpose", conjugate: bool = False
 ) -> Tensor:
     return arrays.transpose(a, perm, conjugate, name)
+
+
+def pad(
+    tensor: TensorLike,
+    paddings: TensorLike,
+    mode: str = "CONSTANT",
+    name: str | None = None,
+    constant_values: TensorLike = 0,
+) -> Tensor:
+    return arrays.pad(tensor, paddings, mode, constant_values, name)
 
 
 def div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -151,8 +161,8 @@ def _reduction(newer: reductions.Reduction) -> Callable[..., Tensor]:
         reduction_indices: TensorLike | None = None,
         keep_dims: bool | None = None,
     ) -> Tensor:
-        axis = _either(axis=axis, reduction_indices=reduction_indices)
-        return newer(input_tensor, axis, _either(keepdims=keepdims, keep_dims=keep_dims), name)
+        axis = either(axis=axis, reduction_indices=reduction_indices)
+        return newer(input_tensor, axis, either(keepdims=keepdims, keep_dims=keep_dims), name)
 
     del reduce.__wrapped__  # It would lend help() the newer signature.
     return reduce
@@ -174,7 +184,7 @@ def argmax(
     dimension: TensorLike | None = None,
     output_type: DTypeLike = dtypes.int64,
 ) -> Tensor:
-    return reductions.argmax(input, _either(axis=axis, dimension=dimension), output_type, name)
+    return reductions.argmax(input, either(axis=axis, dimension=dimension), output_type, name)
 
 
 def argmin(
@@ -184,4 +194,4 @@ def argmin(
     dimension: TensorLike | None = None,
     output_type: DTypeLike = dtypes.int64,
 ) -> Tensor:
-    return reductions.argmin(input, _either(axis=axis, dimension=dimension), output_type, name)
+    return reductions.argmin(input, either(axis=axis, dimension=dimension), output_type, name)

@@ -51,9 +51,9 @@ def compile_plan(
             continue
         slots += [None] * len(outputs)
         op = OPS[node.type]
-        attrs = {**node._attrs, "resources": resources} if op.stateful else node._attrs
+        state = {"resources": resources, "instance": node.name} if op.stateful else {}
         inputs = tuple(slot_of[tensor] for tensor in node.inputs)
-        steps.append(Step(kernels.bind(op, attrs), inputs, outputs, [], node))
+        steps.append(Step(kernels.bind(op, {**node._attrs, **state}), inputs, outputs, [], node))
         last_use.update(dict.fromkeys(inputs + outputs, steps[-1]))
 
     fetched = [slot_of[tensor] for tensor in fetches]

@@ -1,15 +1,16 @@
-"""The ambient state that decides what an op call does: the mode, the graph and the session."""
+"""The ambient state that decides what an op call does: mode, graph, session and tapes."""
 
 from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Graph
+    from pixgraph._src.core.tensor import Tensor
 
 
 class Runner(Protocol):
@@ -18,16 +19,39 @@ class Runner(Protocol):
     def run(self, fetches: Any, feed_dict: Any = None) -> Any: ...
 
 
+class Step(Protocol):
+    """One application of an op, with flat inputs and outputs. A graph's nodes are steps."""
+
+    @property
+    def type(self) -> str: ...
+    @property
+    def inputs(self) -> Sequence[Tensor]: ...
+    @property
+    def outputs(self) -> Sequence[Tensor]: ...
+    @property
+    def _attrs(self) -> Mapping[str, Any]: ...
+
+
+@dataclass(slots=True)
+class EagerStep:
+    type: str
+    inputs: Sequence[Tensor]
+    outputs: Sequence[Tensor]
+    _attrs: Mapping[str, Any]
+
+
 @dataclass(slots=True)
 class _Process:
     eager: bool = True
     v2_behavior: bool = True
+    resources: dict[str, Any] = field(default_factory=dict)  # The state of ops that run eagerly.
 
 
 class _Thread(threading.local):
     def __init__(self) -> None:
         self.graphs: list[Graph] = []
         self.sessions: list[Runner] = []
+        self.tapes: list[Callable[[Step], None]] = []
 
 
 process = _Process()
@@ -41,6 +65,20 @@ def pushed(stack: list[Any], item: object) -> Iterator[None]:
         yield
     finally:
         stack.pop()
+
+
+def record(step: Step) -> None:
+    for tape in thread.tapes:
+        tape(step)
+
+
+@contextlib.contextmanager
+def without_tapes() -> Iterator[None]:
+    tapes, thread.tapes = thread.tapes, []
+    try:
+        yield
+    finally:
+        thread.tapes = tapes
 
 
 def executing_eagerly() -> bool:

@@ -44,6 +44,9 @@ def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = 
         lengths = None
         if op.interface.has_list_inputs:
             inputs, lengths = _flatten(op.interface, inputs)
+        tapes = context.thread.tapes
+        if tapes:
+            inputs = list(map(_packed, inputs))
         values = list(map(_read, inputs))
         call = _resolve(op, tuple([(x.dtype, say) for x, say in values]), lengths, attrs)
         operands = call.convert(values)
@@ -51,9 +54,9 @@ def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = 
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"{op_type}: {error}") from None
     if call.symbolic or context.thread.graphs or not context.process.eager:
-        return call.add_node(operands, name)
+        return call.add_node(list(map(_as_given, inputs, operands)), name)
     try:
-        return call.run(operands)
+        return call.run_on_tape(inputs, operands) if tapes else call.run(operands)
     except KERNEL_FAILURES as failure:
         raise blame(failure, op_type) from None
 
@@ -72,12 +75,11 @@ def convert_to_tensor(
     >>> pg.convert_to_tensor([1, 2], dtype_hint=pg.float64)
     <pg.Tensor: shape=(2,), dtype=float64, numpy=array([1., 2.])>
     """
-    operand = to_operand(value, dtype, dtype_hint)
-    if isinstance(operand, SymbolicTensor):
-        return operand
-    if not context.executing_eagerly():
-        return add_constant(get_default_graph(), operand, name or "Const")
-    return value if isinstance(value, EagerTensor) else EagerTensor(operand)
+    value = _packed(value)
+    operand = _as_given(value, to_operand(value, dtype, dtype_hint))
+    if isinstance(operand, SymbolicTensor) or context.executing_eagerly():
+        return _as_tensor(operand)
+    return add_constant(get_default_graph(), operand, name or "Const")
 
 
 def to_operand(
@@ -98,18 +100,20 @@ def to_operand(
     return conversion.coerce(operand, say, conversion.natural_dtype(operand.dtype, say))
 
 
-def convert_input(value: TensorLike, dtype: DType) -> Array | SymbolicTensor:
+def convert_input(value: TensorLike, dtype: DType) -> Array | Tensor:
     """Convert a value as if it were passed to an op that takes `dtype`."""
-    return _convert(_read(value), dtype)
+    value = _packed(value)
+    return _as_given(value, _convert(_read(value), dtype))
 
 
 def unify(*values: TensorLike) -> list[Tensor]:
     """Return tensors of the one dtype that the values would get as inputs of an op."""
-    inputs = list(map(_read, values))
+    given = list(map(_packed, values))
+    inputs = list(map(_read, given))
     operand, say = max(inputs, key=lambda value: value[1])
     dtype = _natural_dtype((operand.dtype, say))
     operands = [_convert(value, dtype) for value in inputs]
-    return [x if isinstance(x, Tensor) else EagerTensor(x) for x in operands]
+    return list(map(_as_tensor, map(_as_given, given, operands)))
 
 
 class _Call:
@@ -132,7 +136,11 @@ class _Call:
 
     @functools.cached_property
     def _kernel(self) -> kernels.Kernel:
-        return np.errstate(all="ignore")(kernels.bind(self.op, self.attrs))
+        attrs = self.attrs
+        if self.op.stateful:  # Calls with the same attrs share their state, as in TensorFlow.
+            instance = f"{self.op.name}{attrs}"
+            attrs = {**attrs, "resources": context.process.resources, "instance": instance}
+        return np.errstate(all="ignore")(kernels.bind(self.op, attrs))
 
     def convert(self, values: Sequence[_Input]) -> list[Any]:
         operands = [operand for operand, _ in values]
@@ -148,6 +156,12 @@ class _Call:
         if self.op.interface.has_one_output:
             return EagerTensor(results[0])
         return self._group(list(map(EagerTensor, results))) if self._outputs else None
+
+    def run_on_tape(self, given: Sequence[Any], arrays: Sequence[Array]) -> Any:
+        inputs = list(map(_as_tensor, map(_as_given, given, arrays)))
+        outputs = list(map(EagerTensor, self._kernel(*arrays)))
+        context.record(context.EagerStep(self.op.name, inputs, outputs, self.attrs))
+        return self._group(outputs) if self._outputs else None
 
     def add_node(self, operands: Sequence[Any], name: str | None) -> Any:
         graph = graph_for(operands)
@@ -205,13 +219,22 @@ def _read(value: Any) -> _Input:
     if kind is SymbolicTensor:
         return value, _TENSOR
     if conversion.holds_tensors(value):
-        return _read(_pack(value))
+        return _read(_packed(value))
     return conversion.read(value)
 
 
-def _pack(rows: Sequence[Any]) -> Any:
+def _packed(value: Any) -> Any:
     """Make one tensor of nested lists that hold tensors, as in `[height, 2 * width]`."""
-    return apply("Pack", (rows,), {}, "packed")
+    return apply("Pack", (value,), {}, "packed") if conversion.holds_tensors(value) else value
+
+
+def _as_given(value: Any, operand: Any) -> Any:
+    """Prefer a caller's tensor to its array, since that is how a tape knows it."""
+    return value if type(value) is EagerTensor else operand
+
+
+def _as_tensor(operand: Any) -> Tensor:
+    return operand if isinstance(operand, Tensor) else EagerTensor(operand)
 
 
 def _convert(value: _Input, dtype: DType) -> Any:

@@ -13,7 +13,7 @@ from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Attrs, Interface
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import OPS
-from pixgraph._src.core.tensor import SymbolicTensor
+from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
 from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import OpDef
 
@@ -101,6 +101,7 @@ class Graph:
     def __init__(self) -> None:
         self.building_function = False
         self.finalized = False
+        self.seed: int | None = None  # Of the random ops that are added from now on.
         self._nodes: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
         self._lock = threading.Lock()
@@ -203,13 +204,18 @@ def add_nodes(graph: Graph, nodes: Sequence[Operation]) -> None:
             node._position = len(graph._nodes)
             graph._nodes[node.name] = node
             graph._name_counts.setdefault(node.name.lower(), 0)
+    for node in nodes:
+        context.record(node)
 
 
-def add_constant(graph: Graph, array: Array, name: str) -> SymbolicTensor:
+def add_constant(graph: Graph, value: Array | EagerTensor, name: str) -> SymbolicTensor:
+    array = value._array if isinstance(value, EagerTensor) else value
     const = OPS["Const"].interface
     attrs = const.complete({"value": array, "dtype": array.dtype})
     node = make_node(graph, graph.unique_name(name), const, (), attrs)
     add_nodes(graph, [node])
+    if array is not value:
+        node.outputs[0]._captured = value
     return node.outputs[0]
 
 

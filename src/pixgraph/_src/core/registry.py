@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pixgraph._src.core import op_spec
 from pixgraph._src.core.interface import Attrs, Interface
+
+if TYPE_CHECKING:
+    from pixgraph._src.core.tensor import Tensor
 
 Rule: TypeAlias = Callable[..., Any]
 R = TypeVar("R", bound=Rule)
 
 OPS: dict[str, Op] = {}
+# Ops that TensorFlow does not have. They get no wrappers, and so are free to change.
+OWN_PREFIX = "Pixgraph>"
 
 
-@dataclass(eq=False, repr=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Op:
     """All that pixgraph knows about one op.
 
@@ -42,6 +47,8 @@ class Op:
     value_check: Rule | None = None
     native_kernel: Rule | None = None
     stage_rule: Rule | None = None
+    gradient_rules: dict[tuple[str, ...], Rule] = dataclasses.field(default_factory=dict)
+    flat_inputs: set[str] = dataclasses.field(default_factory=set)
 
     @functools.cached_property
     def interface(self) -> Interface:
@@ -70,8 +77,47 @@ class Op:
         self.native_kernel = kernel
         return kernel
 
+    def gradient(self, *inputs: str) -> Callable[[R], R]:
+        """Define the gradient for the named inputs, out of ops. It runs only if one is wanted.
+
+        The rule takes the gradient of the outputs ahead of the inputs, and may name `result` among
+        its keywords to get the outputs themselves.
+        """
+
+        def define(rule: R) -> R:
+            self.gradient_rules[inputs] = rule
+            return rule
+
+        return define
+
+    def flat_in(self, *inputs: str) -> None:
+        """Declare that no gradient flows to the named inputs."""
+        self.flat_inputs.update(inputs)
+
+    def alias(self, name: str, **changes: Any) -> Op:
+        """Register the op, as it is defined so far, under another name that it has had."""
+        return _register(dataclasses.replace(self, name=name, **changes))
+
+    def __call__(self, *inputs: Any, **attrs: Any) -> Tensor:
+        """Apply the op to tensors, as gradients do. Several outputs come as a sequence."""
+        from pixgraph._src.core.dispatch import apply  # Which imports this module.
+
+        result: Tensor = apply(self.name, inputs, attrs)
+        return result
+
     def __repr__(self) -> str:
         return f"<op {self.name}>"
+
+
+class _OpsByName:
+    def __getattr__(self, name: str) -> Op:
+        if name not in OPS:
+            raise AttributeError(f"There is no op named {name!r}.")
+        return OPS[name]
+
+
+# `ops.Sum` is that op. Gradients find ops so, since each family's need the other families.
+ops = _OpsByName()
 
 
 def op(
@@ -97,7 +143,8 @@ def op(
     summary : the wrapper's docstring, if it is not the kernel's.
     static : inputs such as sizes and axes. Kernels get them as Python numbers and lists, and the
         shape rule sees their values.
-    stateful : the op must run even if nothing reads its outputs, and is never folded.
+    stateful : the op must run even if nothing reads its outputs, and is never folded. Its
+        kernel may name the keywords `resources`, where state is kept, and `instance`, a key there.
     fed : a placeholder. Nothing is assumed of its value, and a feed replaces the whole node.
     self_checking : the kernel refuses whatever the shape rule would, so calls skip the rule.
     rearranges : the kernel only moves elements, so it can also move unknown ones as a graph is
@@ -105,9 +152,7 @@ def op(
     """
 
     def register(kernel: Rule) -> Op:
-        if name in OPS:
-            raise ValueError(f"An op named {name!r} is already registered.")
-        OPS[name] = Op(
+        definition = Op(
             name=name,
             inputs=inputs,
             outputs=outputs,
@@ -121,22 +166,30 @@ def op(
             rearranges=rearranges,
             shape_rule=shape,
         )
-        return OPS[name]
+        return _register(definition)
 
     return register
 
 
-def with_attrs(rule: Rule, attrs: Attrs) -> Rule:
-    """Return `rule` with the attrs that it names passed in."""
-    names = _keywords(rule)
-    chosen = attrs if names is None else {name: attrs[name] for name in names if name in attrs}
+def _register(definition: Op) -> Op:
+    if OPS.setdefault(definition.name, definition) is not definition:
+        raise ValueError(f"An op named {definition.name!r} is already registered.")
+    return definition
+
+
+def with_attrs(rule: Rule, attrs: Attrs, **extras: Any) -> Rule:
+    """Return `rule` with the attrs and extras that it names passed in. `**` takes all the attrs."""
+    names, takes_all = _keywords(rule)
+    offered = {**attrs, **extras}
+    chosen = {
+        name: offered[name] for name in (*names, *(attrs if takes_all else ())) if name in offered
+    }
     return functools.partial(rule, **chosen) if chosen else rule
 
 
 @functools.cache
-def _keywords(rule: Rule) -> tuple[str, ...] | None:
-    """Return a rule's keyword-only parameters, or None if it takes any keyword."""
+def _keywords(rule: Rule) -> tuple[tuple[str, ...], bool]:
+    """Return a rule's keyword-only parameters, and whether it takes any keyword."""
     parameters = inspect.signature(rule).parameters.values()
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        return None
-    return tuple(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
+    names = tuple(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
+    return names, any(p.kind is p.VAR_KEYWORD for p in parameters)

@@ -210,13 +210,14 @@ def _block(text: str) -> str:
 class SymbolicTensor(Tensor):
     """Output `value_index` of the node `op`."""
 
-    __slots__ = ("_dtype", "_known", "op", "value_index")
+    __slots__ = ("_captured", "_dtype", "_known", "op", "value_index")
 
     def __init__(self, op: Operation, value_index: int, dtype: DType, known: Known) -> None:
         self.op = op
         self.value_index = value_index
         self._dtype = dtype
         self._known = known
+        self._captured: Tensor | None = None  # For a constant, the tensor that it was made from.
 
     @property
     def dtype(self) -> DType:

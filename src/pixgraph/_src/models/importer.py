@@ -20,6 +20,8 @@ from pixgraph._src.proto.op_def_pb2 import OpDef
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
 _MOST_OUTPUTS_OF_AN_UNKNOWN_OP = 1 << 16
 _CONTROL = -1
+# Until Addons 0.13 it took floats, as it does under its first name.
+_DISTANCES = "Addons>EuclideanDistanceTransform"
 
 
 class _Source(NamedTuple):
@@ -195,6 +197,8 @@ class Importer:
         inputs = [self._tensor(source) for source in forward if source.output != _CONTROL]
         controls = [self._control(source) for source in forward if source.output == _CONTROL]
         name = self._names[stored.name]
+        if stored.op == _DISTANCES and inputs and inputs[0].dtype.is_floating:
+            stored.op = _DISTANCES.removeprefix("Addons>")
         known = OPS[stored.op].interface if stored.op in OPS else self._described.get(stored.op)
         if known is None:
             node = Operation(self._graph, name, stored.op, inputs, controls, None, {}, stored)

@@ -23,7 +23,14 @@ __all__ = [
     "Add",
     "AddN",
     "AddV2",
+    "AddonsAdjustHsvInYiq",
+    "AddonsEuclideanDistanceTransform",
+    "AddonsImageConnectedComponents",
+    "AddonsImageProjectiveTransformV2",
+    "AddonsResampler",
+    "AddonsResamplerGrad",
     "AdjustContrastv2",
+    "AdjustHsvInYiq",
     "AdjustHue",
     "AdjustSaturation",
     "All",
@@ -39,27 +46,39 @@ __all__ = [
     "BitwiseAnd",
     "BitwiseOr",
     "BitwiseXor",
+    "BroadcastGradientArgs",
     "BroadcastTo",
     "Cast",
     "Ceil",
     "ClipByValue",
+    "CombinedNonMaxSuppression",
     "ConcatV2",
     "Const",
     "Cos",
     "CropAndResize",
+    "CropAndResizeGradBoxes",
+    "CropAndResizeGradImage",
     "Cumprod",
     "Cumsum",
+    "DepthwiseConv2dNative",
+    "DepthwiseConv2dNativeBackpropFilter",
+    "DepthwiseConv2dNativeBackpropInput",
     "Div",
     "DivNoNan",
+    "DrawBoundingBoxes",
+    "DrawBoundingBoxesV2",
     "EnsureShape",
     "Equal",
+    "EuclideanDistanceTransform",
     "Exp",
     "ExpandDims",
     "Expm1",
+    "ExtractImagePatches",
     "Fill",
     "Floor",
     "FloorDiv",
     "FloorMod",
+    "GatherNd",
     "GatherV2",
     "Greater",
     "GreaterEqual",
@@ -71,6 +90,7 @@ __all__ = [
     "ImageProjectiveTransformV2",
     "ImageProjectiveTransformV3",
     "Invert",
+    "InvertPermutation",
     "IsFinite",
     "IsInf",
     "IsNan",
@@ -82,35 +102,59 @@ __all__ = [
     "LogicalNot",
     "LogicalOr",
     "MatMul",
+    "MatrixInverse",
+    "MatrixSolve",
     "Max",
     "Maximum",
     "Mean",
     "Min",
     "Minimum",
+    "MirrorPad",
+    "MirrorPadGrad",
     "Mul",
     "Neg",
     "NoOp",
+    "NonMaxSuppression",
+    "NonMaxSuppressionV2",
     "NonMaxSuppressionV3",
+    "NonMaxSuppressionV4",
+    "NonMaxSuppressionV5",
+    "NonMaxSuppressionWithOverlaps",
     "NotEqual",
     "OnesLike",
     "Pack",
+    "Pad",
+    "PadV2",
     "Placeholder",
     "PlaceholderWithDefault",
     "Pow",
     "Prod",
     "RGBToHSV",
+    "RandomShuffle",
+    "RandomStandardNormal",
+    "RandomUniform",
+    "RandomUniformInt",
     "Range",
     "Rank",
     "RealDiv",
     "Reciprocal",
+    "Resampler",
+    "ResamplerGrad",
     "Reshape",
     "ResizeArea",
+    "ResizeBicubic",
+    "ResizeBicubicGrad",
     "ResizeBilinear",
+    "ResizeBilinearGrad",
     "ResizeNearestNeighbor",
+    "ResizeNearestNeighborGrad",
     "ReverseV2",
     "Rint",
     "Round",
     "Rsqrt",
+    "ScaleAndTranslate",
+    "ScaleAndTranslateGrad",
+    "ScatterNd",
     "Select",
     "SelectV2",
     "Shape",
@@ -119,22 +163,40 @@ __all__ = [
     "Sin",
     "Size",
     "Slice",
+    "Softmax",
     "Split",
     "SplitV",
     "Sqrt",
     "Square",
     "SquaredDifference",
     "Squeeze",
+    "StatelessRandomGetAlg",
+    "StatelessRandomGetKeyCounter",
+    "StatelessRandomNormal",
+    "StatelessRandomNormalV2",
+    "StatelessRandomUniform",
+    "StatelessRandomUniformFullIntV2",
+    "StatelessRandomUniformInt",
+    "StatelessRandomUniformIntV2",
+    "StatelessRandomUniformV2",
+    "StatelessTruncatedNormal",
+    "StatelessTruncatedNormalV2",
     "StopGradient",
     "StridedSlice",
+    "StridedSliceGrad",
     "Sub",
     "Sum",
     "Tan",
     "Tanh",
     "Tile",
+    "TopKV2",
     "Transpose",
+    "TruncatedNormal",
     "Unique",
     "Unpack",
+    "UnsortedSegmentMax",
+    "UnsortedSegmentMin",
+    "UnsortedSegmentSum",
     "Where",
     "ZerosLike",
     "abs",
@@ -142,7 +204,14 @@ __all__ = [
     "add",
     "add_n",
     "add_v2",
+    "addons_adjust_hsv_in_yiq",
+    "addons_euclidean_distance_transform",
+    "addons_image_connected_components",
+    "addons_image_projective_transform_v2",
+    "addons_resampler",
+    "addons_resampler_grad",
     "adjust_contrastv2",
+    "adjust_hsv_in_yiq",
     "adjust_hue",
     "adjust_saturation",
     "all",
@@ -158,27 +227,39 @@ __all__ = [
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
+    "broadcast_gradient_args",
     "broadcast_to",
     "cast",
     "ceil",
     "clip_by_value",
+    "combined_non_max_suppression",
     "concat_v2",
     "const",
     "cos",
     "crop_and_resize",
+    "crop_and_resize_grad_boxes",
+    "crop_and_resize_grad_image",
     "cumprod",
     "cumsum",
+    "depthwise_conv2d_native",
+    "depthwise_conv2d_native_backprop_filter",
+    "depthwise_conv2d_native_backprop_input",
     "div",
     "div_no_nan",
+    "draw_bounding_boxes",
+    "draw_bounding_boxes_v2",
     "ensure_shape",
     "equal",
+    "euclidean_distance_transform",
     "exp",
     "expand_dims",
     "expm1",
+    "extract_image_patches",
     "fill",
     "floor",
     "floor_div",
     "floor_mod",
+    "gather_nd",
     "gather_v2",
     "greater",
     "greater_equal",
@@ -190,6 +271,7 @@ __all__ = [
     "image_projective_transform_v2",
     "image_projective_transform_v3",
     "invert",
+    "invert_permutation",
     "is_finite",
     "is_inf",
     "is_nan",
@@ -201,35 +283,59 @@ __all__ = [
     "logical_not",
     "logical_or",
     "mat_mul",
+    "matrix_inverse",
+    "matrix_solve",
     "max",
     "maximum",
     "mean",
     "min",
     "minimum",
+    "mirror_pad",
+    "mirror_pad_grad",
     "mul",
     "neg",
     "no_op",
+    "non_max_suppression",
+    "non_max_suppression_v2",
     "non_max_suppression_v3",
+    "non_max_suppression_v4",
+    "non_max_suppression_v5",
+    "non_max_suppression_with_overlaps",
     "not_equal",
     "ones_like",
     "pack",
+    "pad",
+    "pad_v2",
     "placeholder",
     "placeholder_with_default",
     "pow",
     "prod",
+    "random_shuffle",
+    "random_standard_normal",
+    "random_uniform",
+    "random_uniform_int",
     "range",
     "rank",
     "real_div",
     "reciprocal",
+    "resampler",
+    "resampler_grad",
     "reshape",
     "resize_area",
+    "resize_bicubic",
+    "resize_bicubic_grad",
     "resize_bilinear",
+    "resize_bilinear_grad",
     "resize_nearest_neighbor",
+    "resize_nearest_neighbor_grad",
     "reverse_v2",
     "rgb_to_hsv",
     "rint",
     "round",
     "rsqrt",
+    "scale_and_translate",
+    "scale_and_translate_grad",
+    "scatter_nd",
     "select",
     "select_v2",
     "shape",
@@ -238,22 +344,40 @@ __all__ = [
     "sin",
     "size",
     "slice",
+    "softmax",
     "split",
     "split_v",
     "sqrt",
     "square",
     "squared_difference",
     "squeeze",
+    "stateless_random_get_alg",
+    "stateless_random_get_key_counter",
+    "stateless_random_normal",
+    "stateless_random_normal_v2",
+    "stateless_random_uniform",
+    "stateless_random_uniform_full_int_v2",
+    "stateless_random_uniform_int",
+    "stateless_random_uniform_int_v2",
+    "stateless_random_uniform_v2",
+    "stateless_truncated_normal",
+    "stateless_truncated_normal_v2",
     "stop_gradient",
     "strided_slice",
+    "strided_slice_grad",
     "sub",
     "sum",
     "tan",
     "tanh",
     "tile",
+    "top_kv2",
     "transpose",
+    "truncated_normal",
     "unique",
     "unpack",
+    "unsorted_segment_max",
+    "unsorted_segment_min",
+    "unsorted_segment_sum",
     "where",
     "zeros_like",
 ]
@@ -380,6 +504,219 @@ def add_v2(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return _apply("AddV2", [x, y], {}, name)
 
 
+def AddonsAdjustHsvInYiq(
+    *,
+    images: TensorLike,
+    delta_h: TensorLike,
+    scale_s: TensorLike,
+    scale_v: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Turn the hue of RGB images by `delta_h` radians, and scale their saturation and value.
+
+    Parameters
+    ----------
+    images : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8
+    delta_h : tensor of float32
+    scale_s : tensor of float32
+    scale_v : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("Addons>AdjustHsvInYiq", [images, delta_h, scale_s, scale_v], {}, name)
+
+
+def addons_adjust_hsv_in_yiq(
+    images: TensorLike,
+    delta_h: TensorLike,
+    scale_s: TensorLike,
+    scale_v: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Turn the hue of RGB images by `delta_h` radians, and scale their saturation and value.
+
+    See `AddonsAdjustHsvInYiq`.
+    """
+    return _apply("Addons>AdjustHsvInYiq", [images, delta_h, scale_s, scale_v], {}, name)
+
+
+def AddonsEuclideanDistanceTransform(
+    *, images: TensorLike, dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return each pixel's distance from the nearest zero in its image and channel.
+
+    Where there is none, it is the square root of the largest `dtype`.
+
+    Parameters
+    ----------
+    images : tensor of uint8
+    dtype : one of float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    transformed_images : tensor of type dtype
+    """
+    return _apply("Addons>EuclideanDistanceTransform", [images], {"dtype": dtype}, name)
+
+
+def addons_euclidean_distance_transform(
+    images: TensorLike, dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return each pixel's distance from the nearest zero in its image and channel.
+
+    See `AddonsEuclideanDistanceTransform`.
+    """
+    return _apply("Addons>EuclideanDistanceTransform", [images], {"dtype": dtype}, name)
+
+
+def AddonsImageConnectedComponents(*, image: TensorLike, name: str | None = None) -> Tensor:
+    """Label the regions of equal, non-zero pixels that share an edge, in [batch, height, width].
+
+    Zero pixels, and empty strings, get 0. Regions count from 1 in the row-major order of their
+    first pixels, on through the batch. Each NaN is a region of its own.
+
+    Parameters
+    ----------
+    image : tensor of type dtype: int8, int16, int32, int64, uint8, uint16, float16, float32,
+        float64, bool, string, bfloat16
+    name : str, optional
+
+    Returns
+    -------
+    components : tensor of int64
+    """
+    return _apply("Addons>ImageConnectedComponents", [image], {}, name)
+
+
+def addons_image_connected_components(image: TensorLike, name: str | None = None) -> Tensor:
+    """Label the regions of equal, non-zero pixels that share an edge, in [batch, height, width].
+
+    See `AddonsImageConnectedComponents`.
+    """
+    return _apply("Addons>ImageConnectedComponents", [image], {}, name)
+
+
+def AddonsImageProjectiveTransformV2(
+    *,
+    images: TensorLike,
+    transforms: TensorLike,
+    output_shape: TensorLike,
+    interpolation: str | bytes,
+    fill_mode: str | bytes | None = "CONSTANT",
+    name: str | None = None,
+) -> Tensor:
+    """Warp `images` as ImageProjectiveTransformV3 does, with a fill value of 0.
+
+    Parameters
+    ----------
+    images : tensor of type dtype: uint8, int32, int64, float16, bfloat16, float32, float64
+    transforms : tensor of float32
+    output_shape : tensor of int32
+    interpolation : string
+    fill_mode : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    transformed_images : tensor of type dtype
+    """
+    return _apply(
+        "Addons>ImageProjectiveTransformV2",
+        [images, transforms, output_shape],
+        {"interpolation": interpolation, "fill_mode": fill_mode},
+        name,
+    )
+
+
+def addons_image_projective_transform_v2(
+    images: TensorLike,
+    transforms: TensorLike,
+    output_shape: TensorLike,
+    interpolation: str | bytes,
+    fill_mode: str | bytes | None = "CONSTANT",
+    name: str | None = None,
+) -> Tensor:
+    """Warp `images` as ImageProjectiveTransformV3 does, with a fill value of 0.
+
+    See `AddonsImageProjectiveTransformV2`.
+    """
+    return _apply(
+        "Addons>ImageProjectiveTransformV2",
+        [images, transforms, output_shape],
+        {"interpolation": interpolation, "fill_mode": fill_mode},
+        name,
+    )
+
+
+def AddonsResampler(*, data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
+    """Read the images `data` at the points `warp`, [batch, ..., 2], each an (x, y) in pixels.
+
+    The interpolation is bilinear, and all that lies outside the image is 0.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64
+    warp : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("Addons>Resampler", [data, warp], {}, name)
+
+
+def addons_resampler(data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
+    """Read the images `data` at the points `warp`, [batch, ..., 2], each an (x, y) in pixels.
+
+    See `AddonsResampler`.
+    """
+    return _apply("Addons>Resampler", [data, warp], {}, name)
+
+
+class AddonsResamplerGradOutput(_t.NamedTuple):
+    grad_data: Tensor
+    grad_warp: Tensor
+
+
+def AddonsResamplerGrad(
+    *, data: TensorLike, warp: TensorLike, grad_output: TensorLike, name: str | None = None
+) -> AddonsResamplerGradOutput:
+    """Return the gradients of Resampler for its two inputs.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64
+    warp : tensor of type T
+    grad_output : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    grad_data : tensor of type T
+    grad_warp : tensor of type T
+    """
+    return AddonsResamplerGradOutput(
+        *_apply("Addons>ResamplerGrad", [data, warp, grad_output], {}, name)
+    )
+
+
+def addons_resampler_grad(
+    data: TensorLike, warp: TensorLike, grad_output: TensorLike, name: str | None = None
+) -> AddonsResamplerGradOutput:
+    """Return the gradients of Resampler for its two inputs.
+
+    See `AddonsResamplerGrad`.
+    """
+    return AddonsResamplerGradOutput(
+        *_apply("Addons>ResamplerGrad", [data, warp, grad_output], {}, name)
+    )
+
+
 def AdjustContrastv2(
     *, images: TensorLike, contrast_factor: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -406,6 +743,45 @@ def adjust_contrastv2(
     See `AdjustContrastv2`.
     """
     return _apply("AdjustContrastv2", [images, contrast_factor], {}, name)
+
+
+def AdjustHsvInYiq(
+    *,
+    images: TensorLike,
+    delta_h: TensorLike,
+    scale_s: TensorLike,
+    scale_v: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Turn the hue of RGB images by `delta_h` radians, and scale their saturation and value.
+
+    Parameters
+    ----------
+    images : tensor of type T: float16, float32, float64, int8, int16, int32, int64, uint8
+    delta_h : tensor of float32
+    scale_s : tensor of float32
+    scale_v : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("AdjustHsvInYiq", [images, delta_h, scale_s, scale_v], {}, name)
+
+
+def adjust_hsv_in_yiq(
+    images: TensorLike,
+    delta_h: TensorLike,
+    scale_s: TensorLike,
+    scale_v: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Turn the hue of RGB images by `delta_h` radians, and scale their saturation and value.
+
+    See `AdjustHsvInYiq`.
+    """
+    return _apply("AdjustHsvInYiq", [images, delta_h, scale_s, scale_v], {}, name)
 
 
 def AdjustHue(*, images: TensorLike, delta: TensorLike, name: str | None = None) -> Tensor:
@@ -870,6 +1246,40 @@ def bitwise_xor(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor
     return _apply("BitwiseXor", [x, y], {}, name)
 
 
+class BroadcastGradientArgsOutput(_t.NamedTuple):
+    r0: Tensor
+    r1: Tensor
+
+
+def BroadcastGradientArgs(
+    *, s0: TensorLike, s1: TensorLike, name: str | None = None
+) -> BroadcastGradientArgsOutput:
+    """Return the axes over which a gradient is summed, for each of two shapes that broadcast.
+
+    Parameters
+    ----------
+    s0 : tensor of type T: int32, int64
+    s1 : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    r0 : tensor of type T
+    r1 : tensor of type T
+    """
+    return BroadcastGradientArgsOutput(*_apply("BroadcastGradientArgs", [s0, s1], {}, name))
+
+
+def broadcast_gradient_args(
+    s0: TensorLike, s1: TensorLike, name: str | None = None
+) -> BroadcastGradientArgsOutput:
+    """Return the axes over which a gradient is summed, for each of two shapes that broadcast.
+
+    See `BroadcastGradientArgs`.
+    """
+    return BroadcastGradientArgsOutput(*_apply("BroadcastGradientArgs", [s0, s1], {}, name))
+
+
 def BroadcastTo(*, input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
     """Stretch `input` to `shape`, as a binary op would.
 
@@ -980,6 +1390,98 @@ def clip_by_value(
     See `ClipByValue`.
     """
     return _apply("ClipByValue", [t, clip_value_min, clip_value_max], {}, name)
+
+
+class CombinedNonMaxSuppressionOutput(_t.NamedTuple):
+    nmsed_boxes: Tensor
+    nmsed_scores: Tensor
+    nmsed_classes: Tensor
+    valid_detections: Tensor
+
+
+def CombinedNonMaxSuppression(
+    *,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size_per_class: TensorLike,
+    max_total_size: TensorLike,
+    iou_threshold: TensorLike,
+    score_threshold: TensorLike,
+    pad_per_class: bool | None = False,
+    clip_boxes: bool | None = True,
+    name: str | None = None,
+) -> CombinedNonMaxSuppressionOutput:
+    """Suppress within each class, and merge each image's classes by falling score.
+
+    `scores` is [batch, count, classes], and `boxes` is [batch, count, classes or 1, 4]. The results
+    are padded with zeros. `clip_boxes` clips them to [0, 1]. Ties go to the lower class.
+
+    Parameters
+    ----------
+    boxes : tensor of float32
+    scores : tensor of float32
+    max_output_size_per_class : tensor of int32
+    max_total_size : tensor of int32
+    iou_threshold : tensor of float32
+    score_threshold : tensor of float32
+    pad_per_class : bool, optional
+    clip_boxes : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    nmsed_boxes : tensor of float32
+    nmsed_scores : tensor of float32
+    nmsed_classes : tensor of float32
+    valid_detections : tensor of int32
+    """
+    return CombinedNonMaxSuppressionOutput(
+        *_apply(
+            "CombinedNonMaxSuppression",
+            [
+                boxes,
+                scores,
+                max_output_size_per_class,
+                max_total_size,
+                iou_threshold,
+                score_threshold,
+            ],
+            {"pad_per_class": pad_per_class, "clip_boxes": clip_boxes},
+            name,
+        )
+    )
+
+
+def combined_non_max_suppression(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size_per_class: TensorLike,
+    max_total_size: TensorLike,
+    iou_threshold: TensorLike,
+    score_threshold: TensorLike,
+    pad_per_class: bool | None = False,
+    clip_boxes: bool | None = True,
+    name: str | None = None,
+) -> CombinedNonMaxSuppressionOutput:
+    """Suppress within each class, and merge each image's classes by falling score.
+
+    See `CombinedNonMaxSuppression`.
+    """
+    return CombinedNonMaxSuppressionOutput(
+        *_apply(
+            "CombinedNonMaxSuppression",
+            [
+                boxes,
+                scores,
+                max_output_size_per_class,
+                max_total_size,
+                iou_threshold,
+                score_threshold,
+            ],
+            {"pad_per_class": pad_per_class, "clip_boxes": clip_boxes},
+            name,
+        )
+    )
 
 
 def ConcatV2(
@@ -1113,6 +1615,107 @@ def crop_and_resize(
     )
 
 
+def CropAndResizeGradBoxes(
+    *,
+    grads: TensorLike,
+    image: TensorLike,
+    boxes: TensorLike,
+    box_ind: TensorLike,
+    method: str | bytes | None = "bilinear",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of CropAndResize for `boxes`. A sample on a pixel's centre adds none.
+
+    Parameters
+    ----------
+    grads : tensor of float32
+    image : tensor of type T: float16, float32, float64, int8, int16, int32, int64, uint8, uint16
+    boxes : tensor of float32
+    box_ind : tensor of int32
+    method : one of 'bilinear', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of float32
+    """
+    return _apply(
+        "CropAndResizeGradBoxes", [grads, image, boxes, box_ind], {"method": method}, name
+    )
+
+
+def crop_and_resize_grad_boxes(
+    grads: TensorLike,
+    image: TensorLike,
+    boxes: TensorLike,
+    box_ind: TensorLike,
+    method: str | bytes | None = "bilinear",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of CropAndResize for `boxes`. A sample on a pixel's centre adds none.
+
+    See `CropAndResizeGradBoxes`.
+    """
+    return _apply(
+        "CropAndResizeGradBoxes", [grads, image, boxes, box_ind], {"method": method}, name
+    )
+
+
+def CropAndResizeGradImage(
+    *,
+    grads: TensorLike,
+    boxes: TensorLike,
+    box_ind: TensorLike,
+    image_size: TensorLike,
+    T: DTypeLike,
+    method: str | bytes | None = "bilinear",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of CropAndResize for images of shape `image_size`.
+
+    Parameters
+    ----------
+    grads : tensor of float32
+    boxes : tensor of float32
+    box_ind : tensor of int32
+    image_size : tensor of int32
+    T : one of float16, float32, float64
+    method : one of 'bilinear', 'nearest', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "CropAndResizeGradImage",
+        [grads, boxes, box_ind, image_size],
+        {"T": T, "method": method},
+        name,
+    )
+
+
+def crop_and_resize_grad_image(
+    grads: TensorLike,
+    boxes: TensorLike,
+    box_ind: TensorLike,
+    image_size: TensorLike,
+    T: DTypeLike,
+    method: str | bytes | None = "bilinear",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of CropAndResize for images of shape `image_size`.
+
+    See `CropAndResizeGradImage`.
+    """
+    return _apply(
+        "CropAndResizeGradImage",
+        [grads, boxes, box_ind, image_size],
+        {"T": T, "method": method},
+        name,
+    )
+
+
 def Cumprod(
     *,
     x: TensorLike,
@@ -1193,6 +1796,224 @@ def cumsum(
     return _apply("Cumsum", [x, axis], {"exclusive": exclusive, "reverse": reverse}, name)
 
 
+def DepthwiseConv2dNative(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Correlate each channel with filters of its own, [rows, columns, channels, multiplier].
+
+    Output channel c * multiplier + m comes from input channel c.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    filter : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "DepthwiseConv2dNative",
+        [input, filter],
+        {
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def depthwise_conv2d_native(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Correlate each channel with filters of its own, [rows, columns, channels, multiplier].
+
+    See `DepthwiseConv2dNative`.
+    """
+    return _apply(
+        "DepthwiseConv2dNative",
+        [input, filter],
+        {
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def DepthwiseConv2dNativeBackpropFilter(
+    *,
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of DepthwiseConv2dNative for a filter of shape `filter_sizes`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    filter_sizes : tensor of int32
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "DepthwiseConv2dNativeBackpropFilter",
+        [input, filter_sizes, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def depthwise_conv2d_native_backprop_filter(
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of DepthwiseConv2dNative for a filter of shape `filter_sizes`.
+
+    See `DepthwiseConv2dNativeBackpropFilter`.
+    """
+    return _apply(
+        "DepthwiseConv2dNativeBackpropFilter",
+        [input, filter_sizes, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def DepthwiseConv2dNativeBackpropInput(
+    *,
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of DepthwiseConv2dNative for an input of shape `input_sizes`.
+
+    Parameters
+    ----------
+    input_sizes : tensor of int32
+    filter : tensor of type T: float16, bfloat16, float32, float64
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "DepthwiseConv2dNativeBackpropInput",
+        [input_sizes, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def depthwise_conv2d_native_backprop_input(
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of DepthwiseConv2dNative for an input of shape `input_sizes`.
+
+    See `DepthwiseConv2dNativeBackpropInput`.
+    """
+    return _apply(
+        "DepthwiseConv2dNativeBackpropInput",
+        [input_sizes, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
 def Div(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x / y`, towards zero for integers.
 
@@ -1240,6 +2061,62 @@ def div_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `DivNoNan`.
     """
     return _apply("DivNoNan", [x, y], {}, name)
+
+
+def DrawBoundingBoxes(*, images: TensorLike, boxes: TensorLike, name: str | None = None) -> Tensor:
+    """Outline `boxes` as DrawBoundingBoxesV2 does, in ten standard colours.
+
+    Parameters
+    ----------
+    images : tensor of type T: float16, float32
+    boxes : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("DrawBoundingBoxes", [images, boxes], {}, name)
+
+
+def draw_bounding_boxes(images: TensorLike, boxes: TensorLike, name: str | None = None) -> Tensor:
+    """Outline `boxes` as DrawBoundingBoxesV2 does, in ten standard colours.
+
+    See `DrawBoundingBoxes`.
+    """
+    return _apply("DrawBoundingBoxes", [images, boxes], {}, name)
+
+
+def DrawBoundingBoxesV2(
+    *, images: TensorLike, boxes: TensorLike, colors: TensorLike, name: str | None = None
+) -> Tensor:
+    """Outline `boxes`, [batch, count, 4], in each of `colors` in turn.
+
+    A box is [y1, x1, y2, x2], where 0 and 1 are the first and the last pixel. One whose corners
+    are the wrong way round, or are not finite, is left out.
+
+    Parameters
+    ----------
+    images : tensor of type T: float16, float32
+    boxes : tensor of float32
+    colors : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("DrawBoundingBoxesV2", [images, boxes, colors], {}, name)
+
+
+def draw_bounding_boxes_v2(
+    images: TensorLike, boxes: TensorLike, colors: TensorLike, name: str | None = None
+) -> Tensor:
+    """Outline `boxes`, [batch, count, 4], in each of `colors` in turn.
+
+    See `DrawBoundingBoxesV2`.
+    """
+    return _apply("DrawBoundingBoxesV2", [images, boxes, colors], {}, name)
 
 
 def EnsureShape(*, input: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
@@ -1300,6 +2177,31 @@ def equal(
     See `Equal`.
     """
     return _apply("Equal", [x, y], {"incompatible_shape_error": incompatible_shape_error}, name)
+
+
+def EuclideanDistanceTransform(*, images: TensorLike, name: str | None = None) -> Tensor:
+    """Return each pixel's distance from the nearest zero in its image and channel.
+
+    Where there is none, it is the square root of the largest `dtype`.
+
+    Parameters
+    ----------
+    images : tensor of type dtype: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    transformed_images : tensor of type dtype
+    """
+    return _apply("EuclideanDistanceTransform", [images], {}, name)
+
+
+def euclidean_distance_transform(images: TensorLike, name: str | None = None) -> Tensor:
+    """Return each pixel's distance from the nearest zero in its image and channel.
+
+    See `EuclideanDistanceTransform`.
+    """
+    return _apply("EuclideanDistanceTransform", [images], {}, name)
 
 
 def Exp(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -1370,6 +2272,61 @@ def expm1(x: TensorLike, name: str | None = None) -> Tensor:
     See `Expm1`.
     """
     return _apply("Expm1", [x], {}, name)
+
+
+def ExtractImagePatches(
+    *,
+    images: TensorLike,
+    ksizes: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    rates: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Put the window at each position into the channels of one pixel, in row-major order.
+
+    `ksizes`, `strides` and `rates`, the distances between taps, are [1, rows, columns, 1].
+
+    Parameters
+    ----------
+    images : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, bool
+    ksizes : list(int)
+    strides : list(int)
+    rates : list(int)
+    padding : one of 'SAME', 'VALID'
+    name : str, optional
+
+    Returns
+    -------
+    patches : tensor of type T
+    """
+    return _apply(
+        "ExtractImagePatches",
+        [images],
+        {"ksizes": ksizes, "strides": strides, "rates": rates, "padding": padding},
+        name,
+    )
+
+
+def extract_image_patches(
+    images: TensorLike,
+    ksizes: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    rates: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Put the window at each position into the channels of one pixel, in row-major order.
+
+    See `ExtractImagePatches`.
+    """
+    return _apply(
+        "ExtractImagePatches",
+        [images],
+        {"ksizes": ksizes, "strides": strides, "rates": rates, "padding": padding},
+        name,
+    )
 
 
 def Fill(*, dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
@@ -1467,6 +2424,42 @@ def floor_mod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `FloorMod`.
     """
     return _apply("FloorMod", [x, y], {}, name)
+
+
+def GatherNd(
+    *,
+    params: TensorLike,
+    indices: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Take the slices of `params` whose indices are along the last axis of `indices`.
+
+    Parameters
+    ----------
+    params : tensor of type Tparams
+    indices : tensor of type Tindices: int16, int32, int64
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type Tparams
+    """
+    return _apply("GatherNd", [params, indices], {"bad_indices_policy": bad_indices_policy}, name)
+
+
+def gather_nd(
+    params: TensorLike,
+    indices: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Take the slices of `params` whose indices are along the last axis of `indices`.
+
+    See `GatherNd`.
+    """
+    return _apply("GatherNd", [params, indices], {"bad_indices_policy": bad_indices_policy}, name)
 
 
 def GatherV2(
@@ -1831,6 +2824,29 @@ def invert(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Invert", [x], {}, name)
 
 
+def InvertPermutation(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return where each of 0, 1, 2... is in `x`, which must hold each of them once.
+
+    Parameters
+    ----------
+    x : tensor of type T: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("InvertPermutation", [x], {}, name)
+
+
+def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return where each of 0, 1, 2... is in `x`, which must hold each of them once.
+
+    See `InvertPermutation`.
+    """
+    return _apply("InvertPermutation", [x], {}, name)
+
+
 def IsFinite(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Tell where `x` is finite.
 
@@ -2133,6 +3149,63 @@ def mat_mul(
     )
 
 
+def MatrixInverse(
+    *, input: TensorLike, adjoint: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Invert the matrices in the last two axes, or their adjoints.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, float32, float64, complex64, complex128
+    adjoint : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("MatrixInverse", [input], {"adjoint": adjoint}, name)
+
+
+def matrix_inverse(
+    input: TensorLike, adjoint: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Invert the matrices in the last two axes, or their adjoints.
+
+    See `MatrixInverse`.
+    """
+    return _apply("MatrixInverse", [input], {"adjoint": adjoint}, name)
+
+
+def MatrixSolve(
+    *, matrix: TensorLike, rhs: TensorLike, adjoint: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Return x such that `matrix`, or its adjoint, times x is `rhs`, in the last two axes.
+
+    Parameters
+    ----------
+    matrix : tensor of type T: float16, float32, float64, complex64, complex128
+    rhs : tensor of type T
+    adjoint : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("MatrixSolve", [matrix, rhs], {"adjoint": adjoint}, name)
+
+
+def matrix_solve(
+    matrix: TensorLike, rhs: TensorLike, adjoint: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Return x such that `matrix`, or its adjoint, times x is `rhs`, in the last two axes.
+
+    See `MatrixSolve`.
+    """
+    return _apply("MatrixSolve", [matrix, rhs], {"adjoint": adjoint}, name)
+
+
 def Max(
     *, input: TensorLike, axis: TensorLike, keep_dims: bool | None = False, name: str | None = None
 ) -> Tensor:
@@ -2273,6 +3346,64 @@ def minimum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Minimum", [x, y], {}, name)
 
 
+def MirrorPad(
+    *, input: TensorLike, paddings: TensorLike, mode: str | bytes, name: str | None = None
+) -> Tensor:
+    """Pad each axis with its mirror image: cb|abc|ba for "REFLECT", ba|abc|cb for "SYMMETRIC".
+
+    Parameters
+    ----------
+    input : tensor of type T
+    paddings : tensor of type Tpaddings: int32, int64
+    mode : one of 'REFLECT', 'SYMMETRIC'
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("MirrorPad", [input, paddings], {"mode": mode}, name)
+
+
+def mirror_pad(
+    input: TensorLike, paddings: TensorLike, mode: str | bytes, name: str | None = None
+) -> Tensor:
+    """Pad each axis with its mirror image: cb|abc|ba for "REFLECT", ba|abc|cb for "SYMMETRIC".
+
+    See `MirrorPad`.
+    """
+    return _apply("MirrorPad", [input, paddings], {"mode": mode}, name)
+
+
+def MirrorPadGrad(
+    *, input: TensorLike, paddings: TensorLike, mode: str | bytes, name: str | None = None
+) -> Tensor:
+    """Undo MirrorPad, adding each element of the border to the one that it mirrors.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    paddings : tensor of type Tpaddings: int32, int64
+    mode : one of 'REFLECT', 'SYMMETRIC'
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("MirrorPadGrad", [input, paddings], {"mode": mode}, name)
+
+
+def mirror_pad_grad(
+    input: TensorLike, paddings: TensorLike, mode: str | bytes, name: str | None = None
+) -> Tensor:
+    """Undo MirrorPad, adding each element of the border to the one that it mirrors.
+
+    See `MirrorPadGrad`.
+    """
+    return _apply("MirrorPadGrad", [input, paddings], {"mode": mode}, name)
+
+
 def Mul(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x * y`.
 
@@ -2340,6 +3471,94 @@ def no_op(name: str | None = None) -> Operation | None:
     return _apply("NoOp", [], {}, name)
 
 
+def NonMaxSuppression(
+    *,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: float | None = 0.5,
+    name: str | None = None,
+) -> Tensor:
+    """Suppress as NonMaxSuppressionV3 does, with no threshold on the scores.
+
+    Parameters
+    ----------
+    boxes : tensor of float32
+    scores : tensor of float32
+    max_output_size : tensor of int32
+    iou_threshold : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    selected_indices : tensor of int32
+    """
+    return _apply(
+        "NonMaxSuppression",
+        [boxes, scores, max_output_size],
+        {"iou_threshold": iou_threshold},
+        name,
+    )
+
+
+def non_max_suppression(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: float | None = 0.5,
+    name: str | None = None,
+) -> Tensor:
+    """Suppress as NonMaxSuppressionV3 does, with no threshold on the scores.
+
+    See `NonMaxSuppression`.
+    """
+    return _apply(
+        "NonMaxSuppression",
+        [boxes, scores, max_output_size],
+        {"iou_threshold": iou_threshold},
+        name,
+    )
+
+
+def NonMaxSuppressionV2(
+    *,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Suppress as NonMaxSuppressionV3 does, with no threshold on the scores.
+
+    Parameters
+    ----------
+    boxes : tensor of type T: float16, float32
+    scores : tensor of type T
+    max_output_size : tensor of int32
+    iou_threshold : tensor of type T_threshold: float16, float32
+    name : str, optional
+
+    Returns
+    -------
+    selected_indices : tensor of int32
+    """
+    return _apply("NonMaxSuppressionV2", [boxes, scores, max_output_size, iou_threshold], {}, name)
+
+
+def non_max_suppression_v2(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Suppress as NonMaxSuppressionV3 does, with no threshold on the scores.
+
+    See `NonMaxSuppressionV2`.
+    """
+    return _apply("NonMaxSuppressionV2", [boxes, scores, max_output_size, iou_threshold], {}, name)
+
+
 def NonMaxSuppressionV3(
     *,
     boxes: TensorLike,
@@ -2390,6 +3609,197 @@ def non_max_suppression_v3(
     return _apply(
         "NonMaxSuppressionV3",
         [boxes, scores, max_output_size, iou_threshold, score_threshold],
+        {},
+        name,
+    )
+
+
+class NonMaxSuppressionV4Output(_t.NamedTuple):
+    selected_indices: Tensor
+    valid_outputs: Tensor
+
+
+def NonMaxSuppressionV4(
+    *,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike,
+    score_threshold: TensorLike,
+    pad_to_max_output_size: bool | None = False,
+    name: str | None = None,
+) -> NonMaxSuppressionV4Output:
+    """Suppress as NonMaxSuppressionV3 does, and count the kept boxes. The padding is zeros.
+
+    Parameters
+    ----------
+    boxes : tensor of type T: float16, float32
+    scores : tensor of type T
+    max_output_size : tensor of int32
+    iou_threshold : tensor of type T_threshold: float16, float32
+    score_threshold : tensor of type T_threshold
+    pad_to_max_output_size : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    selected_indices : tensor of int32
+    valid_outputs : tensor of int32
+    """
+    return NonMaxSuppressionV4Output(
+        *_apply(
+            "NonMaxSuppressionV4",
+            [boxes, scores, max_output_size, iou_threshold, score_threshold],
+            {"pad_to_max_output_size": pad_to_max_output_size},
+            name,
+        )
+    )
+
+
+def non_max_suppression_v4(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike,
+    score_threshold: TensorLike,
+    pad_to_max_output_size: bool | None = False,
+    name: str | None = None,
+) -> NonMaxSuppressionV4Output:
+    """Suppress as NonMaxSuppressionV3 does, and count the kept boxes. The padding is zeros.
+
+    See `NonMaxSuppressionV4`.
+    """
+    return NonMaxSuppressionV4Output(
+        *_apply(
+            "NonMaxSuppressionV4",
+            [boxes, scores, max_output_size, iou_threshold, score_threshold],
+            {"pad_to_max_output_size": pad_to_max_output_size},
+            name,
+        )
+    )
+
+
+class NonMaxSuppressionV5Output(_t.NamedTuple):
+    selected_indices: Tensor
+    selected_scores: Tensor
+    valid_outputs: Tensor
+
+
+def NonMaxSuppressionV5(
+    *,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike,
+    score_threshold: TensorLike,
+    soft_nms_sigma: TensorLike,
+    pad_to_max_output_size: bool | None = False,
+    name: str | None = None,
+) -> NonMaxSuppressionV5Output:
+    """Suppress as NonMaxSuppressionV4 does, or softly, and return the scores too.
+
+    If `soft_nms_sigma` is positive, `iou_threshold` is not used. Each kept box multiplies the
+    others' scores by exp(-iou ** 2 / (2 * sigma)), and a box goes once it is not above
+    `score_threshold`.
+
+    Parameters
+    ----------
+    boxes : tensor of type T: float16, float32
+    scores : tensor of type T
+    max_output_size : tensor of int32
+    iou_threshold : tensor of type T
+    score_threshold : tensor of type T
+    soft_nms_sigma : tensor of type T
+    pad_to_max_output_size : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    selected_indices : tensor of int32
+    selected_scores : tensor of type T
+    valid_outputs : tensor of int32
+    """
+    return NonMaxSuppressionV5Output(
+        *_apply(
+            "NonMaxSuppressionV5",
+            [boxes, scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma],
+            {"pad_to_max_output_size": pad_to_max_output_size},
+            name,
+        )
+    )
+
+
+def non_max_suppression_v5(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike,
+    score_threshold: TensorLike,
+    soft_nms_sigma: TensorLike,
+    pad_to_max_output_size: bool | None = False,
+    name: str | None = None,
+) -> NonMaxSuppressionV5Output:
+    """Suppress as NonMaxSuppressionV4 does, or softly, and return the scores too.
+
+    See `NonMaxSuppressionV5`.
+    """
+    return NonMaxSuppressionV5Output(
+        *_apply(
+            "NonMaxSuppressionV5",
+            [boxes, scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma],
+            {"pad_to_max_output_size": pad_to_max_output_size},
+            name,
+        )
+    )
+
+
+def NonMaxSuppressionWithOverlaps(
+    *,
+    overlaps: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    overlap_threshold: TensorLike,
+    score_threshold: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Suppress as NonMaxSuppressionV3 does, by `overlaps[candidate, kept]` in place of the IoU.
+
+    Parameters
+    ----------
+    overlaps : tensor of float32
+    scores : tensor of float32
+    max_output_size : tensor of int32
+    overlap_threshold : tensor of float32
+    score_threshold : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    selected_indices : tensor of int32
+    """
+    return _apply(
+        "NonMaxSuppressionWithOverlaps",
+        [overlaps, scores, max_output_size, overlap_threshold, score_threshold],
+        {},
+        name,
+    )
+
+
+def non_max_suppression_with_overlaps(
+    overlaps: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    overlap_threshold: TensorLike,
+    score_threshold: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Suppress as NonMaxSuppressionV3 does, by `overlaps[candidate, kept]` in place of the IoU.
+
+    See `NonMaxSuppressionWithOverlaps`.
+    """
+    return _apply(
+        "NonMaxSuppressionWithOverlaps",
+        [overlaps, scores, max_output_size, overlap_threshold, score_threshold],
         {},
         name,
     )
@@ -2479,6 +3889,59 @@ def pack(values: _t.Sequence[TensorLike], axis: int | None = 0, name: str | None
     See `Pack`.
     """
     return _apply("Pack", [values], {"axis": axis}, name)
+
+
+def Pad(*, input: TensorLike, paddings: TensorLike, name: str | None = None) -> Tensor:
+    """Put `paddings[i]`, [before, after], zeros at the two ends of each axis i.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    paddings : tensor of type Tpaddings: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("Pad", [input, paddings], {}, name)
+
+
+def pad(input: TensorLike, paddings: TensorLike, name: str | None = None) -> Tensor:
+    """Put `paddings[i]`, [before, after], zeros at the two ends of each axis i.
+
+    See `Pad`.
+    """
+    return _apply("Pad", [input, paddings], {}, name)
+
+
+def PadV2(
+    *, input: TensorLike, paddings: TensorLike, constant_values: TensorLike, name: str | None = None
+) -> Tensor:
+    """Put `paddings[i]`, [before, after], copies of a scalar at the two ends of each axis i.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    paddings : tensor of type Tpaddings: int32, int64
+    constant_values : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("PadV2", [input, paddings, constant_values], {}, name)
+
+
+def pad_v2(
+    input: TensorLike, paddings: TensorLike, constant_values: TensorLike, name: str | None = None
+) -> Tensor:
+    """Put `paddings[i]`, [before, after], copies of a scalar at the two ends of each axis i.
+
+    See `PadV2`.
+    """
+    return _apply("PadV2", [input, paddings, constant_values], {}, name)
 
 
 def Placeholder(
@@ -2615,6 +4078,159 @@ def rgb_to_hsv(images: TensorLike, name: str | None = None) -> Tensor:
     return _apply("RGBToHSV", [images], {}, name)
 
 
+def RandomShuffle(
+    *, value: TensorLike, seed: int | None = 0, seed2: int | None = 0, name: str | None = None
+) -> Tensor:
+    """Put the slices of `value` along its first axis in a random order.
+
+    Parameters
+    ----------
+    value : tensor of type T
+    seed : int, optional
+    seed2 : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("RandomShuffle", [value], {"seed": seed, "seed2": seed2}, name)
+
+
+def random_shuffle(
+    value: TensorLike, seed: int | None = 0, seed2: int | None = 0, name: str | None = None
+) -> Tensor:
+    """Put the slices of `value` along its first axis in a random order.
+
+    See `RandomShuffle`.
+    """
+    return _apply("RandomShuffle", [value], {"seed": seed, "seed2": seed2}, name)
+
+
+def RandomStandardNormal(
+    *,
+    shape: TensorLike,
+    dtype: DTypeLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers from the op's own stream.
+
+    Parameters
+    ----------
+    shape : tensor of type T: int32, int64
+    dtype : one of float16, bfloat16, float32, float64
+    seed : int, optional
+    seed2 : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply(
+        "RandomStandardNormal", [shape], {"dtype": dtype, "seed": seed, "seed2": seed2}, name
+    )
+
+
+def random_standard_normal(
+    shape: TensorLike,
+    dtype: DTypeLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers from the op's own stream.
+
+    See `RandomStandardNormal`.
+    """
+    return _apply(
+        "RandomStandardNormal", [shape], {"dtype": dtype, "seed": seed, "seed2": seed2}, name
+    )
+
+
+def RandomUniform(
+    *,
+    shape: TensorLike,
+    dtype: DTypeLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Draw floats in [0, 1) from the op's own stream.
+
+    Parameters
+    ----------
+    shape : tensor of type T: int32, int64
+    dtype : one of float16, bfloat16, float32, float64
+    seed : int, optional
+    seed2 : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("RandomUniform", [shape], {"dtype": dtype, "seed": seed, "seed2": seed2}, name)
+
+
+def random_uniform(
+    shape: TensorLike,
+    dtype: DTypeLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Draw floats in [0, 1) from the op's own stream.
+
+    See `RandomUniform`.
+    """
+    return _apply("RandomUniform", [shape], {"dtype": dtype, "seed": seed, "seed2": seed2}, name)
+
+
+def RandomUniformInt(
+    *,
+    shape: TensorLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Draw integers in [`minval`, `maxval`) from the op's own stream.
+
+    Parameters
+    ----------
+    shape : tensor of type T: int32, int64
+    minval : tensor of type Tout: int32, int64
+    maxval : tensor of type Tout
+    seed : int, optional
+    seed2 : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type Tout
+    """
+    return _apply("RandomUniformInt", [shape, minval, maxval], {"seed": seed, "seed2": seed2}, name)
+
+
+def random_uniform_int(
+    shape: TensorLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Draw integers in [`minval`, `maxval`) from the op's own stream.
+
+    See `RandomUniformInt`.
+    """
+    return _apply("RandomUniformInt", [shape, minval, maxval], {"seed": seed, "seed2": seed2}, name)
+
+
 def Range(
     *, start: TensorLike, limit: TensorLike, delta: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -2717,6 +4333,67 @@ def reciprocal(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Reciprocal", [x], {}, name)
 
 
+def Resampler(*, data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
+    """Read the images `data` at the points `warp`, [batch, ..., 2], each an (x, y) in pixels.
+
+    The interpolation is bilinear, and all that lies outside the image is 0.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64
+    warp : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("Resampler", [data, warp], {}, name)
+
+
+def resampler(data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
+    """Read the images `data` at the points `warp`, [batch, ..., 2], each an (x, y) in pixels.
+
+    See `Resampler`.
+    """
+    return _apply("Resampler", [data, warp], {}, name)
+
+
+class ResamplerGradOutput(_t.NamedTuple):
+    grad_data: Tensor
+    grad_warp: Tensor
+
+
+def ResamplerGrad(
+    *, data: TensorLike, warp: TensorLike, grad_output: TensorLike, name: str | None = None
+) -> ResamplerGradOutput:
+    """Return the gradients of Resampler for its two inputs.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64
+    warp : tensor of type T
+    grad_output : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    grad_data : tensor of type T
+    grad_warp : tensor of type T
+    """
+    return ResamplerGradOutput(*_apply("ResamplerGrad", [data, warp, grad_output], {}, name))
+
+
+def resampler_grad(
+    data: TensorLike, warp: TensorLike, grad_output: TensorLike, name: str | None = None
+) -> ResamplerGradOutput:
+    """Return the gradients of Resampler for its two inputs.
+
+    See `ResamplerGrad`.
+    """
+    return ResamplerGradOutput(*_apply("ResamplerGrad", [data, warp, grad_output], {}, name))
+
+
 def Reshape(*, tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
     """Give the elements of `tensor` another shape, in which one size may be -1 for "the rest".
 
@@ -2778,6 +4455,107 @@ def resize_area(
     return _apply("ResizeArea", [images, size], {"align_corners": align_corners}, name)
 
 
+def ResizeBicubic(
+    *,
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Resize `images` to `size`, [height, width], by a cubic through the 4 x 4 nearest pixels.
+
+    It samples where ResizeBilinear does. The result is float32, and can overshoot at edges.
+
+    Parameters
+    ----------
+    images : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16
+    size : tensor of int32
+    align_corners : bool, optional
+    half_pixel_centers : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    resized_images : tensor of float32
+    """
+    return _apply(
+        "ResizeBicubic",
+        [images, size],
+        {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+        name,
+    )
+
+
+def resize_bicubic(
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Resize `images` to `size`, [height, width], by a cubic through the 4 x 4 nearest pixels.
+
+    See `ResizeBicubic`.
+    """
+    return _apply(
+        "ResizeBicubic",
+        [images, size],
+        {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+        name,
+    )
+
+
+def ResizeBicubicGrad(
+    *,
+    grads: TensorLike,
+    original_image: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of ResizeBicubic, with the shape and dtype of its input.
+
+    Parameters
+    ----------
+    grads : tensor of float32
+    original_image : tensor of type T: float32, float64
+    align_corners : bool, optional
+    half_pixel_centers : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "ResizeBicubicGrad",
+        [grads, original_image],
+        {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+        name,
+    )
+
+
+def resize_bicubic_grad(
+    grads: TensorLike,
+    original_image: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of ResizeBicubic, with the shape and dtype of its input.
+
+    See `ResizeBicubicGrad`.
+    """
+    return _apply(
+        "ResizeBicubicGrad",
+        [grads, original_image],
+        {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+        name,
+    )
+
+
 def ResizeBilinear(
     *,
     images: TensorLike,
@@ -2832,6 +4610,55 @@ def resize_bilinear(
     )
 
 
+def ResizeBilinearGrad(
+    *,
+    grads: TensorLike,
+    original_image: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of ResizeBilinear, with the shape and dtype of its input.
+
+    Parameters
+    ----------
+    grads : tensor of float32
+    original_image : tensor of type T: float32, float64, float16, bfloat16
+    align_corners : bool, optional
+    half_pixel_centers : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "ResizeBilinearGrad",
+        [grads, original_image],
+        {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+        name,
+    )
+
+
+def resize_bilinear_grad(
+    grads: TensorLike,
+    original_image: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of ResizeBilinear, with the shape and dtype of its input.
+
+    See `ResizeBilinearGrad`.
+    """
+    return _apply(
+        "ResizeBilinearGrad",
+        [grads, original_image],
+        {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+        name,
+    )
+
+
 def ResizeNearestNeighbor(
     *,
     images: TensorLike,
@@ -2877,6 +4704,55 @@ def resize_nearest_neighbor(
     return _apply(
         "ResizeNearestNeighbor",
         [images, size],
+        {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+        name,
+    )
+
+
+def ResizeNearestNeighborGrad(
+    *,
+    grads: TensorLike,
+    size: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of ResizeNearestNeighbor for images of `size`, [height, width].
+
+    Parameters
+    ----------
+    grads : tensor of type T: float16, bfloat16, float32, float64, uint8, int8, int32
+    size : tensor of int32
+    align_corners : bool, optional
+    half_pixel_centers : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "ResizeNearestNeighborGrad",
+        [grads, size],
+        {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+        name,
+    )
+
+
+def resize_nearest_neighbor_grad(
+    grads: TensorLike,
+    size: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of ResizeNearestNeighbor for images of `size`, [height, width].
+
+    See `ResizeNearestNeighborGrad`.
+    """
+    return _apply(
+        "ResizeNearestNeighborGrad",
+        [grads, size],
         {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
         name,
     )
@@ -2975,6 +4851,163 @@ def rsqrt(x: TensorLike, name: str | None = None) -> Tensor:
     See `Rsqrt`.
     """
     return _apply("Rsqrt", [x], {}, name)
+
+
+def ScaleAndTranslate(
+    *,
+    images: TensorLike,
+    size: TensorLike,
+    scale: TensorLike,
+    translation: TensorLike,
+    kernel_type: str | bytes | None = "lanczos3",
+    antialias: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Stretch `images` by `scale`, move them by `translation`, both (y, x), and crop to `size`.
+
+    `kernel_type` is lanczos1, lanczos3, lanczos5, gaussian, box, triangle, keyscubic or
+    mitchellcubic. `antialias` widens it for a reduction. What falls outside the image is 0.
+
+    Parameters
+    ----------
+    images : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16
+    size : tensor of int32
+    scale : tensor of float32
+    translation : tensor of float32
+    kernel_type : string, optional
+    antialias : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    resized_images : tensor of float32
+    """
+    return _apply(
+        "ScaleAndTranslate",
+        [images, size, scale, translation],
+        {"kernel_type": kernel_type, "antialias": antialias},
+        name,
+    )
+
+
+def scale_and_translate(
+    images: TensorLike,
+    size: TensorLike,
+    scale: TensorLike,
+    translation: TensorLike,
+    kernel_type: str | bytes | None = "lanczos3",
+    antialias: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Stretch `images` by `scale`, move them by `translation`, both (y, x), and crop to `size`.
+
+    See `ScaleAndTranslate`.
+    """
+    return _apply(
+        "ScaleAndTranslate",
+        [images, size, scale, translation],
+        {"kernel_type": kernel_type, "antialias": antialias},
+        name,
+    )
+
+
+def ScaleAndTranslateGrad(
+    *,
+    grads: TensorLike,
+    original_image: TensorLike,
+    scale: TensorLike,
+    translation: TensorLike,
+    kernel_type: str | bytes | None = "lanczos3",
+    antialias: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of ScaleAndTranslate, in the shape of `original_image`.
+
+    Parameters
+    ----------
+    grads : tensor of type T: float32
+    original_image : tensor of type T
+    scale : tensor of float32
+    translation : tensor of float32
+    kernel_type : string, optional
+    antialias : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "ScaleAndTranslateGrad",
+        [grads, original_image, scale, translation],
+        {"kernel_type": kernel_type, "antialias": antialias},
+        name,
+    )
+
+
+def scale_and_translate_grad(
+    grads: TensorLike,
+    original_image: TensorLike,
+    scale: TensorLike,
+    translation: TensorLike,
+    kernel_type: str | bytes | None = "lanczos3",
+    antialias: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of ScaleAndTranslate, in the shape of `original_image`.
+
+    See `ScaleAndTranslateGrad`.
+    """
+    return _apply(
+        "ScaleAndTranslateGrad",
+        [grads, original_image, scale, translation],
+        {"kernel_type": kernel_type, "antialias": antialias},
+        name,
+    )
+
+
+def ScatterNd(
+    *,
+    indices: TensorLike,
+    updates: TensorLike,
+    shape: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Add `updates` to zeros of `shape`, at the indices along the last axis of `indices`.
+
+    Parameters
+    ----------
+    indices : tensor of type Tindices: int16, int32, int64
+    updates : tensor of type T
+    shape : tensor of type Tindices
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "ScatterNd", [indices, updates, shape], {"bad_indices_policy": bad_indices_policy}, name
+    )
+
+
+def scatter_nd(
+    indices: TensorLike,
+    updates: TensorLike,
+    shape: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Add `updates` to zeros of `shape`, at the indices along the last axis of `indices`.
+
+    See `ScatterNd`.
+    """
+    return _apply(
+        "ScatterNd", [indices, updates, shape], {"bad_indices_policy": bad_indices_policy}, name
+    )
 
 
 def Select(
@@ -3188,6 +5221,29 @@ def slice(
     return _apply("Slice", [input, begin, size], {}, name)
 
 
+def Softmax(*, logits: TensorLike, name: str | None = None) -> Tensor:
+    """Return `exp(logits)`, scaled to add up to 1 along the last axis.
+
+    Parameters
+    ----------
+    logits : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    softmax : tensor of type T
+    """
+    return _apply("Softmax", [logits], {}, name)
+
+
+def softmax(logits: TensorLike, name: str | None = None) -> Tensor:
+    """Return `exp(logits)`, scaled to add up to 1 along the last axis.
+
+    See `Softmax`.
+    """
+    return _apply("Softmax", [logits], {}, name)
+
+
 def Split(
     *, axis: TensorLike, value: TensorLike, num_split: int, name: str | None = None
 ) -> list[Tensor]:
@@ -3355,6 +5411,433 @@ def squeeze(
     return _apply("Squeeze", [input], {"squeeze_dims": axis}, name)
 
 
+def StatelessRandomGetAlg(*, name: str | None = None) -> Tensor:
+    """Return the number that stands for Philox.
+
+    Parameters
+    ----------
+    name : str, optional
+
+    Returns
+    -------
+    alg : tensor of int32
+    """
+    return _apply("StatelessRandomGetAlg", [], {}, name)
+
+
+def stateless_random_get_alg(name: str | None = None) -> Tensor:
+    """Return the number that stands for Philox.
+
+    See `StatelessRandomGetAlg`.
+    """
+    return _apply("StatelessRandomGetAlg", [], {}, name)
+
+
+class StatelessRandomGetKeyCounterOutput(_t.NamedTuple):
+    key: Tensor
+    counter: Tensor
+
+
+def StatelessRandomGetKeyCounter(
+    *, seed: TensorLike, name: str | None = None
+) -> StatelessRandomGetKeyCounterOutput:
+    """Return where the stream of a `seed` of two integers starts.
+
+    Parameters
+    ----------
+    seed : tensor of type Tseed: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    key : tensor of uint64
+    counter : tensor of uint64
+    """
+    return StatelessRandomGetKeyCounterOutput(
+        *_apply("StatelessRandomGetKeyCounter", [seed], {}, name)
+    )
+
+
+def stateless_random_get_key_counter(
+    seed: TensorLike, name: str | None = None
+) -> StatelessRandomGetKeyCounterOutput:
+    """Return where the stream of a `seed` of two integers starts.
+
+    See `StatelessRandomGetKeyCounter`.
+    """
+    return StatelessRandomGetKeyCounterOutput(
+        *_apply("StatelessRandomGetKeyCounter", [seed], {}, name)
+    )
+
+
+def StatelessRandomNormal(
+    *,
+    shape: TensorLike,
+    seed: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers from `seed`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type T: int32, int64
+    seed : tensor of type Tseed: int32, int64
+    dtype : one of float16, bfloat16, float32, float64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatelessRandomNormal", [shape, seed], {"dtype": dtype}, name)
+
+
+def stateless_random_normal(
+    shape: TensorLike,
+    seed: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers from `seed`'s stream.
+
+    See `StatelessRandomNormal`.
+    """
+    return _apply("StatelessRandomNormal", [shape, seed], {"dtype": dtype}, name)
+
+
+def StatelessRandomNormalV2(
+    *,
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers from `key` and `counter`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type Tshape: int32, int64
+    key : tensor of uint64
+    counter : tensor of uint64
+    alg : tensor of int32
+    dtype : one of float16, bfloat16, float32, float64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatelessRandomNormalV2", [shape, key, counter, alg], {"dtype": dtype}, name)
+
+
+def stateless_random_normal_v2(
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers from `key` and `counter`'s stream.
+
+    See `StatelessRandomNormalV2`.
+    """
+    return _apply("StatelessRandomNormalV2", [shape, key, counter, alg], {"dtype": dtype}, name)
+
+
+def StatelessRandomUniform(
+    *,
+    shape: TensorLike,
+    seed: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw floats in [0, 1) from `seed`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type T: int32, int64
+    seed : tensor of type Tseed: int32, int64
+    dtype : one of float16, bfloat16, float32, float64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatelessRandomUniform", [shape, seed], {"dtype": dtype}, name)
+
+
+def stateless_random_uniform(
+    shape: TensorLike,
+    seed: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw floats in [0, 1) from `seed`'s stream.
+
+    See `StatelessRandomUniform`.
+    """
+    return _apply("StatelessRandomUniform", [shape, seed], {"dtype": dtype}, name)
+
+
+def StatelessRandomUniformFullIntV2(
+    *,
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    dtype: DTypeLike | None = _dtypes.uint64,
+    name: str | None = None,
+) -> Tensor:
+    """Draw any integers of `dtype` from `key` and `counter`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type Tshape: int32, int64
+    key : tensor of uint64
+    counter : tensor of uint64
+    alg : tensor of int32
+    dtype : one of int32, int64, uint32, uint64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply(
+        "StatelessRandomUniformFullIntV2", [shape, key, counter, alg], {"dtype": dtype}, name
+    )
+
+
+def stateless_random_uniform_full_int_v2(
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    dtype: DTypeLike | None = _dtypes.uint64,
+    name: str | None = None,
+) -> Tensor:
+    """Draw any integers of `dtype` from `key` and `counter`'s stream.
+
+    See `StatelessRandomUniformFullIntV2`.
+    """
+    return _apply(
+        "StatelessRandomUniformFullIntV2", [shape, key, counter, alg], {"dtype": dtype}, name
+    )
+
+
+def StatelessRandomUniformInt(
+    *,
+    shape: TensorLike,
+    seed: TensorLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Draw integers in [`minval`, `maxval`) from `seed`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type T: int32, int64
+    seed : tensor of type Tseed: int32, int64
+    minval : tensor of type dtype: int32, int64
+    maxval : tensor of type dtype
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatelessRandomUniformInt", [shape, seed, minval, maxval], {}, name)
+
+
+def stateless_random_uniform_int(
+    shape: TensorLike,
+    seed: TensorLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Draw integers in [`minval`, `maxval`) from `seed`'s stream.
+
+    See `StatelessRandomUniformInt`.
+    """
+    return _apply("StatelessRandomUniformInt", [shape, seed, minval, maxval], {}, name)
+
+
+def StatelessRandomUniformIntV2(
+    *,
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Draw integers in [`minval`, `maxval`) from `key` and `counter`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type Tshape: int32, int64
+    key : tensor of uint64
+    counter : tensor of uint64
+    alg : tensor of int32
+    minval : tensor of type dtype: int32, int64, uint32, uint64
+    maxval : tensor of type dtype
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply(
+        "StatelessRandomUniformIntV2", [shape, key, counter, alg, minval, maxval], {}, name
+    )
+
+
+def stateless_random_uniform_int_v2(
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Draw integers in [`minval`, `maxval`) from `key` and `counter`'s stream.
+
+    See `StatelessRandomUniformIntV2`.
+    """
+    return _apply(
+        "StatelessRandomUniformIntV2", [shape, key, counter, alg, minval, maxval], {}, name
+    )
+
+
+def StatelessRandomUniformV2(
+    *,
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw floats in [0, 1) from `key` and `counter`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type Tshape: int32, int64
+    key : tensor of uint64
+    counter : tensor of uint64
+    alg : tensor of int32
+    dtype : one of float16, bfloat16, float32, float64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatelessRandomUniformV2", [shape, key, counter, alg], {"dtype": dtype}, name)
+
+
+def stateless_random_uniform_v2(
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw floats in [0, 1) from `key` and `counter`'s stream.
+
+    See `StatelessRandomUniformV2`.
+    """
+    return _apply("StatelessRandomUniformV2", [shape, key, counter, alg], {"dtype": dtype}, name)
+
+
+def StatelessTruncatedNormal(
+    *,
+    shape: TensorLike,
+    seed: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers in (-2, 2) from `seed`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type T: int32, int64
+    seed : tensor of type Tseed: int32, int64
+    dtype : one of float16, bfloat16, float32, float64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatelessTruncatedNormal", [shape, seed], {"dtype": dtype}, name)
+
+
+def stateless_truncated_normal(
+    shape: TensorLike,
+    seed: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers in (-2, 2) from `seed`'s stream.
+
+    See `StatelessTruncatedNormal`.
+    """
+    return _apply("StatelessTruncatedNormal", [shape, seed], {"dtype": dtype}, name)
+
+
+def StatelessTruncatedNormalV2(
+    *,
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers in (-2, 2) from `key` and `counter`'s stream.
+
+    Parameters
+    ----------
+    shape : tensor of type Tshape: int32, int64
+    key : tensor of uint64
+    counter : tensor of uint64
+    alg : tensor of int32
+    dtype : one of float16, bfloat16, float32, float64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatelessTruncatedNormalV2", [shape, key, counter, alg], {"dtype": dtype}, name)
+
+
+def stateless_truncated_normal_v2(
+    shape: TensorLike,
+    key: TensorLike,
+    counter: TensorLike,
+    alg: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers in (-2, 2) from `key` and `counter`'s stream.
+
+    See `StatelessTruncatedNormalV2`.
+    """
+    return _apply("StatelessTruncatedNormalV2", [shape, key, counter, alg], {"dtype": dtype}, name)
+
+
 def StopGradient(*, input: TensorLike, name: str | None = None) -> Tensor:
     """Return `input`, as a constant for gradients.
 
@@ -3446,6 +5929,85 @@ def strided_slice(
     return _apply(
         "StridedSlice",
         [input, begin, end, strides],
+        {
+            "begin_mask": begin_mask,
+            "end_mask": end_mask,
+            "ellipsis_mask": ellipsis_mask,
+            "new_axis_mask": new_axis_mask,
+            "shrink_axis_mask": shrink_axis_mask,
+        },
+        name,
+    )
+
+
+def StridedSliceGrad(
+    *,
+    shape: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    dy: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Return zeros of `shape`, with `dy` in the part that StridedSlice would take.
+
+    Parameters
+    ----------
+    shape : tensor of type Index: int32, int64
+    begin : tensor of type Index
+    end : tensor of type Index
+    strides : tensor of type Index
+    dy : tensor of type T
+    begin_mask : int, optional
+    end_mask : int, optional
+    ellipsis_mask : int, optional
+    new_axis_mask : int, optional
+    shrink_axis_mask : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "StridedSliceGrad",
+        [shape, begin, end, strides, dy],
+        {
+            "begin_mask": begin_mask,
+            "end_mask": end_mask,
+            "ellipsis_mask": ellipsis_mask,
+            "new_axis_mask": new_axis_mask,
+            "shrink_axis_mask": shrink_axis_mask,
+        },
+        name,
+    )
+
+
+def strided_slice_grad(
+    shape: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    dy: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Return zeros of `shape`, with `dy` in the part that StridedSlice would take.
+
+    See `StridedSliceGrad`.
+    """
+    return _apply(
+        "StridedSliceGrad",
+        [shape, begin, end, strides, dy],
         {
             "begin_mask": begin_mask,
             "end_mask": end_mask,
@@ -3582,6 +6144,58 @@ def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> T
     return _apply("Tile", [input, multiples], {}, name)
 
 
+class TopKV2Output(_t.NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def TopKV2(
+    *,
+    input: TensorLike,
+    k: TensorLike,
+    sorted: bool | None = True,
+    index_type: DTypeLike | None = _dtypes.int32,
+    name: str | None = None,
+) -> TopKV2Output:
+    """Return the `k` largest values along the last axis, in falling order, and their indices.
+
+    Among equal values the lower index comes first. NaN comes last.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    k : tensor of type Tk: int16, int32, int64
+    sorted : bool, optional
+    index_type : one of int16, int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    values : tensor of type T
+    indices : tensor of type index_type
+    """
+    return TopKV2Output(
+        *_apply("TopKV2", [input, k], {"sorted": sorted, "index_type": index_type}, name)
+    )
+
+
+def top_kv2(
+    input: TensorLike,
+    k: TensorLike,
+    sorted: bool | None = True,
+    index_type: DTypeLike | None = _dtypes.int32,
+    name: str | None = None,
+) -> TopKV2Output:
+    """Return the `k` largest values along the last axis, in falling order, and their indices.
+
+    See `TopKV2`.
+    """
+    return TopKV2Output(
+        *_apply("TopKV2", [input, k], {"sorted": sorted, "index_type": index_type}, name)
+    )
+
+
 def Transpose(*, x: TensorLike, perm: TensorLike, name: str | None = None) -> Tensor:
     """Reorder the axes: axis i of the result is axis `perm[i]` of `x`.
 
@@ -3604,6 +6218,45 @@ def transpose(x: TensorLike, perm: TensorLike, name: str | None = None) -> Tenso
     See `Transpose`.
     """
     return _apply("Transpose", [x, perm], {}, name)
+
+
+def TruncatedNormal(
+    *,
+    shape: TensorLike,
+    dtype: DTypeLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers in (-2, 2) from the op's own stream.
+
+    Parameters
+    ----------
+    shape : tensor of type T: int32, int64
+    dtype : one of float16, bfloat16, float32, float64
+    seed : int, optional
+    seed2 : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("TruncatedNormal", [shape], {"dtype": dtype, "seed": seed, "seed2": seed2}, name)
+
+
+def truncated_normal(
+    shape: TensorLike,
+    dtype: DTypeLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers in (-2, 2) from the op's own stream.
+
+    See `TruncatedNormal`.
+    """
+    return _apply("TruncatedNormal", [shape], {"dtype": dtype, "seed": seed, "seed2": seed2}, name)
 
 
 class UniqueOutput(_t.NamedTuple):
@@ -3667,6 +6320,96 @@ def unpack(
     See `Unpack`.
     """
     return _apply("Unpack", [value], {"num": num, "axis": axis}, name)
+
+
+def UnsortedSegmentMax(
+    *, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the maximum of the slices of `data` for each id that is not negative.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    segment_ids : tensor of type Tindices: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("UnsortedSegmentMax", [data, segment_ids, num_segments], {}, name)
+
+
+def unsorted_segment_max(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the maximum of the slices of `data` for each id that is not negative.
+
+    See `UnsortedSegmentMax`.
+    """
+    return _apply("UnsortedSegmentMax", [data, segment_ids, num_segments], {}, name)
+
+
+def UnsortedSegmentMin(
+    *, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the minimum of the slices of `data` for each id that is not negative.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    segment_ids : tensor of type Tindices: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("UnsortedSegmentMin", [data, segment_ids, num_segments], {}, name)
+
+
+def unsorted_segment_min(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the minimum of the slices of `data` for each id that is not negative.
+
+    See `UnsortedSegmentMin`.
+    """
+    return _apply("UnsortedSegmentMin", [data, segment_ids, num_segments], {}, name)
+
+
+def UnsortedSegmentSum(
+    *, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the sum of the slices of `data` for each id that is not negative.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    segment_ids : tensor of type Tindices: int16, int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("UnsortedSegmentSum", [data, segment_ids, num_segments], {}, name)
+
+
+def unsorted_segment_sum(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the sum of the slices of `data` for each id that is not negative.
+
+    See `UnsortedSegmentSum`.
+    """
+    return _apply("UnsortedSegmentSum", [data, segment_ids, num_segments], {}, name)
 
 
 def Where(*, condition: TensorLike, name: str | None = None) -> Tensor:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.interface import Argument, Attr, Interface
-from pixgraph._src.core.registry import Op
+from pixgraph._src.core.registry import OWN_PREFIX, Op
 from pixgraph._src.core.shapes import TensorShape
 
 # Where TensorFlow's Python arguments differ from the names in the OpDef.
@@ -69,12 +69,15 @@ class _Parameter(NamedTuple):
 
 def generate(ops: Iterable[Op]) -> str:
     """Return the source of the module, for a formatter to lay out."""
-    ordered = sorted(ops, key=lambda op: op.name)
+    ordered = sorted(
+        (op for op in ops if not op.name.startswith(OWN_PREFIX)), key=lambda op: op.name
+    )
     names = sorted(name for op in ordered for name in _wrapper_names(op.name))
     return "\n\n".join([_HEADER, f"__all__ = {names!r}", *map(_wrappers, ordered)]) + "\n"
 
 
 def _wrapper_names(op_name: str) -> tuple[str, str]:
+    op_name = op_name.replace(">", "")  # As in Addons>Resampler.
     snake = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", op_name).lower()
     return _identifier(op_name), _identifier(snake)
 
@@ -104,7 +107,7 @@ def _wrappers(op: Op) -> str:
 
     definitions = []
     if len(interface.outputs) > 1:
-        result = f"{op.name}Output"
+        result = f"{_wrapper_names(op.name)[0]}Output"
         fields = [f"    {_identifier(a.name)}: {_output_type(a)}\n" for a in interface.outputs]
         definitions.append(f"class {result}(_t.NamedTuple):\n{''.join(fields)}")
         call = f"{result}(*{call})"

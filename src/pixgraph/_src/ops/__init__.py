@@ -9,7 +9,11 @@ from pixgraph._src.ops import (
     joining,
     layout,
     linalg,
+    padding,
     plumbing,
+    random,
     reductions,
+    scattering,
     selection,
+    windows,
 )

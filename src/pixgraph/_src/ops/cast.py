@@ -9,6 +9,7 @@ from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
+from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import unchanged
 
 
@@ -39,6 +40,11 @@ def Cast(x: Array, *, SrcT: DType, DstT: DType, Truncate: bool) -> Array:
 @Cast.value
 def _(x: Operand, *, SrcT: DType, DstT: DType) -> Any:
     return x.value if {SrcT, DstT} <= {dtypes.int32, dtypes.int64} else None
+
+
+@Cast.gradient("x")
+def _(g: Tensor, x: Tensor) -> Tensor:
+    return Cast(g, DstT=x.dtype)
 
 
 def _mantissa_bits(dtype: DType) -> int:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
 
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import Op, Rule
 from pixgraph._src.core.shapes import Dim, Dims, Shape, compatible, describe, merge
 
 NUMBERS = "{floats, complexes, signed, unsigned}"
@@ -61,6 +67,34 @@ def unknown_sizes(rank: int | None) -> Shape:
 def splice(dims: Dims, axis: int, *sizes: Dim, remove: int = 1) -> Dims:
     """Return `dims` with `sizes` in place of the dimension at `axis`."""
     return (*dims[:axis], *sizes, *dims[axis + remove :])
+
+
+def along(x: Array, axis: int, key: int | slice) -> Array:
+    return x[*[slice(None)] * (axis % x.ndim), key, ...]
+
+
+def scatter(count: int, ids: Array, slices: Array, combine: str = "add", start: Any = 0) -> Array:
+    """Combine `slices[i]` into slice `ids[i]` of `count` new ones, in order of i."""
+    inner = slices.shape[ids.ndim :]
+    size = math.prod(inner)
+    combined = np.full(count * size, start, slices.dtype)
+    # NumPy is many times as fast on single elements as on slices.
+    places = ids.reshape(-1, 1).astype(np.intp, copy=False) * size + np.arange(size)
+    getattr(np, combine).at(combined, places.ravel(), slices.ravel())
+    return combined.reshape(count, *inner)
+
+
+def with_native(define: Callable[[Rule], Op], portable: Rule, native: Rule) -> Callable[[Rule], Op]:
+    """Define an op whose two kernels differ only in a function that is their first argument."""
+
+    def both(kernel: Rule) -> Op:
+        first = functools.partial(kernel, portable)
+        first.__doc__ = kernel.__doc__
+        definition = define(first)
+        definition.native(functools.partial(kernel, native))
+        return definition
+
+    return both
 
 
 def widen_halves(x: Array) -> Array:

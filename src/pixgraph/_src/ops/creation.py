@@ -10,8 +10,10 @@ from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import op
+from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Shape
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import cast, reshaped_like, sum_of_all
 from pixgraph._src.ops.common import INDEX, as_sizes, unchanged
 
 
@@ -33,6 +35,11 @@ def _(dims: Operand, value: Operand) -> Shape:
     return as_sizes(dims.at_least_vector())
 
 
+@Fill.gradient("value")
+def _(g: Tensor, dims: Tensor, value: Tensor) -> Tensor:
+    return reshaped_like(sum_of_all(g), value)
+
+
 @op("ZerosLike", ["x: T"], ["y: T"], ["T: type"], shape=unchanged, self_checking=True)
 def ZerosLike(x: Array, *, T: DType) -> Array:
     """Return zeros, or empty strings, with the shape and dtype of `x`."""
@@ -50,6 +57,10 @@ def ZerosLike(x: Array, *, T: DType) -> Array:
 def OnesLike(x: Array) -> Array:
     """Return ones with the shape and dtype of `x`."""
     return namespace(x).ones_like(x)
+
+
+ZerosLike.flat_in("x")
+OnesLike.flat_in("x")
 
 
 @op(
@@ -70,6 +81,14 @@ def Range(start: float, limit: float, delta: float, *, Tidx: DType) -> Array:
 def _(start: Operand, limit: Operand, delta: Operand, *, Tidx: DType) -> Shape:
     values = start.scalar(), limit.scalar(), delta.scalar()
     return (None if None in values else _range_length(*values, Tidx),)
+
+
+Range.flat_in("limit")
+
+
+@Range.gradient("start", "delta")
+def _(g: Tensor, *_: Tensor) -> tuple[Tensor, Tensor]:
+    return sum_of_all(g), sum_of_all(g * cast(Range(0, ops.Size(g), 1), g.dtype))
 
 
 def _range_length(start: float, limit: float, delta: float, dtype: DType) -> int:

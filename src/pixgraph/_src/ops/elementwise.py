@@ -8,8 +8,10 @@ from collections.abc import Callable
 
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import Op, Rule, op
+from pixgraph._src.core.registry import Op, Rule, op, ops
 from pixgraph._src.core.shapes import Shape
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import only_where, unbroadcast
 from pixgraph._src.ops.common import (
     NUMBERS,
     broadcast,
@@ -160,6 +162,78 @@ def _(x: Array, y: Array) -> None:
         raise ValueError("integer division by zero.")
 
 
+def _unary_gradient(of: Op, slope: Rule) -> None:
+    of.gradient("x")(lambda g, x, *, result: slope(g, x, result))
+
+
+def _binary_gradient(of: Op, *slopes: Rule, inputs: str = "xy") -> None:
+    def rule(position: int) -> Rule:
+        return lambda g, *xy, result: unbroadcast(slopes[position](g, *xy, result), xy[position])
+
+    for position, name in enumerate(inputs):
+        of.gradient(name)(rule(position))
+
+
+def _by_base(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
+    return g * y * x ** only_where(NotEqual(y, 0), y - 1)  # 0 ** 0 has the slope 0, and not NaN.
+
+
+def _by_exponent(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
+    return g * z * Log(ops.SelectV2(x > 0, x, 1))
+
+
+# From the upstream gradient g, the input x and the output y.
+_unary_gradient(Abs, lambda g, x, y: g * Sign(x))
+_unary_gradient(Neg, lambda g, x, y: -g)
+_unary_gradient(Sign, lambda g, x, y: ops.ZerosLike(g))
+_unary_gradient(Square, lambda g, x, y: g * (2 * x))
+_unary_gradient(Sqrt, lambda g, x, y: 0.5 * g / y)
+_unary_gradient(Rsqrt, lambda g, x, y: -0.5 * g * y / x)
+_unary_gradient(Reciprocal, lambda g, x, y: -g * y * y)
+_unary_gradient(Exp, lambda g, x, y: g * y)
+_unary_gradient(Expm1, lambda g, x, y: g * Exp(x))
+_unary_gradient(Log, lambda g, x, y: g / x)
+_unary_gradient(Log1p, lambda g, x, y: g / (1 + x))
+_unary_gradient(Sin, lambda g, x, y: g * Cos(x))
+_unary_gradient(Cos, lambda g, x, y: -g * Sin(x))
+_unary_gradient(Tan, lambda g, x, y: g * (1 + y * y))
+_unary_gradient(Asin, lambda g, x, y: g * Rsqrt(1 - x * x))
+_unary_gradient(Acos, lambda g, x, y: -g * Rsqrt(1 - x * x))
+_unary_gradient(Atan, lambda g, x, y: g / (1 + x * x))
+_unary_gradient(Tanh, lambda g, x, y: g * (1 - y * y))
+_unary_gradient(Sigmoid, lambda g, x, y: g * y * (1 - y))
+for _staircase in (Floor, Ceil, Rint, Round, FloorDiv):
+    _staircase.flat_in("x", "y")
+
+# For each of the inputs x and y, from those, g and the output z. Ties go to x.
+_binary_gradient(Add, lambda g, *_: g, lambda g, *_: g)
+_binary_gradient(AddV2, lambda g, *_: g, lambda g, *_: g)
+_binary_gradient(Sub, lambda g, *_: g, lambda g, *_: -g)
+_binary_gradient(Mul, lambda g, x, y, z: g * y, lambda g, x, y, z: g * x)
+_binary_gradient(Div, lambda g, x, y, z: g / y, lambda g, x, y, z: -g * z / y)
+_binary_gradient(RealDiv, lambda g, x, y, z: g / y, lambda g, x, y, z: -g * z / y)
+_binary_gradient(
+    DivNoNan, lambda g, x, y, z: DivNoNan(g, y), lambda g, x, y, z: DivNoNan(-g * z, y)
+)
+_binary_gradient(FloorMod, lambda g, *_: g, lambda g, x, y, z: -g * Rint((x - z) / y))
+_binary_gradient(Pow, _by_base, _by_exponent)
+_binary_gradient(
+    Atan2,
+    lambda g, y, x, z: g * x / (x * x + y * y),
+    lambda g, y, x, z: -g * y / (x * x + y * y),
+    inputs="yx",
+)
+_binary_gradient(
+    Maximum, lambda g, x, y, z: only_where(x >= y, g), lambda g, x, y, z: only_where(x < y, g)
+)
+_binary_gradient(
+    Minimum, lambda g, x, y, z: only_where(x <= y, g), lambda g, x, y, z: only_where(x > y, g)
+)
+_binary_gradient(
+    SquaredDifference, lambda g, x, y, z: 2 * g * (x - y), lambda g, x, y, z: 2 * g * (y - x)
+)
+
+
 def _equality(name: str, compare: Rule, summary: str) -> Op:
     def shape(x: Operand, y: Operand, *, incompatible_shape_error: bool) -> Shape:
         if incompatible_shape_error:
@@ -199,3 +273,8 @@ NotEqual = _equality("NotEqual", operator.ne, "Return `x != y`.")
 def AddN(inputs: list[Array]) -> Array:
     """Return the sum of tensors of one shape."""
     return functools.reduce(operator.add, inputs)
+
+
+@AddN.gradient("inputs")
+def _(g: Tensor, inputs: list[Tensor]) -> list[Tensor]:
+    return [g] * len(inputs)

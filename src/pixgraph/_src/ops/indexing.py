@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import op
+from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Dim, Shape, compatible, merge
-from pixgraph._src.ops.common import INDEX, unknown_sizes
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import cast, sum_over_copies
+from pixgraph._src.ops.common import INDEX, as_sizes, unknown_sizes
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
@@ -40,7 +43,9 @@ def StridedSlice(
 
 
 @StridedSlice.shape
-def _(x: Operand, begin: Operand, end: Operand, strides: Operand, **masks: Any) -> Shape:
+def _sliced_shape(
+    x: Operand, begin: Operand, end: Operand, strides: Operand, **masks: Any
+) -> Shape:
     (length,) = strides.with_shape(*end.with_shape(*begin.with_rank(1)))
     if length is None:
         return None
@@ -65,6 +70,43 @@ def _(x: Operand, begin: Operand, end: Operand, strides: Operand, **masks: Any) 
         elif not -size <= entry < size:
             raise ValueError(f"index {entry} is out of range for an axis of size {size}.")
     return tuple(dims)
+
+
+@StridedSlice.gradient("input")
+def _(g: Tensor, x: Tensor, *bounds: Tensor, **masks: Any) -> Tensor:
+    indices = (cast(vector, dtypes.int64) for vector in (ops.Shape(x), *bounds))
+    return StridedSliceGrad(*indices, g, **masks)
+
+
+@op(
+    "StridedSliceGrad",
+    ["shape: Index", "begin: Index", "end: Index", "strides: Index", "dy: T"],
+    ["output: T"],
+    ["T: type", f"Index: {INDEX}", *(f"{mask}: int = 0" for mask in _MASKS)],
+    static=["shape", "begin", "end", "strides"],
+)
+def StridedSliceGrad(
+    shape: list[int], begin: list[int], end: list[int], strides: list[int], dy: Array, **masks: Any
+) -> Array:
+    """Return zeros of `shape`, with `dy` in the part that StridedSlice would take."""
+    result = np.zeros(shape, dy.dtype)
+    result[_subscript(begin, end, strides, masks)] = dy
+    return result
+
+
+@StridedSliceGrad.shape
+def _(
+    shape: Operand, begin: Operand, end: Operand, strides: Operand, dy: Operand, **masks: Any
+) -> Shape:
+    whole = Operand("shape", as_sizes(shape))
+    if (part := _sliced_shape(whole, begin, end, strides, **masks)) is not None:
+        dy.with_shape(*part)
+    return whole.shape
+
+
+@StridedSliceGrad.gradient("dy")
+def _(g: Tensor, *inputs: Tensor, **masks: Any) -> Tensor:
+    return StridedSlice(g, *inputs[1:4], **masks)
 
 
 def _subscript(
@@ -119,6 +161,12 @@ def _(x: Operand, begin: Operand, size: Operand) -> Shape:
         rest = None if limit is None or start is None else limit - start
         dims.append(rest if count == -1 else count)
     return tuple(dims)
+
+
+@Slice.gradient("input")
+def _(g: Tensor, x: Tensor, begin: Tensor, size: Tensor) -> Tensor:
+    before = cast(begin, dtypes.int32)
+    return ops.Pad(g, ops.Pack([before, ops.Shape(x) - ops.Shape(g) - before], axis=1))
 
 
 @op(
@@ -178,6 +226,11 @@ def _(params: Operand, indices: Operand, axis: Operand) -> Any:
 @GatherV2.check
 def _(params: Array, indices: Array, axis: int) -> None:
     check_indices("indices", indices, params.shape[axis])
+
+
+@GatherV2.gradient("params")
+def _(g: Tensor, params: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int) -> Tensor:
+    return sum_over_copies(g, params, lambda x: GatherV2(x, indices, axis, batch_dims=batch_dims))
 
 
 def check_indices(name: str, indices: Array, limit: int) -> None:

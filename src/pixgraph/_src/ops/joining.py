@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import op
+from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Dim, Shape, compatible, merge
-from pixgraph._src.ops.common import INDEX, common_shape, splice, unknown_sizes
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import cast
+from pixgraph._src.ops.common import INDEX, along, common_shape, splice, unknown_sizes
 
 
 @op(
@@ -34,6 +37,11 @@ def _(values: list[Operand], *, axis: int) -> Shape:
     return splice(element.shape, element.axis(axis, extra=1), len(values), remove=0)
 
 
+@Pack.gradient("values")
+def _(g: Tensor, values: list[Tensor], *, axis: int) -> list[Tensor]:
+    return list(Unpack(g, num=len(values), axis=axis))
+
+
 @op(
     "Unpack",
     ["value: T"],
@@ -43,7 +51,7 @@ def _(values: list[Operand], *, axis: int) -> Shape:
 )
 def Unpack(value: Array, *, axis: int) -> list[Array]:
     """Return the `num` slices of `value` along an axis, each without that axis."""
-    return [_along(value, axis, index) for index in range(value.shape[axis])]
+    return [along(value, axis, index) for index in range(value.shape[axis])]
 
 
 @Unpack.shape
@@ -53,6 +61,11 @@ def _(value: Operand, *, num: int, axis: int) -> list[Shape]:
     if value.shape[value.axis(axis)] not in (num, None):
         raise value.refuse(f"have size {num} on axis {axis}")
     return [splice(value.shape, value.axis(axis))] * num
+
+
+@Unpack.gradient("value")
+def _(gs: list[Tensor], value: Tensor, *, axis: int) -> Tensor:
+    return Pack(gs, axis=axis)
 
 
 @op(
@@ -85,6 +98,13 @@ def _(values: list[Operand], axis: Operand) -> Shape:
     return splice(others or (), position, total, remove=0)
 
 
+@ConcatV2.gradient("values")
+def _(g: Tensor, values: list[Tensor], axis: Tensor) -> list[Tensor]:
+    axis = cast(ops.Reshape(axis, []), dtypes.int32)
+    sizes = [ops.Shape(value)[axis] for value in values]
+    return list(SplitV(g, sizes, axis, num_split=len(values)))
+
+
 @op(
     "Split",
     ["split_dim: int32", "value: T"],
@@ -109,6 +129,11 @@ def _(axis: Operand, value: Operand, *, num_split: int) -> list[Shape]:
     return [splice(value.shape, position, size and size // num_split)] * num_split
 
 
+@Split.gradient("value")
+def _(gs: list[Tensor], axis: Tensor, value: Tensor) -> Tensor:
+    return ConcatV2(gs, axis) if len(gs) > 1 else gs[0]
+
+
 @op(
     "SplitV",
     ["value: T", "size_splits: Tlen", "split_dim: int32"],
@@ -131,13 +156,14 @@ def _(value: Operand, sizes: Operand, axis: Operand, *, num_split: int) -> list[
     return [splice(value.shape, position, n) for n in _part_sizes(parts, value.shape[position])]
 
 
-def _along(x: Array, axis: int, key: int | slice) -> Array:
-    return x[*[slice(None)] * (axis % x.ndim), key, ...]
+@SplitV.gradient("value")
+def _(gs: list[Tensor], value: Tensor, sizes: Tensor, axis: Tensor) -> Tensor:
+    return ConcatV2(gs, axis) if len(gs) > 1 else gs[0]
 
 
 def _cut(x: Array, sizes: list[int], axis: int) -> list[Array]:
     bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-    return [_along(x, axis, slice(start, stop)) for start, stop in bounds]
+    return [along(x, axis, slice(start, stop)) for start, stop in bounds]
 
 
 def _part_sizes(sizes: list[Any], total: Dim) -> list[Any]:

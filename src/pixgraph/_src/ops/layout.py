@@ -12,7 +12,9 @@ from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import count_elements, describe
-from pixgraph._src.ops.common import INDEX, as_sizes, splice, unknown_sizes
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import reshaped_like, sum_over_copies, unbroadcast
+from pixgraph._src.ops.common import INDEX, as_sizes, broadcast_shapes, splice, unknown_sizes
 
 _OUT_TYPE = ["T: type", f"out_type: {INDEX} = DT_INT32"]
 
@@ -136,6 +138,13 @@ def _(x: Operand, *, squeeze_dims: tuple[int, ...]) -> shapes.Shape:
     return tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
 
 
+@Reshape.gradient("tensor")
+@ExpandDims.gradient("input")
+@Squeeze.gradient("input")
+def _(g: Tensor, x: Tensor, *_: Tensor) -> Tensor:
+    return reshaped_like(g, x)
+
+
 @op(
     "Transpose",
     ["x: T", "perm: Tperm"],
@@ -158,6 +167,26 @@ def _(x: Operand, perm: Operand) -> shapes.Shape:
     return tuple(dims[axis] for axis in Operand(x.name, dims).axes(order))
 
 
+@Transpose.gradient("x")
+def _(g: Tensor, x: Tensor, perm: Tensor) -> Tensor:
+    return Transpose(g, InvertPermutation(perm % Size(perm, out_type=perm.dtype)))
+
+
+@op(
+    "InvertPermutation",
+    ["x: T"],
+    ["y: T"],
+    [f"T: {INDEX} = DT_INT32"],
+    shape=lambda x: x.with_rank(1),
+)
+def InvertPermutation(x: Array) -> Array:
+    """Return where each of 0, 1, 2... is in `x`, which must hold each of them once."""
+    places = np.argsort(x)
+    if not np.array_equal(x[places], np.arange(len(x))):
+        raise ValueError(f"x must hold each number below {len(x)} once.")
+    return places
+
+
 @op(
     "ReverseV2",
     ["tensor: T", "axis: Tidx"],
@@ -177,6 +206,11 @@ def _(tensor: Operand, axes: Operand) -> shapes.Shape:
     if tensor.shape is not None and chosen is not None and None not in chosen:
         tensor.axes(chosen)
     return tensor.shape
+
+
+@ReverseV2.gradient("tensor")
+def _(g: Tensor, tensor: Tensor, axes: Tensor) -> Tensor:
+    return ReverseV2(g, axes)
 
 
 @op(
@@ -201,6 +235,11 @@ def _(x: Operand, multiples: Operand) -> shapes.Shape:
     return tuple(map(count_elements, zip(x.with_rank(len(counts)), counts, strict=True)))
 
 
+@Tile.gradient("input")
+def _(g: Tensor, x: Tensor, multiples: Tensor) -> Tensor:
+    return sum_over_copies(g, x, lambda numbers: Tile(numbers, multiples))
+
+
 @op(
     "BroadcastTo",
     ["input: T", "shape: Tidx"],
@@ -222,3 +261,34 @@ def _(x: Operand, shape: Operand) -> shapes.Shape:
         if not shapes.compatible(stretchable, dims[max(len(dims) - len(x.shape), 0) :]):
             raise x.refuse(f"broadcast to {describe(dims)}")
     return dims
+
+
+@BroadcastTo.gradient("input")
+def _(g: Tensor, x: Tensor, shape: Tensor) -> Tensor:
+    return unbroadcast(g, x)
+
+
+@op(
+    "BroadcastGradientArgs",
+    ["s0: T", "s1: T"],
+    ["r0: T", "r1: T"],
+    [f"T: {INDEX} = DT_INT32"],
+    static=["s0", "s1"],
+)
+def BroadcastGradientArgs(first: list[int], second: list[int]) -> tuple[list[int], ...]:
+    """Return the axes over which a gradient is summed, for each of two shapes that broadcast."""
+    if first == second:
+        return [], []
+    rank = max(len(first), len(second))
+    padded = ([1] * (rank - len(shape)) + shape for shape in (first, second))
+    return tuple([axis for axis, size in enumerate(shape) if size == 1] for shape in padded)
+
+
+@BroadcastGradientArgs.shape
+def _(first: Operand, second: Operand) -> tuple[shapes.Shape, ...]:
+    both = [as_sizes(first), as_sizes(second)]
+    broadcast_shapes(both)
+    if any(count_elements(shape) is None for shape in both):
+        return (None,), (None,)
+    found = BroadcastGradientArgs.kernel(first.vector(), second.vector())
+    return tuple((len(axes),) for axes in found)

@@ -1,11 +1,17 @@
-"""Matrix products."""
+"""Matrix products, inverses and solutions."""
 
 from __future__ import annotations
 
-from pixgraph._src.core.kernels import Array
+from typing import Any
+
+import numpy as np
+
+from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import op
-from pixgraph._src.core.shapes import Dims, Shape, compatible, describe
+from pixgraph._src.core.registry import Op, op
+from pixgraph._src.core.shapes import Dims, Shape, compatible, describe, merge
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import unbroadcast
 from pixgraph._src.ops.common import broadcast_shapes, widen_halves
 
 
@@ -56,6 +62,74 @@ def _(x: Operand, y: Operand, *, adj_x: bool, adj_y: bool) -> Shape:
         return None
     batch = broadcast_shapes([left[:-2], right[:-2]]) or ()
     return (*batch, *_product_shape(left[-2:], right[-2:], adj_x, adj_y))
+
+
+def _product_gradients(product: Op, inputs: str, flags: tuple[str, str]) -> None:
+    def multiply(a: Tensor, b: Tensor, *flips: bool) -> Tensor:
+        return product(a, b, **dict(zip(flags, flips, strict=True)))
+
+    @product.gradient(inputs[0])
+    def _(g: Tensor, a: Tensor, b: Tensor, **attrs: bool) -> Tensor:
+        flip_a, flip_b = map(attrs.__getitem__, flags)
+        full = multiply(b, g, flip_b, True) if flip_a else multiply(g, b, False, not flip_b)
+        return unbroadcast(full, a)
+
+    @product.gradient(inputs[1])
+    def _(g: Tensor, a: Tensor, b: Tensor, **attrs: bool) -> Tensor:
+        flip_a, flip_b = map(attrs.__getitem__, flags)
+        full = multiply(g, a, True, flip_a) if flip_b else multiply(a, g, not flip_a, False)
+        return unbroadcast(full, b)
+
+
+_product_gradients(MatMul, "ab", ("transpose_a", "transpose_b"))
+_product_gradients(BatchMatMulV2, "xy", ("adj_x", "adj_y"))
+
+_SOLVER_ATTRS = ["adjoint: bool = false", "T: {half, float, double, complexes}"]
+
+
+def _square_shape(matrices: Operand) -> Shape:
+    dims = matrices.with_rank_at_least(2)
+    if dims is None:
+        return None
+    if not compatible(dims[-1:], dims[-2:-1]):
+        raise matrices.refuse("hold square matrices")
+    return *dims[:-2], *(merge(dims[-1:], dims[-2:-1]) or ()) * 2
+
+
+@op("MatrixSolve", ["matrix: T", "rhs: T"], ["output: T"], _SOLVER_ATTRS)
+def MatrixSolve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
+    """Return x such that `matrix`, or its adjoint, times x is `rhs`, in the last two axes."""
+    matrix = widen_halves(_adjoint(matrix) if adjoint else matrix)
+    try:
+        return namespace(matrix).linalg.solve(matrix, widen_halves(rhs))
+    except np.linalg.LinAlgError:
+        raise ValueError("a matrix is not invertible.") from None
+
+
+@MatrixSolve.shape
+def _(matrix: Operand, rhs: Operand) -> Shape:
+    dims = _square_shape(matrix)
+    return rhs.with_rank_at_least(2) if dims is None else rhs.with_shape(*dims[:-1], None)
+
+
+@MatrixSolve.gradient("matrix", "rhs")
+def _(g: Tensor, matrix: Tensor, rhs: Tensor, *, adjoint: bool, result: Tensor) -> Any:
+    by_rhs = MatrixSolve(matrix, g, adjoint=not adjoint)
+    factors = (result, by_rhs) if adjoint else (by_rhs, result)
+    return -BatchMatMulV2(*factors, adj_y=True), by_rhs
+
+
+@op("MatrixInverse", ["input: T"], ["output: T"], _SOLVER_ATTRS, shape=_square_shape)
+def MatrixInverse(matrix: Array, *, adjoint: bool) -> Array:
+    """Invert the matrices in the last two axes, or their adjoints."""
+    identity = namespace(matrix).eye(matrix.shape[-1], dtype=matrix.dtype)
+    return MatrixSolve.kernel(matrix, identity, adjoint=adjoint)
+
+
+@MatrixInverse.gradient("input")
+def _(g: Tensor, matrix: Tensor, *, adjoint: bool, result: Tensor) -> Tensor:
+    right = BatchMatMulV2(g, result, adj_x=adjoint, adj_y=not adjoint)
+    return -BatchMatMulV2(result, right, adj_x=not adjoint)
 
 
 def _multiply(a: Array, b: Array) -> Array:

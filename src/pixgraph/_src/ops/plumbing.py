@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from pixgraph._src.core import dtypes, shapes
 from pixgraph._src.core.dtypes import DType
@@ -99,6 +99,17 @@ def EnsureShape(x: Array) -> Array:
 @EnsureShape.shape
 def _(x: Operand, *, shape: TensorShape) -> Shape:
     return x.shape if shape.rank is None else x.with_shape(*shape.as_list())
+
+
+StopGradient.flat_in("input")
+
+
+@Identity.gradient("input")
+@IdentityN.gradient("input")
+@EnsureShape.gradient("input")
+@PlaceholderWithDefault.gradient("input")
+def _(g: Any, x: Any) -> Any:
+    return g
 
 
 @op("NoOp")

@@ -12,8 +12,10 @@ from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import Op, op
+from pixgraph._src.core.registry import Op, op, ops
 from pixgraph._src.core.shapes import Shape
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import cast, only_where, widened
 from pixgraph._src.ops.common import (
     INDEX,
     NUMBERS_OR_QUANTIZED,
@@ -83,6 +85,42 @@ Max = _reduction("Max", _ORDERED, lambda x, a: x.max(a, initial=_limit(x, -1)), 
 Min = _reduction("Min", _ORDERED, lambda x, a: x.min(a, initial=_limit(x, 1)), "the smallest value")
 All = _reduction("All", None, lambda x, a: x.all(a), "whether all are true")
 Any_ = _reduction("Any", None, lambda x, a: x.any(a), "whether any is true")
+
+
+def _with_kept_axes(reduced: Tensor, x: Tensor, axes: Tensor) -> Tensor:
+    """Reshape what was reduced from `x`, so that it broadcasts against it."""
+    axes, rank = cast(axes, dtypes.int32), ops.Rank(x)
+    is_reduced = ops.UnsortedSegmentSum(ops.OnesLike(axes), axes % rank, rank) > 0
+    return ops.Reshape(reduced, ops.SelectV2(is_reduced, 1, ops.Shape(x)))
+
+
+@Sum.gradient("input")
+def _spread(g: Tensor, x: Tensor, axes: Tensor) -> Tensor:
+    return ops.BroadcastTo(g if g.ndim == 0 else _with_kept_axes(g, x, axes), ops.Shape(x))
+
+
+@Mean.gradient("input")
+def _(g: Tensor, x: Tensor, axes: Tensor) -> Tensor:
+    before, after = (ops.Size(tensor, out_type=dtypes.int64) for tensor in (x, g))
+    wide = widened(g)
+    return _spread(cast(wide / cast(before // ops.Maximum(after, 1), wide.dtype), g.dtype), x, axes)
+
+
+@Max.gradient("input")
+@Min.gradient("input")
+def _(g: Tensor, x: Tensor, axes: Tensor, *, result: Tensor) -> Tensor:
+    wins, wide = ops.Equal(x, _with_kept_axes(result, x, axes)), widened(g)
+    ties = Sum(cast(wins, wide.dtype), axes, keep_dims=True)
+    return only_where(wins, cast(_with_kept_axes(wide, x, axes) / ties, g.dtype))
+
+
+@Prod.gradient("input")
+def _(g: Tensor, x: Tensor, axes: Tensor) -> Tensor:
+    zeros = cast(ops.Equal(x, 0), x.dtype)
+    nonzero = x + zeros
+    others = Prod(nonzero, axes, keep_dims=True) / nonzero
+    no_other_zero = ops.Equal(Sum(zeros, axes, keep_dims=True), zeros)
+    return only_where(no_other_zero, _with_kept_axes(g, x, axes) * others)
 
 
 def _place_shape(x: Operand, axis: Operand) -> Shape:
@@ -155,3 +193,40 @@ def _scan(name: str, function: str, neutral: int, what: str) -> Op:
 
 Cumsum = _scan("Cumsum", "cumsum", 0, "sums")
 Cumprod = _scan("Cumprod", "cumprod", 1, "products")
+
+
+@Cumsum.gradient("x")
+def _(g: Tensor, x: Tensor, axis: Tensor, *, exclusive: bool, reverse: bool) -> Tensor:
+    return Cumsum(g, axis, exclusive=exclusive, reverse=not reverse)
+
+
+@Cumprod.gradient("x")
+def _(g: Tensor, x: Tensor, axis: Tensor, *, exclusive: bool, reverse: bool) -> Tensor:
+    def times_x(factors: Tensor) -> Tensor:
+        products = Cumprod(factors, axis, exclusive=exclusive, reverse=reverse)
+        return Cumsum(g * products, axis, exclusive=exclusive, reverse=not reverse)
+
+    # The first zero cannot be divided out, so the products are taken again with a 1 in its place.
+    is_zero = ops.Equal(x, 0)
+    first_zero = is_zero & ops.Equal(Cumsum(cast(is_zero, dtypes.int32), axis, reverse=reverse), 1)
+    at_zero = times_x(ops.SelectV2(first_zero, 1, x))
+    return ops.SelectV2(first_zero, at_zero, ops.DivNoNan(times_x(x), x))
+
+
+@op(
+    "Softmax",
+    ["logits: T"],
+    ["softmax: T"],
+    ["T: {floats}"],
+    shape=lambda x: x.with_rank_at_least(1),
+)
+def Softmax(logits: Array) -> Array:
+    """Return `exp(logits)`, scaled to add up to 1 along the last axis."""
+    wide = widen_halves(logits)
+    powers = namespace(wide).exp(wide - wide.max(-1, keepdims=True, initial=-math.inf))
+    return powers * (1 / powers.sum(-1, keepdims=True))
+
+
+@Softmax.gradient("logits")
+def _(g: Tensor, logits: Tensor, *, result: Tensor) -> Tensor:
+    return (g - Sum(g * result, -1, keep_dims=True)) * result

@@ -1,4 +1,4 @@
-"""Ops that choose among values: by a condition, by bounds or by first appearance."""
+"""Ops that choose among values: by a condition, by bounds, by size or by first appearance."""
 
 from __future__ import annotations
 
@@ -6,13 +6,16 @@ import numpy as np
 
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import op
+from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Shape
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import only_where, sum_over_copies, unbroadcast
 from pixgraph._src.ops.common import (
     INDEX,
     NUMBERS_OR_QUANTIZED,
     broadcast,
     common_shape,
+    is_integer,
     widen_halves,
 )
 
@@ -34,6 +37,12 @@ def _(condition: Operand, then: Operand, otherwise: Operand) -> Shape:
     return common_shape([then, otherwise, condition])
 
 
+@Select.gradient("t", "e")
+def _(g: Tensor, condition: Tensor, *_: Tensor) -> tuple[Tensor, Tensor]:
+    zeros = ops.ZerosLike(g)
+    return Select(condition, g, zeros), Select(condition, zeros, g)
+
+
 @op(
     "SelectV2",
     ["condition: bool", "t: T", "e: T"],
@@ -45,6 +54,16 @@ def _(condition: Operand, then: Operand, otherwise: Operand) -> Shape:
 def SelectV2(condition: Array, then: Array, otherwise: Array) -> Array:
     """Take `t` where `condition` holds, else `e`. All three broadcast."""
     return namespace(then).where(condition, then, otherwise)
+
+
+@SelectV2.gradient("t")
+def _(g: Tensor, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
+    return unbroadcast(SelectV2(condition, g, 0), then)
+
+
+@SelectV2.gradient("e")
+def _(g: Tensor, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
+    return unbroadcast(SelectV2(condition, 0, g), otherwise)
 
 
 @op(
@@ -67,6 +86,57 @@ def ClipByValue(x: Array, lowest: Array, highest: Array) -> Array:
 @ClipByValue.shape
 def _(x: Operand, lowest: Operand, highest: Operand) -> Shape:
     return common_shape([x, *(bound for bound in (lowest, highest) if bound.rank)])
+
+
+@ClipByValue.gradient("t")
+def _(g: Tensor, x: Tensor, lowest: Tensor, highest: Tensor) -> Tensor:
+    return only_where((x >= lowest) & (x <= highest), g)
+
+
+@ClipByValue.gradient("clip_value_min", "clip_value_max")
+def _(g: Tensor, x: Tensor, lowest: Tensor, highest: Tensor) -> tuple[Tensor, Tensor]:
+    raised = ops.Minimum(x, highest) < lowest
+    lowered = (x > highest) & ~raised
+    return unbroadcast(only_where(raised, g), lowest), unbroadcast(only_where(lowered, g), highest)
+
+
+@op(
+    "TopKV2",
+    ["input: T", "k: Tk"],
+    ["values: T", "indices: index_type"],
+    [
+        "sorted: bool = true",
+        "T: {floats, signed, unsigned}",
+        "Tk: {int16, int32, int64} = DT_INT32",
+        "index_type: {int16, int32, int64} = DT_INT32",
+    ],
+    static=["k"],
+)
+def TopKV2(x: Array, k: int) -> tuple[Array, Array]:
+    """Return the `k` largest values along the last axis, in falling order, and their indices.
+
+    Among equal values the lower index comes first. NaN comes last.
+    """
+    xp = namespace(x)
+    indices = xp.argsort(~x if is_integer(x) else -widen_halves(x), axis=-1, stable=True)[..., :k]
+    return xp.take_along_axis(x, indices, -1), indices
+
+
+@TopKV2.shape
+def _(x: Operand, k: Operand) -> tuple[Shape, Shape]:
+    dims, count = x.with_rank_at_least(1), k.scalar()
+    if (count or 0) < 0:
+        raise ValueError(f"k must not be negative, got {count}.")
+    if dims is None:
+        return None, None
+    if None not in (count, dims[-1]) and count > dims[-1]:
+        raise x.refuse(f"have {count} or more elements on its last axis")
+    return (*dims[:-1], count), (*dims[:-1], count)
+
+
+@TopKV2.gradient("input")
+def _(gs: tuple[Tensor, Tensor], x: Tensor, k: Tensor, *, result: tuple[Tensor, Tensor]) -> Tensor:
+    return sum_over_copies(gs[0], x, lambda ids: ops.GatherV2(ids, result[1], -1, batch_dims=-1))
 
 
 @op(

@@ -36,7 +36,7 @@ class ConcreteFunction:
         self._specs = specs
         self.graph = Graph()
         self.graph.building_function = True
-        with self.graph.as_default():
+        with self.graph.as_default(), context.without_tapes():
             arguments = {
                 name: nest.map_leaves(functools.partial(_placeholder, name), value)
                 for name, value in specs.items()

@@ -1,7 +1,17 @@
 """TensorFlow 1's graph mode: `import pixgraph.compat.v1 as tf`."""
 
-from pixgraph import contrib as contrib, dtypes as dtypes, errors as errors, raw_ops as raw_ops
+from pixgraph import (
+    contrib as contrib,
+    dtypes as dtypes,
+    errors as errors,
+    linalg as linalg,
+    raw_ops as raw_ops,
+)
+from pixgraph._src.api import gradients as _gradients, random as _random
 from pixgraph._src.api.arithmetic import logical_xor as logical_xor
+from pixgraph._src.api.image.randomised import random_crop as random_crop
+from pixgraph._src.api.image.v1 import extract_image_patches as extract_image_patches
+from pixgraph._src.api.random import truncated_normal as truncated_normal
 from pixgraph._src.api.reductions import cumprod as cumprod
 from pixgraph._src.api.shared import *  # noqa: F403
 from pixgraph._src.api.v1 import (
@@ -14,6 +24,7 @@ from pixgraph._src.api.v1 import (
     expand_dims as expand_dims,
     gather as gather,
     ones_like as ones_like,
+    pad as pad,
     placeholder as placeholder,
     reduce_all as reduce_all,
     reduce_any as reduce_any,
@@ -51,11 +62,16 @@ from pixgraph._src.opgen.generated_ops import (
     is_nan as is_nan,
     log as log,
     log1p as log1p,
+    matrix_inverse as matrix_inverse,
+    matrix_solve as matrix_solve,
     placeholder_with_default as placeholder_with_default,
     reciprocal as reciprocal,
     rint as rint,
     rsqrt as rsqrt,
     squared_difference as squared_difference,
+    unsorted_segment_max as unsorted_segment_max,
+    unsorted_segment_min as unsorted_segment_min,
+    unsorted_segment_sum as unsorted_segment_sum,
 )
 from pixgraph._src.proto.graph_pb2 import GraphDef as GraphDef, NodeDef as NodeDef
 from pixgraph._src.proto.meta_graph_pb2 import (
@@ -64,4 +80,10 @@ from pixgraph._src.proto.meta_graph_pb2 import (
 )
 from pixgraph._src.proto.op_def_pb2 import AttrValue as AttrValue, NameAttrList as NameAttrList
 from pixgraph._src.runtime.session import Session as Session
-from pixgraph.compat.v1 import saved_model as saved_model
+from pixgraph.compat.v1 import image as image, random as random, saved_model as saved_model
+
+gradients = _gradients.gradients_v1
+random_normal = _random.normal
+random_shuffle = _random.shuffle
+random_uniform = _random.uniform
+set_random_seed = _random.set_seed

@@ -1,3 +1,18 @@
 """Image ops. Images are [batch, height, width, channels] unless an op says otherwise."""
 
-from pixgraph._src.ops.image import colour, crop, matching, regions, resize, suppression, warp
+from pixgraph._src.ops.image import (
+    colour,
+    colour_gradients,
+    crop,
+    distance,
+    drawing,
+    matching,
+    regions,
+    resampler,
+    resize,
+    scaling,
+    suppression,
+    warp,
+    warp_gradients,
+    yiq,
+)

@@ -32,7 +32,7 @@ def _adjusted_shape(images: Operand, amount: Operand) -> Shape:
     return images.with_rank_at_least(3)
 
 
-def _adjusted_rgb_shape(images: Operand, amount: Operand) -> Shape:
+def adjusted_rgb_shape(images: Operand, amount: Operand) -> Shape:
     _adjusted_shape(images, amount)
     return _pixels_shape(images)
 
@@ -87,7 +87,7 @@ def _(images: Stage) -> Stage:
     return _native.recolour(images, _native.Colour.HSV_TO_RGB)
 
 
-@op("AdjustHue", ["images: T", "delta: float"], _OUTPUTS, _HALF_OR_FLOAT, shape=_adjusted_rgb_shape)
+@op("AdjustHue", ["images: T", "delta: float"], _OUTPUTS, _HALF_OR_FLOAT, shape=adjusted_rgb_shape)
 def AdjustHue(images: Array, delta: Array) -> Array:
     """Turn the hue of RGB images by `delta`, where 1 is a whole turn.
 
@@ -127,7 +127,7 @@ def _(images: Stage, delta: Array) -> Stage:
     ["images: T", "scale: float"],
     _OUTPUTS,
     _HALF_OR_FLOAT,
-    shape=_adjusted_rgb_shape,
+    shape=adjusted_rgb_shape,
 )
 def AdjustSaturation(images: Array, scale: Array) -> Array:
     """Multiply the saturation of RGB images by `scale`, and clip it to [0, 1]."""

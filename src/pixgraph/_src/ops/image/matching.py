@@ -11,6 +11,7 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Shape
+from pixgraph._src.ops.image.stages import floats
 
 
 @op(
@@ -55,7 +56,7 @@ def _(distances: Operand, num_valid_rows: Operand) -> tuple[Shape, Shape]:
 def _(distances: Array, num_valid_rows: Any, *, top_k: int) -> tuple[Array, Array]:
     row_to_column, column_to_row = (np.full(size, -1, np.int32) for size in distances.shape)
     rows = _valid_rows(num_valid_rows, len(distances))
-    candidates = np.require(distances[:rows], requirements=["C", "A"])
+    candidates = floats(distances[:rows])
     _native.match_greedily(candidates, top_k, row_to_column[:rows], column_to_row)
     return row_to_column, column_to_row
 

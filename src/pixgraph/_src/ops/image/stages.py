@@ -12,6 +12,7 @@ import numpy as np
 
 from pixgraph import _native
 from pixgraph._src.core import dtypes
+from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import Op, R
 
@@ -28,13 +29,16 @@ except ValueError as error:  # Only a warning, since every instruction set gives
 def stage(op: Op) -> Callable[[R], R]:
     """Define an op's native stage: its kernel, with a `Stage` for the image and for the result.
 
-    An eager call is then a chain of that one stage.
+    An eager call is then a chain of that one stage. A rule returns None to leave a dtype to the
+    portable kernel.
     """
 
     def define(rule: R) -> R:
         @functools.wraps(rule)
         def kernel(images: Array, *others: Any, **attrs: Any) -> Array:
-            result = materialize(rule(source(images), *others, **attrs))
+            if (last := rule(source(images), *others, **attrs)) is None:
+                return op.kernel(images, *others, **attrs)
+            result = materialize(last)
             if images.ndim == 4:
                 return result
             return result.reshape(images.shape[:-3] + result.shape[-min(images.ndim, 3) :])
@@ -59,6 +63,16 @@ def materialize(last: _native.Stage) -> Array:
     """Run a chain of stages on the thread pool."""
     memory: Any = _native.materialize(last)
     return np.ndarray(last.shape, dtype_of(last), memory)
+
+
+def converted(images: _native.Stage, dtype: DType) -> _native.Stage:
+    return _native.convert(images, _ELEMENTS[dtype.name])
+
+
+def floats(values: Array) -> Array:
+    """Return an array as the native module takes it: float32, contiguous and aligned."""
+    values = np.ascontiguousarray(values, np.float32)
+    return values if values.flags.aligned else values.copy()
 
 
 def dtype_of(images: _native.Stage) -> np.dtype[Any]:

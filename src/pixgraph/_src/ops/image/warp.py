@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,20 @@ from pixgraph._native import Stage
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
-from pixgraph._src.core.shapes import Shape
+from pixgraph._src.core.shapes import Dims
 from pixgraph._src.ops.common import round_half_away
-from pixgraph._src.ops.image.geometry import output_size
-from pixgraph._src.ops.image.stages import dtype_of, stage
+from pixgraph._src.ops.image.geometry import Pixels, corners, output_size
+from pixgraph._src.ops.image.stages import dtype_of, floats, stage
 
 _INPUTS = ["images: dtype", "transforms: float", "output_shape: int32", "fill_value: float"]
 _OUTPUTS = ["transformed_images: dtype"]
-_ATTRS = [
-    "dtype: {uint8, int32, int64, floats}",
-    "interpolation: string",
-    'fill_mode: string = "CONSTANT"',
-]
+MODE_ATTRS = ["interpolation: string", 'fill_mode: string = "CONSTANT"']
+_ATTRS = ["dtype: {uint8, int32, int64, floats}", *MODE_ATTRS]
 _INTERPOLATIONS = _native.Interpolation.__members__
 _FILL_MODES = _native.FillMode.__members__
 
 
-def _shape(
+def warped_shape(
     images: Operand,
     transforms: Operand,
     output_shape: Operand | None = None,
@@ -35,7 +33,7 @@ def _shape(
     *,
     interpolation: str,
     fill_mode: str = "CONSTANT",
-) -> Shape:
+) -> Dims:
     # The OpDefs leave both strings open, so they are checked here.
     if interpolation not in _INTERPOLATIONS:
         raise ValueError(
@@ -58,7 +56,7 @@ def _shape(
     _INPUTS,
     _OUTPUTS,
     _ATTRS,
-    shape=_shape,
+    shape=warped_shape,
     static=["output_shape", "fill_value"],
 )
 def ImageProjectiveTransformV3(
@@ -81,36 +79,19 @@ def ImageProjectiveTransformV3(
     "NEAREST", "REFLECT" or "WRAP". Where k is 0, the result is `fill_value`.
     """
     xp = namespace(images)
-    batch, height, width, channels = images.shape
-    a0, a1, a2, b0, b1, b2, c0, c1 = transforms.T[..., None, None]
-    y, x = (xp.arange(size).astype(xp.float32) for size in output_shape)
-    y = y[:, None]
-    k = c0 * x + c1 * y + 1
-    source_x = _fold((a0 * x + a1 * y + a2) / k, width, fill_mode)
-    source_y = _fold((b0 * x + b1 * y + b2) / k, height, fill_mode)
+    k, x, y = project(transforms, output_shape)
+    x, y = fold(x, images.shape[2], fill_mode), fold(y, images.shape[1], fill_mode)
     fill = _fill_element(fill_value, images.dtype)
 
-    def tap(row: Array, column: Array) -> Array:
-        if not images.size:
-            return xp.full((batch, *output_shape, channels), fill)
-        inside = (
-            (row >= 0) & (row < np.float64(height)) & (column >= 0) & (column < np.float64(width))
-        )
-        row, column = (xp.where(inside, at, 0).astype(xp.int32) for at in (row, column))
-        return xp.where(
-            inside[..., None], images[xp.arange(batch)[:, None, None], row, column], fill
-        )
-
-    def blend(low: Array, position: Array, first: Array, second: Array) -> Array:
-        first, second = first.astype(xp.float32), second.astype(xp.float32)
+    def blend(position: Array, first: Array, second: Array) -> Array:
+        low, first, second = xp.floor(position), first.astype(xp.float32), second.astype(xp.float32)
         return (low + 1 - position)[..., None] * first + (position - low)[..., None] * second
 
     if interpolation == "NEAREST":
-        warped = tap(round_half_away(source_y), round_half_away(source_x))
+        warped = Pixels.at(round_half_away(y), round_half_away(x), images.shape).read(images, fill)
     else:
-        x0, y0 = xp.floor(source_x), xp.floor(source_y)
-        top, bottom = (blend(x0, source_x, tap(row, x0), tap(row, x0 + 1)) for row in (y0, y0 + 1))
-        warped = _narrow(blend(y0, source_y, top, bottom), images.dtype)
+        taps = [corner.read(images, fill) for corner in corners(x, y, images.shape)]
+        warped = _narrow(blend(y, blend(x, *taps[:2]), blend(x, *taps[2:])), images.dtype)
     return xp.where((k == 0)[..., None], fill, warped)
 
 
@@ -126,10 +107,8 @@ def _stage(
 ) -> Stage:
     fill = _fill_element(fill_value, dtype_of(images)).tobytes()
     height, width = output_shape
-    modes = _INTERPOLATIONS[interpolation], _FILL_MODES[fill_mode]
-    return _native.warp(
-        images, np.require(transforms, requirements=["C", "A"]), height, width, *modes, fill
-    )
+    modes = native_modes(interpolation, fill_mode)
+    return _native.warp(images, floats(transforms), height, width, *modes, fill)
 
 
 @op(
@@ -137,7 +116,7 @@ def _stage(
     _INPUTS[:3],
     _OUTPUTS,
     _ATTRS,
-    shape=_shape,
+    shape=warped_shape,
     static=["output_shape"],
 )
 def ImageProjectiveTransformV2(
@@ -159,7 +138,7 @@ def _(
 
 
 # TensorFlow 1.15's OpDef lacks only bfloat16, which the later versions gained.
-@op("ImageProjectiveTransform", _INPUTS[:2], _OUTPUTS, _ATTRS[:2], shape=_shape)
+@op("ImageProjectiveTransform", _INPUTS[:2], _OUTPUTS, _ATTRS[:2], shape=warped_shape)
 def ImageProjectiveTransform(images: Array, transforms: Array, *, interpolation: str) -> Array:
     """Warp `images` as ImageProjectiveTransformV3 does, keeping their size and filling with 0."""
     return ImageProjectiveTransformV3.kernel(
@@ -173,7 +152,26 @@ def _(images: Stage, transforms: Array, *, interpolation: str) -> Stage:
     return _stage(images, transforms, size, 0, interpolation=interpolation, fill_mode="CONSTANT")
 
 
-def _fold(position: Array, size: int, fill_mode: str) -> Array:
+ImageProjectiveTransformV2.alias("Addons>ImageProjectiveTransformV2")
+
+
+def native_modes(
+    interpolation: str, fill_mode: str
+) -> tuple[_native.Interpolation, _native.FillMode]:
+    return _INTERPOLATIONS[interpolation], _FILL_MODES[fill_mode]
+
+
+def project(transforms: Array, output_shape: Sequence[int]) -> tuple[Array, Array, Array]:
+    """Return the divisor k, and the x and y in the input, of each output pixel."""
+    xp = namespace(transforms)
+    a0, a1, a2, b0, b1, b2, c0, c1 = transforms.T[..., None, None]
+    y, x = (xp.arange(size).astype(xp.float32) for size in output_shape)
+    y = y[:, None]
+    k = c0 * x + c1 * y + 1
+    return k, (a0 * x + a1 * y + a2) / k, (b0 * x + b1 * y + b2) / k
+
+
+def fold(position: Array, size: int, fill_mode: str) -> Array:
     """Move the positions outside [0, size - 1] to where the fill mode reads them."""
     if fill_mode == "CONSTANT":
         return position

@@ -2,8 +2,6 @@
 // it does. Following "nearest free partner" from any start brings ever smaller distances, so it
 // must reach such a pair. Each row and column joins that chain once at most, which keeps the work
 // in proportion to the size of the matrix, with no sort, even if all distances are equal.
-#include "matching.h"
-
 #include <algorithm>
 #include <cmath>
 #include <compare>
@@ -11,6 +9,8 @@
 #include <stdexcept>
 #include <utility>
 #include <vector>
+
+#include "algorithms/algorithms.h"
 
 namespace pixgraph {
 namespace {

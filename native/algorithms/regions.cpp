@@ -1,13 +1,12 @@
-#include "regions.h"
-
 #include <stdexcept>
 
+#include "algorithms/algorithms.h"
 #include "targets.h"
 #include "thread_pool.h"
 
 namespace pixgraph {
 
-Buffer LabelRegions(StagePtr images) {
+Buffer LabelRegions(StagePtr images, bool diagonals) {
   constexpr size_t kPieceWords = 1024;
   const Layout layout = images->layout;
   const size_t size = layout.height * layout.width, words = (size + 63) / 64;
@@ -25,7 +24,7 @@ Buffer LabelRegions(StagePtr images) {
   for (size_t image = 0; image < layout.batch; ++image) {
     const std::byte* pixels = images->pixels() + image * layout.image_bytes();
     ForEachPiece(words, kPieceWords, [&](size_t first, size_t last) {
-      kernels.mark(layout.element, pixels, size, layout.width, first, last, bits);
+      kernels.mark(layout.element, pixels, size, layout.width, diagonals, first, last, bits);
     });
     const uint32_t runs = kernels.count_runs(bits, words);
     const Buffer regions((size_t{runs} + 1) * sizeof(uint32_t));

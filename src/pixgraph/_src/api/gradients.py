@@ -1,0 +1,200 @@
+"""The two ways to ask for gradients: a tape of what ran, and a graph of what will."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from pixgraph._src.core import autodiff, context, nest
+from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.tensor import SymbolicTensor, Tensor
+from pixgraph._src.opgen import generated_ops as ops
+
+
+class UnconnectedGradients(enum.Enum):
+    """What to return for a source that the target does not depend on."""
+
+    NONE = "none"
+    ZERO = "zero"
+
+
+class GradientTape:
+    """Records the ops that run on watched tensors, to differentiate them afterwards.
+
+    A tape gives one set of gradients, unless it is `persistent`. An outer tape records an inner
+    one's `gradient`, which gives second derivatives. pixgraph has no variables, so
+    `watch_accessed_variables` changes nothing.
+
+    >>> x = pg.constant([1.0, 3.0])
+    >>> with pg.GradientTape() as tape:
+    ...     tape.watch(x)
+    ...     loss = pg.reduce_sum(x * x)
+    >>> tape.gradient(loss, x).numpy().tolist()
+    [2.0, 6.0]
+    """
+
+    def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        self._persistent = persistent
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all that was watched and recorded."""
+        self._steps: list[context.Step] = []
+        self._varying: dict[int, Tensor] = {}  # Holding a tensor keeps its identity its own.
+        self._spent = False
+
+    def __enter__(self) -> Self:
+        if self._record in context.thread.tapes:
+            raise ValueError("This tape is recording already.")
+        context.thread.tapes.append(self._record)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        context.thread.tapes.remove(self._record)
+
+    @contextlib.contextmanager
+    def stop_recording(self) -> Iterator[None]:
+        """Leave the ops in a `with` block off the tape."""
+        if self._record not in context.thread.tapes:
+            raise RuntimeError("This tape is not recording.")
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    def watch(self, tensor: Any) -> None:
+        """Record what is computed from a tensor, or from each in a list, tuple or dict."""
+        for leaf in _tensors(tensor, "what is watched"):
+            if leaf.dtype.is_floating or leaf.dtype.is_complex:
+                self._varying[autodiff.identity_of(leaf)] = leaf
+            else:
+                message = f"A tensor of {leaf.dtype.name} has no gradient. Cast it to a float type."
+                warnings.warn(message, stacklevel=2)
+
+    def gradient(
+        self,
+        target: Any,
+        sources: Any,
+        output_gradients: Any = None,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+    ) -> Any:
+        """Return the gradient of the sum of `target`, in the structure of `sources`.
+
+        `output_gradients` weighs the elements of each target. A source that was not watched, or
+        that the target does not depend on, gets None.
+        """
+        if self._spent:
+            raise RuntimeError("This tape has been used. Make it with persistent=True to reuse it.")
+        unconnected = UnconnectedGradients(unconnected_gradients)
+        targets, wanted = _tensors(target, "target"), _tensors(sources, "sources")
+        if isinstance(target, Tensor):
+            output_gradients = [output_gradients]
+        upstream = _upstream(targets, output_gradients)
+        steps = self._steps.copy()
+        watched = [x for x in wanted if autodiff.identity_of(x) in self._varying]
+        if not self._persistent:
+            self.reset()
+            self._spent = True
+        found = autodiff.backpropagate(steps, targets, upstream, watched)
+        by_source = dict(zip(map(id, watched), found, strict=True))
+        return nest.map_leaves(lambda x: _settle(by_source.get(id(x)), x, unconnected), sources)
+
+    def _record(self, step: context.Step) -> None:
+        if moved := autodiff.carriers(step, self._varying):
+            self._varying.update((autodiff.identity_of(y), y) for y in moved)
+            self._steps.append(step)
+
+
+def gradients_v1(
+    ys: Tensor | Sequence[Tensor],
+    xs: Tensor | Sequence[Tensor],
+    grad_ys: Any = None,
+    name: str = "gradients",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: object = None,
+    stop_gradients: Tensor | Sequence[Tensor] | None = None,
+    unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+) -> list[Any]:
+    """Add nodes for the gradient of the sum of `ys`, and return it for each of `xs`.
+
+    `grad_ys` weighs the elements of each y, and `stop_gradients` are taken as constants. The
+    arguments about placement, gating and aggregation change no result, and have no effect.
+
+    >>> tf = pg.compat.v1
+    >>> with tf.Graph().as_default(), tf.Session():
+    ...     x = tf.placeholder(tf.float32)
+    ...     tf.gradients(x * x, x)[0].eval({x: [1, 3]}).tolist()
+    [2.0, 6.0]
+    """
+    targets, sources = _tensors(ys, "ys"), _tensors(xs, "xs")
+    if not all(isinstance(y, SymbolicTensor) for y in targets):
+        raise RuntimeError("gradients() works on a graph. Use pg.GradientTape on concrete tensors.")
+    unconnected = UnconnectedGradients(unconnected_gradients)
+    stops = [] if stop_gradients is None else _tensors(stop_gradients, "stop_gradients")
+    with targets[0].graph.as_default() if targets else contextlib.nullcontext():
+        upstream = _upstream(targets, grad_ys if isinstance(grad_ys, list | tuple) else [grad_ys])
+        found = autodiff.backpropagate(_ancestors(targets), targets, upstream, sources, stops)
+        return [_settle(g, x, unconnected) for g, x in zip(found, sources, strict=True)]
+
+
+def gradients(
+    ys: Tensor | Sequence[Tensor],
+    xs: Tensor | Sequence[Tensor],
+    grad_ys: Any = None,
+    name: str = "gradients",
+    gate_gradients: bool = False,
+    aggregation_method: object = None,
+    stop_gradients: Tensor | Sequence[Tensor] | None = None,
+    unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+) -> list[Any]:
+    """As `pg.compat.v1.gradients`, for use inside a `pg.function`."""
+    return gradients_v1(
+        ys, xs, grad_ys, stop_gradients=stop_gradients, unconnected_gradients=unconnected_gradients
+    )
+
+
+def _tensors(structure: Any, role: str) -> list[Tensor]:
+    leaves = nest.leaves(structure)
+    for leaf in leaves:
+        if not isinstance(leaf, Tensor):
+            raise ValueError(
+                f"{role} must be tensors, got a {type(leaf).__name__}. "
+                "Use pg.convert_to_tensor first, and compute with its result."
+            )
+    return leaves
+
+
+def _upstream(targets: Sequence[Tensor], given: Any) -> list[Tensor | None]:
+    weights = list(given) if isinstance(given, list | tuple) else nest.leaves(given)
+    if len(weights) == 1 and weights[0] is None:
+        weights *= len(targets)
+    if len(weights) != len(targets):
+        raise ValueError(f"There are {len(targets)} targets, and weights for {len(weights)}.")
+    return [
+        None if g is None else ops.broadcast_to(convert_to_tensor(g, y.dtype), ops.shape(y))
+        for g, y in zip(weights, targets, strict=True)
+    ]
+
+
+def _settle(
+    gradient: Tensor | None, source: Tensor, unconnected: UnconnectedGradients
+) -> Tensor | None:
+    if gradient is None and unconnected is UnconnectedGradients.ZERO:
+        return ops.zeros_like(source)
+    return gradient
+
+
+def _ancestors(targets: Sequence[Tensor]) -> list[Operation]:
+    found: set[Operation] = set()
+    waiting = [y.op for y in targets]
+    while waiting:
+        if (node := waiting.pop()) not in found:
+            found.add(node)
+            waiting += [x.op for x in node.inputs]
+    return sorted(found, key=lambda node: node._position)

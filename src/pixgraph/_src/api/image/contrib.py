@@ -1,0 +1,64 @@
+"""The forms that `tf.contrib` had, where their arguments are not Addons'."""
+
+from __future__ import annotations
+
+from pixgraph._src.api.image import flows, transforms as addons
+from pixgraph._src.core.tensor import Tensor, TensorLike
+from pixgraph._src.opgen import generated_ops as ops
+
+
+def transform(
+    images: TensorLike,
+    transforms: TensorLike,
+    interpolation: str = "NEAREST",
+    output_shape: TensorLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """As `pg.addons.image.transform`, filling with 0."""
+    return addons.transform(images, transforms, interpolation, output_shape=output_shape, name=name)
+
+
+def rotate(
+    images: TensorLike, angles: TensorLike, interpolation: str = "NEAREST", name: str | None = None
+) -> Tensor:
+    """As `pg.addons.image.rotate`, filling with 0."""
+    return addons.rotate(images, angles, interpolation, name=name)
+
+
+def translate(
+    images: TensorLike,
+    translations: TensorLike,
+    interpolation: str = "NEAREST",
+    name: str | None = None,
+) -> Tensor:
+    """As `pg.addons.image.translate`, filling with 0."""
+    return addons.translate(images, translations, interpolation, name=name)
+
+
+def compose_transforms(*transforms: TensorLike) -> Tensor:
+    """As `pg.addons.image.compose_transforms`, with an argument for each."""
+    return addons.compose_transforms(transforms)
+
+
+def dense_image_warp(image: TensorLike, flow: TensorLike, name: str = "dense_image_warp") -> Tensor:
+    """As `pg.addons.image.dense_image_warp`."""
+    return flows.dense_image_warp(image, flow, name)
+
+
+def resampler(data: TensorLike, warp: TensorLike, name: str = "resampler") -> Tensor:
+    """As `pg.addons.image.resampler`."""
+    return ops.resampler(data, warp, name)
+
+
+def bipartite_match(
+    distance_mat: TensorLike,
+    num_valid_rows: TensorLike,
+    top_k: int = -1,
+    name: str = "bipartite_match",
+) -> ops.BipartiteMatchOutput:
+    """Match the closest free row and column of a matrix of distances, again and again.
+
+    Returns each row's column and each column's row, with -1 for no match. Only the first
+    `num_valid_rows` rows take part, or all if it is negative. A positive `top_k` caps the matches.
+    """
+    return ops.bipartite_match(distance_mat, num_valid_rows, top_k, name)

@@ -1,0 +1,82 @@
+"""The forms that `tf.image` had in TensorFlow 1, where their arguments differ."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pixgraph._src.api.image import boxes as newer
+from pixgraph._src.api.v1 import either
+from pixgraph._src.core.tensor import Tensor, TensorLike
+from pixgraph._src.opgen import generated_ops as ops
+
+
+def resize_bilinear(
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
+) -> Tensor:
+    """Resize a batch to float32 by blending four pixels. See `pg.raw_ops.ResizeBilinear`."""
+    return ops.resize_bilinear(images, size, align_corners, half_pixel_centers, name)
+
+
+def resize_bicubic(
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
+) -> Tensor:
+    """Resize a batch to float32 by a cubic through 4 x 4 pixels. See `pg.raw_ops.ResizeBicubic`."""
+    return ops.resize_bicubic(images, size, align_corners, half_pixel_centers, name)
+
+
+def resize_nearest_neighbor(
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
+) -> Tensor:
+    """Resize a batch by copying pixels. The dtype stays."""
+    return ops.resize_nearest_neighbor(images, size, align_corners, half_pixel_centers, name)
+
+
+def crop_and_resize(
+    image: TensorLike,
+    boxes: TensorLike,
+    box_ind: TensorLike | None = None,
+    crop_size: Any = None,
+    method: str = "bilinear",
+    extrapolation_value: float = 0,
+    name: str | None = None,
+    box_indices: TensorLike | None = None,
+) -> Tensor:
+    """As `pg.image.crop_and_resize`, where `box_ind` is `box_indices`."""
+    indices = either(box_indices=box_indices, box_ind=box_ind)
+    return newer.crop_and_resize(
+        image, boxes, indices, crop_size, method, extrapolation_value, name
+    )
+
+
+def draw_bounding_boxes(
+    images: TensorLike, boxes: TensorLike, name: str | None = None, colors: TensorLike | None = None
+) -> Tensor:
+    """As `pg.image.draw_bounding_boxes`."""
+    return newer.draw_bounding_boxes(images, boxes, colors, name)
+
+
+def extract_image_patches(
+    images: TensorLike,
+    ksizes: Sequence[int] | None = None,
+    strides: Any = None,
+    rates: Any = None,
+    padding: Any = None,
+    name: str | None = None,
+    sizes: Sequence[int] | None = None,
+) -> Tensor:
+    """As `pg.image.extract_patches`, where `ksizes` is `sizes`."""
+    taps = either(sizes=sizes, ksizes=ksizes)
+    return ops.extract_image_patches(images, taps, strides, rates, padding, name)

@@ -1,0 +1,126 @@
+"""Reverse-mode differentiation. A tape and a graph both come down to a list of steps."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from pixgraph._src.core import interface
+from pixgraph._src.core.context import Step
+from pixgraph._src.core.interface import Argument, Attrs
+from pixgraph._src.core.registry import OPS, ops, with_attrs
+from pixgraph._src.core.tensor import SymbolicTensor, Tensor
+
+
+def identity_of(tensor: Tensor) -> int:
+    """Tell tensors apart. A concrete one and the constant that stands for it are the same."""
+    captured = tensor._captured if isinstance(tensor, SymbolicTensor) else None
+    return id(tensor if captured is None else captured)
+
+
+def carriers(step: Step, varying: Collection[int]) -> list[Tensor]:
+    """Return the outputs of a step that a small change of the `varying` tensors could move."""
+    if not _varying_inputs(step, varying):
+        return []
+    return [y for y in step.outputs if not (y.dtype.is_integer or y.dtype.is_bool)]
+
+
+def backpropagate(
+    steps: Sequence[Step],
+    targets: Sequence[Tensor],
+    upstream: Sequence[Tensor | None],
+    sources: Sequence[Tensor],
+    stops: Sequence[Tensor] = (),
+) -> list[Tensor | None]:
+    """Return each source's gradient, or None where no target depends on it.
+
+    `steps` has each step after those that feed it. An `upstream` of None stands for ones. Nothing
+    flows back through `stops`.
+    """
+    wanted = {identity_of(x) for x in sources if x.dtype.is_floating or x.dtype.is_complex}
+    stopped = set(map(identity_of, stops))
+    varying, on_path = set(wanted), []
+    for step in steps:
+        if moved := set(map(identity_of, carriers(step, varying))) - stopped:
+            varying |= moved
+            on_path.append(step)
+
+    terms: dict[int, list[Tensor]] = {}
+
+    def add(tensor: Tensor, gradient: Tensor) -> None:
+        if tensor.dtype.is_complex:
+            raise NotImplementedError("pixgraph does not differentiate through complex numbers.")
+        if isinstance(gradient, SymbolicTensor):
+            gradient.set_shape(tensor.shape)
+        terms.setdefault(identity_of(tensor), []).append(gradient)
+
+    def total(key: int) -> Tensor | None:
+        own = terms.pop(key, [None])
+        gradient = own[0] if len(own) == 1 else ops.AddN(own)
+        if gradient is not None and key in wanted:
+            terms[key] = [gradient]
+        return gradient
+
+    for target, given in zip(targets, upstream, strict=True):
+        if identity_of(target) in varying:
+            add(target, ops.OnesLike(target) if given is None else given)
+    for step in reversed(on_path):
+        gradients = [None if y in stopped else total(y) for y in map(identity_of, step.outputs)]
+        if any(gradient is not None for gradient in gradients):
+            for tensor, gradient in _pull_back(step, gradients, varying):
+                add(tensor, gradient)
+    return [total(x) if x in wanted else None for x in map(identity_of, sources)]
+
+
+def _varying_inputs(step: Step, varying: Collection[int]) -> set[str]:
+    """Return the names of the inputs that hold a varying tensor, and that the op can feel."""
+    if not any(identity_of(x) in varying for x in step.inputs):
+        return set()
+    op = OPS.get(step.type)
+    if op is None:
+        return {"its inputs"}
+    groups = _grouped(op.interface.inputs, step._attrs, step.inputs)
+    return {
+        argument.name
+        for argument, group in zip(op.interface.inputs, groups, strict=True)
+        if any(identity_of(x) in varying for x in (group if argument.is_list else [group]))
+    } - op.flat_inputs
+
+
+def _pull_back(
+    step: Step, gradients: Sequence[Tensor | None], varying: Collection[int]
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield each varying input of a step, with its share of the outputs' gradients."""
+    needed, op = _varying_inputs(step, varying), OPS.get(step.type)
+    if missing := needed.difference(*op.gradient_rules if op else ()):
+        raise LookupError(
+            f"{step.type} has no gradient for {' and '.join(sorted(missing))}. "
+            "Use pg.stop_gradient to treat its result as a constant."
+        )
+    assert op is not None
+    arguments, attrs = op.interface.inputs, step._attrs
+    inputs = dict(zip(arguments, _grouped(arguments, attrs, step.inputs), strict=True))
+    by_name = {argument.name: argument for argument in arguments}
+
+    def like_outputs(flat: Sequence[Tensor]) -> Any:
+        groups = _grouped(op.interface.outputs, attrs, flat)
+        return groups[0] if len(groups) == 1 else tuple(groups)
+
+    pairs = zip(step.outputs, gradients, strict=True)
+    upstream = like_outputs([ops.ZerosLike(y) if g is None else g for y, g in pairs])
+    result = like_outputs(step.outputs)
+    for names, rule in op.gradient_rules.items():
+        if needed.isdisjoint(names):
+            continue
+        own = [by_name[name] for name in names]
+        bound = with_attrs(rule, attrs, result=result)
+        shares = interface.flatten(own, bound(upstream, *inputs.values()))
+        tensors = [x for a in own for x in (inputs[a] if a.is_list else [inputs[a]])]
+        for tensor, share in zip(tensors, shares, strict=True):
+            if identity_of(tensor) in varying:
+                yield tensor, share
+
+
+def _grouped(arguments: Sequence[Argument], attrs: Attrs, flat: Sequence[Tensor]) -> list[Any]:
+    tensors = list(flat)
+    return [tensors[where] for where in interface.positions(arguments, attrs)]

@@ -1,0 +1,182 @@
+"""The random ops. They differ in their distribution, and in where their stream comes from."""
+
+from __future__ import annotations
+
+import math
+import secrets
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import Op, Rule, op
+from pixgraph._src.core.shapes import Shape
+from pixgraph._src.ops import philox
+from pixgraph._src.ops.common import INDEX, as_sizes, unchanged, with_native
+from pixgraph._src.ops.philox import Blocks, Stream
+
+PHILOX, THREEFRY, AUTO_SELECT = 1, 2, 3
+
+_SEEDS = ["seed: int = 0", "seed2: int = 0"]
+_SEED_TYPE = f"Tseed: {INDEX} = DT_INT64"
+_KEYED = ["shape: Tshape", "key: uint64", "counter: uint64", "alg: int32"]
+_INTEGERS = "{int32, int64, uint32, uint64}"
+_STATIC = ["shape", "seed", "key", "counter", "alg"]
+
+
+class _Progress:
+    """How far the seeded ops have come in their streams."""
+
+    lock = threading.Lock()
+    restarts = 0
+
+
+def restart_streams() -> None:
+    """Make every seeded op start its stream again."""
+    _Progress.restarts += 1
+
+
+def _stream_of_state(blocks: Blocks, length: int, attrs: dict[str, Any]) -> Stream:
+    """Reserve the next `length` blocks of an op's stream."""
+    if not (attrs["seed"] or attrs["seed2"]):  # No state, so a forked process repeats nothing.
+        return Stream(blocks, secrets.randbits(64), secrets.randbits(128))
+    with _Progress.lock:
+        restarts, start = attrs["resources"].get(attrs["instance"], (None, 0))
+        start *= restarts == _Progress.restarts
+        attrs["resources"][attrs["instance"]] = _Progress.restarts, start + length
+    return Stream(blocks, attrs["seed"] % 2**64, philox.joined(0, attrs["seed2"]) + start)
+
+
+def _stream_of_key(blocks: Blocks, key: list[int], counter: list[int], alg: int) -> Stream:
+    if alg not in (PHILOX, AUTO_SELECT):
+        raise ValueError(f"alg must be {PHILOX} or {AUTO_SELECT}, which are Philox, got {alg}.")
+    return Stream(blocks, key[0], philox.joined(*counter[:2]))
+
+
+def _shape(shape: Operand, *others: Operand) -> Shape:
+    for other in others:
+        if other.name == "counter":
+            if other.with_rank(1)[0] in (0, 1):
+                raise other.refuse("have two elements")
+        else:
+            other.with_shape(*{"seed": [2], "key": [1]}.get(other.name, []))
+    return as_sizes(shape)
+
+
+def _random(name: str, *op_def: Sequence[str], **options: Any) -> Callable[[Rule], Op]:
+    define = op(name, *op_def, **{"shape": _shape, "static": _STATIC, **options})
+    return with_native(define, philox.blocks, philox.blocks_natively)
+
+
+class _Distribution(NamedTuple):
+    draw: Rule  # From a stream, a count, and the bounds or else the dtype.
+    what: str
+
+    def define(self, name: str, inputs: list[str], output: str, attrs: list[str]) -> Op:
+        stateful, keyed = attrs[:2] == _SEEDS, inputs[:4] == _KEYED
+        source = "the op's own" if stateful else "`key` and `counter`'s" if keyed else "`seed`'s"
+
+        @_random(
+            name,
+            inputs,
+            [f"output: {output}"],
+            attrs,
+            stateful=stateful,
+            summary=f"Draw {self.what} from {source} stream.",
+        )
+        def kernel(blocks: Blocks, shape: list[int], *others: Any, **attrs: Any) -> Array:
+            count = math.prod(shape)
+            if stateful:
+                stream, bounds = _stream_of_state(blocks, 256 * count, attrs), others
+            elif keyed:
+                stream, bounds = _stream_of_key(blocks, *others[:3]), others[3:]
+            else:
+                stream, bounds = Stream.of_seed(blocks, others[0]), others[1:]
+            return self.draw(stream, count, *bounds or [attrs[output]]).reshape(shape)
+
+        return kernel
+
+    def define_for_floats(self, stateful: str, stateless: str) -> None:
+        floats, sizes = "dtype: {floats} = DT_FLOAT", f"{INDEX} = DT_INT32"
+        self.define(stateful, ["shape: T"], "dtype", [*_SEEDS, "dtype: {floats}", f"T: {INDEX}"])
+        self.define(
+            stateless, ["shape: T", "seed: Tseed"], "dtype", [floats, f"T: {sizes}", _SEED_TYPE]
+        )
+        self.define(f"{stateless}V2", _KEYED, "dtype", [floats, f"Tshape: {sizes}"])
+
+
+_Distribution(Stream.uniform, "floats in [0, 1)").define_for_floats(
+    "RandomUniform", "StatelessRandomUniform"
+)
+_Distribution(Stream.normal, "standard normal numbers").define_for_floats(
+    "RandomStandardNormal", "StatelessRandomNormal"
+)
+_Distribution(Stream.truncated_normal, "standard normal numbers in (-2, 2)").define_for_floats(
+    "TruncatedNormal", "StatelessTruncatedNormal"
+)
+
+_between = _Distribution(Stream.integers_between, "integers in [`minval`, `maxval`)")
+_between.define(
+    "RandomUniformInt",
+    ["shape: T", "minval: Tout", "maxval: Tout"],
+    "Tout",
+    [*_SEEDS, f"Tout: {INDEX}", f"T: {INDEX}"],
+)
+_between.define(
+    "StatelessRandomUniformInt",
+    ["shape: T", "seed: Tseed", "minval: dtype", "maxval: dtype"],
+    "dtype",
+    [f"dtype: {INDEX}", f"T: {INDEX}", _SEED_TYPE],
+)
+_between.define(
+    "StatelessRandomUniformIntV2",
+    [*_KEYED, "minval: dtype", "maxval: dtype"],
+    "dtype",
+    [f"dtype: {_INTEGERS}", f"Tshape: {INDEX} = DT_INT32"],
+)
+_Distribution(Stream.integers, "any integers of `dtype`").define(
+    "StatelessRandomUniformFullIntV2",
+    _KEYED,
+    "dtype",
+    [f"dtype: {_INTEGERS} = DT_UINT64", f"Tshape: {INDEX} = DT_INT32"],
+)
+
+
+@_random(
+    "StatelessRandomGetKeyCounter",
+    ["seed: Tseed"],
+    ["key: uint64", "counter: uint64"],
+    [_SEED_TYPE],
+    shape=lambda seed: ((1,), seed.with_shape(2)),
+)
+def StatelessRandomGetKeyCounter(blocks: Blocks, seed: list[int]) -> tuple[list[int], list[int]]:
+    """Return where the stream of a `seed` of two integers starts."""
+    stream = Stream.of_seed(blocks, seed)
+    return [stream.key], [0, stream.counter >> 64]
+
+
+@op("StatelessRandomGetAlg", [], ["alg: int32"], shape=lambda: (), stateful=True)
+def StatelessRandomGetAlg() -> int:
+    """Return the number that stands for Philox."""
+    return PHILOX
+
+
+@_random(
+    "RandomShuffle",
+    ["value: T"],
+    ["output: T"],
+    [*_SEEDS, "T: type"],
+    shape=unchanged,
+    stateful=True,
+)
+def RandomShuffle(blocks: Blocks, value: Array, **attrs: Any) -> Array:
+    """Put the slices of `value` along its first axis in a random order."""
+    if value.size <= 1 or len(value) <= 1:
+        return value
+    order = list(range(len(value)))
+    words = _stream_of_state(blocks, (len(order) + 2) // 4, attrs).words(len(order) - 1)
+    for at, word in enumerate(words.tolist()):
+        other = at + word % (len(order) - at)
+        order[at], order[other] = order[other], order[at]
+    return value[order]
