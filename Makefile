@@ -41,6 +41,8 @@ generate: .venv/built .venv/group-lint
 
 bench: .venv/built .venv/group-bench
 	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/functions.py
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/overhead.py
 
 clean:

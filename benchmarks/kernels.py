@@ -75,6 +75,34 @@ def components(mask: np.ndarray) -> Workload:
     return Workload(runs, lambda: skimage.measure.label(mask, connectivity=1)[None])
 
 
+def resize_by(op: str, method: int, images: np.ndarray, side: int, **others: Any) -> Workload:
+    dtype = images.dtype if method == cv2.INTER_NEAREST else np.float32
+
+    def opencv() -> list[np.ndarray]:
+        return [
+            np.asarray(cv2.resize(x, (side, side), interpolation=method), dtype) for x in images
+        ]
+
+    return raw(op, opencv, images=images, size=np.int32([side, side]), **others)
+
+
+def suppress(rng: np.random.Generator, keep: int) -> Workload:
+    centres = rng.uniform(0, 1000, (500, 2)).repeat(20, 0) + rng.normal(0, 6, (10000, 2))
+    sizes = rng.uniform(20, 60, centres.shape)
+    boxes = np.float32(np.hstack([centres - sizes / 2, centres + sizes / 2]))
+    scores = np.float32(rng.permutation(len(boxes)) + 1) / len(boxes)
+    rectangles = np.hstack([boxes[:, :2], sizes])
+    return raw(
+        "NonMaxSuppressionV3",
+        lambda: cv2.dnn.NMSBoxes(rectangles, scores, 0.0, 0.5)[:keep],
+        boxes=boxes,
+        scores=scores,
+        max_output_size=keep,
+        iou_threshold=0.5,
+        score_threshold=0.0,
+    )
+
+
 def match(distances: np.ndarray) -> Workload:
     """No peer has this op. The baseline is the sort that a plain greedy matcher starts with."""
 
@@ -106,6 +134,14 @@ def workloads() -> Iterator[tuple[str, Workload, float]]:
     yield "warp u8 nearest", warp(photo, PERSPECTIVE, "NEAREST"), 1.1
     yield "resize u8 down", resize(photo, 224), 1.1
     yield "resize f32 up", resize(batch_f, 1024), 1.1
+    yield "nearest u8 up", resize_by("ResizeNearestNeighbor", cv2.INTER_NEAREST, batch, 1024), 1
+    yield "bicubic f32 up", resize_by("ResizeBicubic", cv2.INTER_CUBIC, batch_f, 1024), 1
+    yield "area u8 down", resize_by("ResizeArea", cv2.INTER_AREA, photo, 224), 1
+    grads = rng.random((8, 224, 224, 3), np.float32)
+    yield "resize grad", raw("ResizeBilinearGrad", grads=grads, original_image=batch_f), 2
+    boxes = np.float32(rng.uniform(0, 0.5, (300, 4)) + np.array([0, 0, 0.5, 0.5]))
+    crops = {"boxes": boxes, "box_ind": np.zeros(300, np.int32), "crop_size": np.int32([64, 64])}
+    yield "crop and resize", raw("CropAndResize", image=photo_f, **crops), 2
     to_hsv = raw("RGBToHSV", lambda: cv2.cvtColor(photo_f[0], cv2.COLOR_RGB2HSV), images=photo_f)
     yield "rgb to hsv", to_hsv, 1.0
     yield "hue", raw("AdjustHue", images=photo_f, delta=0.1), 3
@@ -114,6 +150,8 @@ def workloads() -> Iterator[tuple[str, Workload, float]]:
     yield "components blobs", components(np.uint8(field > 0.01)), 1.5
     yield "components noise", components(np.uint8(rng.random(field.shape) > 0.5)), 1.1
     yield "components classes", components(np.uint8(np.digitize(field, [-0.04, 0, 0.04]))), 1.5
+    yield "nms keep 100", suppress(rng, 100), 1.5
+    yield "nms keep all", suppress(rng, 10000), 5
     yield "match square", match(rng.random((1000, 1000), np.float32)), 3
     yield "match anchors", match(rng.random((100, 20000), np.float32)), 3
 

@@ -12,6 +12,7 @@ def _restore_process_state():
     pg.compat.v1.enable_v2_behavior()
     pg.compat.v1.reset_default_graph()
     pg.set_num_threads(0)
+    pg.random.set_seed(None)
     _native.cap_target(target)
     for name in set(OPS) - ops:
         del OPS[name]

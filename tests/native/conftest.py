@@ -41,9 +41,12 @@ def everywhere():
 
 @pytest.fixture
 def check(everywhere):
-    """Asserts that an op's native kernel equals its portable one everywhere, and returns that."""
+    """Asserts that an op's native kernel equals its portable one everywhere, and returns that.
 
-    def run(name, *inputs, **attrs):
+    `rtol` is for long sums, whose order is NumPy's in the one and the same everywhere in the other.
+    """
+
+    def run(name, *inputs, rtol=0, **attrs):
         op, inputs = OPS[name], [np.asarray(x).view() for x in inputs]
         for array in inputs:
             array.flags.writeable = False
@@ -54,6 +57,8 @@ def check(everywhere):
                 for got, want in zip(results, expected, strict=True):
                     assert (got.shape, got.dtype) == (want.shape, want.dtype)
                     same = (got == want) | ((got != got) & (want != want))
+                    if rtol:
+                        same |= np.abs(got - want) <= rtol * np.abs(want).max(initial=0)
                     assert same.all(), f"{where}: {got[~same]} != {want[~same]} in {want.shape}"
         return expected[0] if len(expected) == 1 else expected
 

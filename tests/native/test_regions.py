@@ -37,3 +37,29 @@ def test_empty_images(check, shape):
 
 def test_awkward_arrays(check, rng, awkward):
     check(OP, awkward(rng.integers(0, 2, (2, 20, 70), np.int32)))
+
+
+def test_diagonals_at_every_width(check, rng):
+    for width in range(1, 71):
+        check("Pixgraph>EightConnectedComponents", rng.integers(0, 3, (2, 9, width), np.uint8))
+
+
+@pytest.mark.parametrize("shape", [(1, 200), (200, 1), (64, 128), (330, 457)])
+@pytest.mark.parametrize("density", [0.2, 0.41, 0.8])
+def test_diagonals_agree_with_scipy(check, rng, shape, density):
+    mask = rng.random(shape) < density
+    expected, _ = scipy.ndimage.label(mask, np.ones((3, 3)))
+    np.testing.assert_array_equal(
+        check("Pixgraph>EightConnectedComponents", mask[None])[0], expected
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 90), (90, 1), (150, 130)])
+@pytest.mark.parametrize("zeros", [0, 0.002, 0.5])
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_distances_agree_with_scipy(check, rng, shape, zeros, dtype):
+    images = np.uint8(rng.random((2, *shape, 2)) >= zeros) * 7
+    images[1, -1, 0, 1] = 0
+    distances = check("Addons>EuclideanDistanceTransform", images, dtype=dtype)
+    expected = scipy.ndimage.distance_transform_edt(images[1, ..., 1])
+    np.testing.assert_array_equal(distances[1, ..., 1], expected.astype(dtype))

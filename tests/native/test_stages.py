@@ -15,13 +15,15 @@ from pixgraph._src.core.registry import OPS
 from pixgraph._src.ops.image.stages import materialize, source
 
 TILT = np.float32([[0.9, 0.2, -1.3, -0.05, 0.8, 1.4, 0.001, -0.002]])
+BOXES = np.float32([[0.1, 1.2, 0.8, -0.1], [0, 0, 1, 1]]), np.int32([1, 0])
 
 
 def random_step(rng):
     size = rng.choice([3, 17, 40, 131], 2).tolist()
     corners = bool(rng.integers(2))
+    flags = {"align_corners": corners, "half_pixel_centers": not corners}
     return [
-        ("ResizeBilinear", [size], {"align_corners": corners, "half_pixel_centers": not corners}),
+        ("ResizeBilinear", [size], flags),
         (
             "ImageProjectiveTransformV2",
             [TILT, size],
@@ -30,10 +32,18 @@ def random_step(rng):
         ("AdjustHue", [np.float32(0.2)], {}),
         ("AdjustContrastv2", [np.float32(1.3)], {}),
         ("RGBToHSV", [], {}),
-    ][rng.integers(5)]
+        *((f"Resize{kind}", [size], flags) for kind in ("NearestNeighbor", "Bicubic", "Area")),
+        (
+            "ScaleAndTranslate",
+            [size, [0.4, 1.3], [1, -2]],
+            {"kernel_type": "lanczos3", "antialias": True},
+        ),
+        ("CropAndResize", [*BOXES, size], {"method": "bilinear", "extrapolation_value": 0.5}),
+    ][rng.integers(10)]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(150))
+@np.errstate(all="ignore")
 def test_a_chain_equals_its_ops_one_by_one(everywhere, pixels, seed):
     rng = np.random.default_rng(seed)
     images = expected = pixels((2, 50, 90, 3), np.float16 if seed % 2 else np.float32)

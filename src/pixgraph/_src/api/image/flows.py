@@ -90,10 +90,10 @@ def _radial_basis(first: Tensor, second: Tensor, order: int) -> Tensor:
     """Return r ** order, times log(r) for an even order, for each pair of points r apart."""
     (dims,) = sizes_of(second, -1)
     if isinstance(dims, Tensor):
-        raise ValueError("The size of the last axis of train_points must be known.")
-    squared = ops.add_n(
-        [ops.squared_difference(first[..., d, None], second[:, None, :, d]) for d in range(dims)]
-    )
+        squared = ops.sum(ops.squared_difference(first[:, :, None], second[:, None]), -1)
+    else:  # Several times as fast as a sum along so short an axis.
+        axes = ((first[..., axis, None], second[:, None, :, axis]) for axis in range(dims))
+        squared = ops.add_n([ops.squared_difference(*pair) for pair in axes])
     positive = ops.maximum(squared, _LEAST_SQUARED_DISTANCE)
     power = positive if order == 2 else positive ** (order / 2)
     return power if order % 2 else 0.5 * power * ops.log(positive)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 from pixgraph._src.api.arithmetic import matmul
 from pixgraph._src.api.arrays import cast, stack
@@ -16,9 +15,14 @@ from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
-def _rows(values: TensorLike, name: str, length: int, dtype: Any = dtypes.float32) -> Tensor:
+def _floats(values: TensorLike) -> Tensor:
+    x = convert_to_tensor(values)
+    return x if x.dtype.is_floating else cast(x, dtypes.float32)
+
+
+def _rows(x: Tensor, name: str, length: int) -> Tensor:
     """Return one vector, or several, as the rows of a matrix."""
-    x = with_rank(convert_to_tensor(values, dtype, dtypes.float32), name, 1, 2)
+    x = with_rank(x, name, 1, 2)
     return ops.reshape(with_last_size(x, name, length), [-1, length])
 
 
@@ -48,7 +52,7 @@ def transform(
     batch, restore = as_batch(images, least_rank=2)
     warped = ops.image_projective_transform_v3(
         batch,
-        _rows(transforms, "transforms", 8),
+        _rows(convert_to_tensor(transforms, dtypes.float32), "transforms", 8),
         sizes_of(batch, 1, 2) if output_shape is None else output_shape,
         fill_value,
         interpolation.upper(),
@@ -100,20 +104,22 @@ def translations_to_projective_transforms(
     translations: TensorLike, name: str | None = None
 ) -> Tensor:
     """Return the transforms, [count, 8], by which `translate` moves images."""
-    dx, dy = ops.unpack(_rows(translations, "translations", 2), 2, 1)
+    moves = _rows(convert_to_tensor(translations, dtypes.float32), "translations", 2)
+    dx, dy = ops.unpack(moves, 2, 1)
     zero, one = ops.zeros_like(dx), ops.ones_like(dx)
     return named(stack([one, zero, -dx, zero, one, -dy, zero, zero], 1), name)
 
 
 def flat_transforms_to_matrices(transforms: TensorLike, name: str | None = None) -> Tensor:
     """Return [count, 3, 3] matrices, whose last entry is 1, for [8] or [count, 8] transforms."""
-    nine = ops.pad_v2(_rows(transforms, "transforms", 8, dtype=None), [[0, 0], [0, 1]], 1)
+    rows = _rows(_floats(transforms), "transforms", 8)
+    nine = ops.pad_v2(rows, [[0, 0], [0, 1]], 1)
     return ops.reshape(nine, [-1, 3, 3], name)
 
 
 def matrices_to_flat_transforms(transform_matrices: TensorLike, name: str | None = None) -> Tensor:
     """Return [count, 8] transforms for [3, 3] or [count, 3, 3] matrices of any scale."""
-    matrices = with_rank(convert_to_tensor(transform_matrices), "transform_matrices", 2, 3)
+    matrices = with_rank(_floats(transform_matrices), "transform_matrices", 2, 3)
     matrices.shape[-2:].assert_is_compatible_with([3, 3])
     nine = ops.reshape(matrices, [-1, 9])
     return named(nine[:, :8] / nine[:, 8:], name)

@@ -84,13 +84,15 @@ def ImageProjectiveTransformV3(
     fill = _fill_element(fill_value, images.dtype)
 
     def blend(position: Array, first: Array, second: Array) -> Array:
-        low, first, second = xp.floor(position), first.astype(xp.float32), second.astype(xp.float32)
+        low = xp.floor(position)
         return (low + 1 - position)[..., None] * first + (position - low)[..., None] * second
 
     if interpolation == "NEAREST":
         warped = Pixels.at(round_half_away(y), round_half_away(x), images.shape).read(images, fill)
     else:
-        taps = [corner.read(images, fill) for corner in corners(x, y, images.shape)]
+        taps = [
+            corner.read(images, fill).astype(xp.float32) for corner in corners(x, y, images.shape)
+        ]
         warped = _narrow(blend(y, blend(x, *taps[:2]), blend(x, *taps[2:])), images.dtype)
     return xp.where((k == 0)[..., None], fill, warped)
 
