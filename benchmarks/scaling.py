@@ -1,6 +1,7 @@
 """Check that 10 times the input takes at most 15 times as long, on the inputs that are hardest.
 
-It covers labelling, matching and suppression, on one thread. Times are in milliseconds.
+It covers labelling, matching and suppression, on one thread. Times are in milliseconds. Words
+as arguments keep the workloads whose name holds one.
 """
 
 import math
@@ -88,12 +89,13 @@ def main() -> int:
     pg.set_num_threads(1)
     passed = True
     for name, make, size in workloads():
+        if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
+            continue
         small, large = median_seconds({"small": make(size), "large": make(10 * size)}).values()
         ratio = large / small
         passed &= ratio <= MOST
-        print(
-            f"{name:36}{small * 1e3:8.2f}{large * 1e3:8.2f}{ratio:7.1f}x{' MISSED' * (ratio > MOST)}"
-        )
+        times = f"{small * 1e3:8.2f}{large * 1e3:8.2f}"
+        print(f"{name:36}{times}{ratio:7.1f}x{' MISSED' * (ratio > MOST)}", flush=True)
     return int(not passed)
 
 

@@ -181,7 +181,8 @@ def yiq_cases(op: str) -> Iterator[dict]:
     yield call("adjust_hsv_in_yiq", batch, scale_saturation=0)
     yield call("adjust_hsv_in_yiq", patches((3, 3, 3), side=2))
     yield call("adjust_hsv_in_yiq", noise(RGB, "uint8"), 0.2, 0.5, 0.7)
-    yield call("adjust_hsv_in_yiq", noise(RGB, "uint8"), 2.0, 1.5, 1.3)  # Leaves [0, 255].
+    # Leaves [0, 255], where the cast is undefined: it clips whole vectors in TensorFlow 2.15.
+    yield call("adjust_hsv_in_yiq", noise((8, 8, 3), "uint8"), 2.0, 1.5, 1.3)
     yield refused("adjust_hsv_in_yiq", noise(BATCH), 0.5)
     yield refused("adjust_hsv_in_yiq", image[0], 0.5)
     yield refused("adjust_hsv_in_yiq", image, f32([0.5, 0.5]))

@@ -11,6 +11,17 @@
 
 namespace pixgraph {
 
+// Images whose pixels are each contiguous, but may lie anywhere. The strides are in bytes.
+struct PixelView {
+  const std::byte* first;
+  size_t sizes[3];
+  ptrdiff_t strides[3];
+  size_t pixel_bytes;
+};
+
+// Returns the pixels in row-major order.
+Buffer PackPixels(const PixelView& view);
+
 // Returns an int64 label for each pixel of one-channel images, counting on through the batch.
 Buffer LabelRegions(StagePtr images, bool diagonals);
 

@@ -12,9 +12,13 @@ Box ReadBox(const float* corners) {
           std::isfinite(area) ? area : 0};
 }
 
-void BoxTree::Range::Add(const Box& box) {
-  for (int i = 0; i < 4; ++i)
+bool BoxTree::Range::Add(const Box& box) {
+  bool grew = false;
+  for (int i = 0; i < 4; ++i) {
+    grew |= (box.edges[i] < low[i]) | (box.edges[i] > high[i]);
     low[i] = std::min(low[i], box.edges[i]), high[i] = std::max(high[i], box.edges[i]);
+  }
+  return grew;
 }
 
 // Two boxes overlap no more than their sides do along either axis. So the other box must cover
@@ -36,23 +40,19 @@ BoxTree::Entry BoxTree::Leaf::At(size_t i) const {
   return {{{edges[0][i], edges[1][i], edges[2][i], edges[3][i]}, block.areas[i]}, indices[i]};
 }
 
-void BoxTree::Node::Add(const Entry& entry, uint32_t rank) {
-  range.Add(entry.box);
-  ranks_below = rank + 1;
-  if (!leaf) return;
-  const size_t at = leaf->count++;
-  for (int i = 0; i < 4; ++i) leaf->block.edges[i][at] = entry.box.edges[i];
-  leaf->block.areas[at] = entry.box.area, leaf->indices[at] = entry.index, leaf->ranks[at] = rank;
+void BoxTree::AddToLeaf(size_t node, const Entry& entry, uint32_t rank) {
+  Leaf& leaf = *nodes_[node].leaf;
+  const size_t at = leaf.count++;
+  for (int i = 0; i < 4; ++i) leaf.block.edges[i][at] = entry.box.edges[i];
+  leaf.block.areas[at] = entry.box.area, leaf.indices[at] = entry.index, leaf.ranks[at] = rank;
+  while (nodes_[node].range.Add(entry.box)) node = nodes_[node].parent;
 }
 
 void BoxTree::Insert(const Box& box, uint32_t index, uint32_t rank) {
   const Entry entry = {box, index};
-  for (size_t at = 0;;) {
-    if (nodes_[at].leaf && nodes_[at].leaf->count == kBlockBoxes) Split(at);
-    Node& node = nodes_[at];
-    node.Add(entry, rank);
-    if (node.leaf) return;
-    at = node.children + (entry.At(node.axis) > node.split);
+  for (size_t at = 0;; Split(at)) {
+    while (forks_[at].children) at = forks_[at].Side(entry);
+    if (nodes_[at].leaf->count < kBlockBoxes) return AddToLeaf(at, entry, rank);
   }
 }
 
@@ -66,8 +66,8 @@ void BoxTree::Split(size_t at) {
 
   Range range = nodes_[at].range;
   for (const Entry& entry : leaf->sample) range.Add(entry.box);
-  int axis = 0;
-  for (int i = 1; i < 4; ++i) {
+  uint32_t axis = 0;
+  for (uint32_t i = 1; i < 4; ++i) {
     if (range.high[i] - range.low[i] > range.high[axis] - range.low[axis]) axis = i;
   }
   std::vector<Place> places;
@@ -77,14 +77,14 @@ void BoxTree::Split(size_t at) {
   const auto middle = places.begin() + (places.size() - 1) / 2;
   std::nth_element(places.begin(), middle, places.end());
 
-  const size_t children = nodes_.size();
-  nodes_.resize(children + 2);
-  nodes_[at].children = uint32_t(children), nodes_[at].axis = axis, nodes_[at].split = *middle;
-  const auto side = [&](const Entry& entry) -> Node& {
-    return nodes_[children + (entry.At(axis) > *middle)];
-  };
-  for (const Entry& entry : leaf->sample) side(entry).leaf->sample.push_back(entry);
-  for (size_t i = 0; i < leaf->count; ++i) side(leaf->At(i)).Add(leaf->At(i), leaf->ranks[i]);
+  const Fork fork = forks_[at] = {*middle, axis, uint32_t(nodes_.size())};
+  for (int child = 0; child < 2; ++child) {
+    forks_.emplace_back();
+    nodes_.emplace_back().parent = uint32_t(at);
+  }
+  for (const Entry& entry : leaf->sample) nodes_[fork.Side(entry)].leaf->sample.push_back(entry);
+  for (size_t i = 0; i < leaf->count; ++i)
+    AddToLeaf(fork.Side(leaf->At(i)), leaf->At(i), leaf->ranks[i]);
 }
 
 }  // namespace pixgraph

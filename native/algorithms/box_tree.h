@@ -20,7 +20,8 @@ class BoxTree {
  public:
   // Boxes often come in order of place. Leaves are therefore split at the median of a sample of all
   // the `candidates`, which keeps the tree shallow without ever rebuilding it.
-  BoxTree(Strided candidates, size_t count) : candidates_(candidates), count_(count), nodes_(1) {}
+  BoxTree(Strided candidates, size_t count)
+      : candidates_(candidates), count_(count), forks_(1), nodes_(1) {}
 
   // `rank` rises from call to call.
   void Insert(const Box& box, uint32_t index, uint32_t rank);
@@ -31,16 +32,21 @@ class BoxTree {
     const Range range = RangeOfOverlaps(box, threshold);
     const auto overlaps = TargetKernels().boxes.overlaps;
     for (waiting_.assign(1, 0); !waiting_.empty();) {
-      const Node& node = nodes_[waiting_.back()];
+      uint32_t at = waiting_.back();
       waiting_.pop_back();
-      if (node.ranks_below <= first_rank || !node.range.Meets(range)) continue;
-      if (!node.leaf) {
-        const bool near = box.edges[node.axis] > node.split.edge;
-        waiting_.push_back(node.children + !near);
-        waiting_.push_back(node.children + near);
-        continue;
+      if (!nodes_[at].range.Meets(range)) continue;
+      // Towards the box itself. Most splits leave all of the range on one side, and cost no branch
+      // that could be mispredicted.
+      while (const uint32_t children = forks_[at].children) {
+        const auto [edge, axis] = std::pair(forks_[at].split.edge, forks_[at].axis);
+        const bool near = box.edges[axis] > edge;
+        if ((range.low[axis] <= edge) & (range.high[axis] >= edge))
+          waiting_.push_back(children + !near);
+        at = children + near;
       }
-      const Leaf& leaf = *node.leaf;
+      const Leaf& leaf = *nodes_[at].leaf;
+      if (!nodes_[at].range.Meets(range) || !leaf.count || leaf.ranks[leaf.count - 1] < first_rank)
+        continue;
       float ious[kBlockBoxes];
       for (uint64_t hits = overlaps(box, leaf.block, leaf.count, threshold, ious); hits;
            hits &= hits - 1) {
@@ -54,7 +60,8 @@ class BoxTree {
  private:
   // Bounds on each of the four edges.
   struct Range {
-    void Add(const Box& box);
+    // Tells whether it grew.
+    bool Add(const Box& box);
     bool Meets(const Range& other) const {
       bool meets = true;
       for (int i = 0; i < 4; ++i) meets &= (low[i] <= other.high[i]) & (high[i] >= other.low[i]);
@@ -89,22 +96,33 @@ class BoxTree {
     std::vector<Entry> sample;
   };
 
-  struct Node {
-    void Add(const Entry& entry, uint32_t rank);
+  // The part of a node that a descent reads, kept apart so that it stays in the cache.
+  struct Fork {
+    uint32_t Side(const Entry& entry) const {
+      const float edge = entry.box.edges[axis];
+      return children +
+             ((edge > split.edge) | ((edge == split.edge) & (entry.index > split.index)));
+    }
 
-    Range range;
-    uint32_t ranks_below = 0;
-    uint32_t children = 0;  // The index of the first of two. The second has what is past `split`.
-    int axis = 0;
     Place split = {};
+    uint32_t axis = 0;
+    uint32_t children =
+        0;  // The first of two, or 0 for a leaf. The second has what is past `split`.
+  };
+
+  struct Node {
+    Range range;  // Of the kept boxes below it.
+    uint32_t parent = 0;
     std::unique_ptr<Leaf> leaf = std::make_unique<Leaf>();
   };
 
   static Range RangeOfOverlaps(const Box& box, float threshold);
+  void AddToLeaf(size_t node, const Entry& entry, uint32_t rank);
   void Split(size_t node);
 
   const Strided candidates_;
   const size_t count_;
+  std::vector<Fork> forks_;
   std::vector<Node> nodes_;
   std::vector<uint32_t> waiting_;
 };

@@ -17,16 +17,24 @@ namespace {
 
 constexpr int32_t kNone = -1;
 
+struct Nearest {
+  int32_t index = kNone;
+  float distance = INFINITY;
+};
+
 // The rows, or the columns.
 class Side {
  public:
-  Side(size_t count, size_t stride) : stride_(stride), free_(count), joined_(count) {
+  explicit Side(size_t count) : free_(count), joined_(count), taken_(count) {
     std::iota(free_.begin(), free_.end(), 0);
   }
 
-  size_t stride() const { return stride_; }
   const std::vector<int32_t>& free() const { return free_; }
-  void Take(int32_t index) { free_.erase(std::lower_bound(free_.begin(), free_.end(), index)); }
+  bool IsFree(size_t index) const { return !taken_[index]; }
+  void Take(int32_t index) {
+    taken_[index] = true;
+    free_.erase(std::lower_bound(free_.begin(), free_.end(), index));
+  }
 
   // Returns `index`, which can join a chain a second time only if another thread changes distances.
   int32_t Join(int32_t index) {
@@ -35,26 +43,75 @@ class Side {
     return index;
   }
 
-  // Returns the nearest free index, and its distance. `line` is a row or column of the other side.
-  std::pair<int32_t, float> Nearest(const float* line) const {
-    int32_t nearest = kNone;
-    float least = NAN;
-    // A search for each new least, so that the common step does not wait on the one before it.
-    const auto is_nearer = [&](int32_t index) {
-      return nearest == kNone ? !std::isnan(line[index * stride_]) : line[index * stride_] < least;
-    };
-    for (auto at = free_.begin(); (at = std::find_if(at, free_.end(), is_nearer)) != free_.end();
-         ++at) {
-      nearest = *at;
-      least = line[nearest * stride_];
+ private:
+  std::vector<int32_t> free_;  // In rising order, which settles ties.
+  std::vector<uint8_t> joined_, taken_;
+};
+
+Nearest NearestInRow(const float* row, const Side& columns) {
+  Nearest nearest;
+  // A search for each new least, so that the common step does not wait on the one before it.
+  const auto is_nearer = [&](int32_t column) {
+    return nearest.index == kNone ? !std::isnan(row[column]) : row[column] < nearest.distance;
+  };
+  const auto end = columns.free().end();
+  for (auto at = columns.free().begin(); (at = std::find_if(at, end, is_nearer)) != end; ++at) {
+    nearest = {*at, row[*at]};
+  }
+  return nearest;
+}
+
+// Reading down a column misses the cache at every step. So one pass along the rows finds each
+// column's least distance within each band of rows, and a search reads only the bands that may win.
+class ColumnSearch {
+ public:
+  ColumnSearch(const float* distances, size_t rows, size_t columns)
+      : distances_(distances),
+        rows_(rows),
+        columns_(columns),
+        bands_((rows + kBand - 1) / kBand),
+        bounds_(bands_ * columns) {
+    std::vector<float> least(columns);
+    for (size_t band = 0; band < bands_; ++band) {
+      std::fill(least.begin(), least.end(), INFINITY);
+      for (size_t row = band * kBand; row < End(band); ++row) {
+        const float* line = distances + row * columns;
+        for (size_t i = 0; i < columns; ++i) least[i] = line[i] < least[i] ? line[i] : least[i];
+      }
+      for (size_t i = 0; i < columns; ++i) bounds_[i * bands_ + band] = least[i];
     }
-    return {nearest, least};
+  }
+
+  Nearest NearestIn(size_t column, const Side& rows) {
+    float* bounds = bounds_.data() + column * bands_;
+    Nearest nearest;
+    const auto search = [&](size_t band) {
+      const bool may_win_tie = nearest.index == kNone || band * kBand < size_t(nearest.index);
+      if (bounds[band] > nearest.distance || (bounds[band] == nearest.distance && !may_win_tie))
+        return;
+      bounds[band] = INFINITY;
+      for (size_t row = band * kBand; row < End(band); ++row) {
+        if (!rows.IsFree(row)) continue;
+        const float distance = distances_[row * columns_ + column];
+        bounds[band] = std::min(bounds[band], distance);
+        if (distance < nearest.distance ||
+            (distance == nearest.distance && row < uint32_t(nearest.index))) {
+          nearest = {int32_t(row), distance};
+        }
+      }
+    };
+    if (bands_) search(std::min_element(bounds, bounds + bands_) - bounds);
+    for (size_t band = 0; band < bands_; ++band) search(band);
+    return nearest;
   }
 
  private:
-  const size_t stride_;
-  std::vector<int32_t> free_;  // In rising order, which settles ties.
-  std::vector<bool> joined_;
+  static constexpr size_t kBand = 32;
+  size_t End(size_t band) const { return std::min((band + 1) * kBand, rows_); }
+
+  const float* const distances_;
+  const size_t rows_, columns_, bands_;
+  std::vector<float> bounds_;  // No free row is nearer. They rise as rows are taken.
 };
 
 struct Match {
@@ -65,7 +122,8 @@ struct Match {
 };
 
 std::vector<Match> MatchAll(const float* distances, size_t row_count, size_t column_count) {
-  Side sides[] = {{row_count, column_count}, {column_count, 1}};
+  Side sides[] = {Side(row_count), Side(column_count)};
+  ColumnSearch columns(distances, row_count, column_count);
   // Chains start on the shorter side, whose lines are as many as the matches can be.
   const size_t shorter = column_count < row_count;
   std::vector<Match> matches;
@@ -75,7 +133,8 @@ std::vector<Match> MatchAll(const float* distances, size_t row_count, size_t col
     const size_t side = (shorter + chain.size() - 1) % 2;
     Side &own = sides[side], &other = sides[1 - side];
     const int32_t tip = chain.back();
-    const auto [nearest, distance] = other.Nearest(distances + tip * own.stride());
+    const auto [nearest, distance] = side == 0 ? NearestInRow(distances + tip * column_count, other)
+                                               : columns.NearestIn(tip, other);
     if (nearest == kNone) {  // Only the start of a chain can have no partner.
       own.Take(tip);
       chain.clear();

@@ -33,7 +33,7 @@ Ranking::Ranking(Strided scores, size_t count, float threshold) {
   for (size_t i = 0; i < size; ++i)
     least = std::min(least, passed[i]), most = std::max(most, passed[i]);
   // With many more buckets than this, filling them would miss the cache at each step.
-  constexpr size_t kMostBuckets = 1 << 13;
+  constexpr size_t kMostBuckets = 1 << 15;
   const int bucket_bits = std::bit_width(std::min(size / 4 + 1, kMostBuckets));
   const int shift = std::max(int(std::bit_width(most - least)) - bucket_bits, 0);
   bucket_ends_.resize(((most - least) >> shift) + 1);

@@ -1,6 +1,7 @@
 // Candidates by falling score, sorted only as far as they are asked for.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "algorithms/algorithms.h"
@@ -20,6 +21,10 @@ class Ranking {
 
   std::optional<Key> Peek();
   void Pop() { ++next_; }
+  // The index of a candidate that comes about so many turns later. There must be one left.
+  uint32_t Upcoming(size_t turns) const {
+    return IndexOf(keys_[std::min(next_ + turns, keys_.size() - 1)]);
+  }
 
  private:
   std::vector<Key> keys_;

@@ -1,6 +1,8 @@
 // The functions that compute a whole result at once. They release the GIL meanwhile.
 #include "algorithms/algorithms.h"
 
+#include <cmath>
+
 #include "bindings/python.h"
 #include "thread_pool.h"
 
@@ -13,6 +15,15 @@ using Ranked = Array<T, nb::ndim<kRank>>;
 template <typename Result, typename... Arguments>
 auto Released(Result (*function)(Arguments...)) {
   return [=](Arguments... arguments) { return WithoutGil([&] { return function(arguments...); }); };
+}
+
+Buffer Pack(const nb::ndarray<const uint8_t, nb::ndim<4>, nb::device::cpu>& bytes) {
+  if (bytes.shape(3) > 1 && bytes.stride(3) != 1)
+    throw std::invalid_argument("each pixel must be contiguous.");
+  return PackPixels({reinterpret_cast<const std::byte*>(bytes.data()),
+                     {bytes.shape(0), bytes.shape(1), bytes.shape(2)},
+                     {bytes.stride(0), bytes.stride(1), bytes.stride(2)},
+                     bytes.shape(3)});
 }
 
 void Match(const Ranked<const float, 2>& distances, int64_t limit,
@@ -75,6 +86,7 @@ void DefineAlgorithms(nb::module_& m) {
         return DistancesToZero(input.stage, element, if_none);
       },
       "images"_a, "element"_a, "if_none"_a);
+  define("pack_pixels", Pack, "pixel_bytes"_a.noconvert());
   define("match_greedily", Match, "distances"_a, "limit"_a, "row_to_column"_a.noconvert(),
          "column_to_row"_a.noconvert());
   define("suppress_boxes", SuppressClasses, "boxes"_a, "scores"_a, "iou_threshold"_a,
@@ -121,6 +133,12 @@ void DefineAlgorithms(nb::module_& m) {
         return CropGradBoxes(grads.stage, input.stage, Values(boxes), Values(images));
       },
       "grads"_a, "images"_a, "boxes"_a, "box_images"_a);
+  define(
+      "take_sines",
+      [](const Ranked<float, 2>& values) {
+        for (float& x : Values(values)) x = std::sin(x);
+      },
+      "values"_a.noconvert());
   define(
       "philox",
       [](uint64_t key, uint64_t low, uint64_t high, uint64_t stride,

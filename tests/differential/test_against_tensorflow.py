@@ -125,13 +125,23 @@ ON_THE_EDGE = [
     ("image.central_crop", (np.ones((10, 10, 1)), np.array(0.8, np.float32))),
     ("image.non_max_suppression", (HALF_OVERLAPPING, [0.9, 0.8], 2, 0.5)),
     ("image.non_max_suppression_padded", (HALF_OVERLAPPING * 8, np.float32([0.9, 0.8]), 2, 0.5)),
-    ("image.non_max_suppression_padded", (HALF_OVERLAPPING, np.float32([0.9, 0.8]), 2, 0.5)),
 ]
 
 
 @pytest.mark.parametrize(("path", "args"), ON_THE_EDGE, ids=[path for path, _ in ON_THE_EDGE])
 def test_on_the_edge(tf, path, args):
     compare(tf, path, args)
+
+
+def test_only_tensorflows_padded_suppression_depends_on_the_unit_of_length(tf):
+    def counts(library):
+        suppress, scores = library.image.non_max_suppression_padded, np.float32([0.9, 0.8])
+        return [
+            int(suppress(library.constant(HALF_OVERLAPPING * unit), scores, 2)[1])
+            for unit in (1, 8)
+        ]
+
+    assert (counts(tf), counts(pg)) == ([2, 1], [1, 1])
 
 
 @pytest.mark.parametrize("antialias", [False, True])

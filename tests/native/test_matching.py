@@ -20,7 +20,7 @@ def match(check):
 )
 def test_every_width(match, rng, values):
     for columns in range(71):
-        shape = rng.integers(0, 40), columns
+        shape = rng.integers(0, 140), columns
         distances = rng.random(shape) if values is None else rng.choice(values, shape)
         match(distances)
         match(distances, rows=shape[0] // 2, top_k=columns % 7)

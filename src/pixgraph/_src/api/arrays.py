@@ -99,6 +99,11 @@ def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     return x if x.dtype is dtypes.as_dtype(dtype) else ops.cast(x, dtype, name=name)
 
 
+def as_number(x: TensorLike, dtype: dtypes.DType) -> Tensor:
+    """As `cast`, but a Python float reaches float64 without being rounded to float32 first."""
+    return cast(convert_to_tensor(x, dtype_hint=dtype), dtype)
+
+
 def saturate_cast(value: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """Convert to `dtype`, after clipping to the values that it can hold."""
     x, to = convert_to_tensor(value), dtypes.as_dtype(dtype)

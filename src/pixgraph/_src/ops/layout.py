@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph import _native
 from pixgraph._src.core import shapes
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
@@ -16,6 +17,7 @@ from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import reshaped_like, sum_over_copies, unbroadcast
 from pixgraph._src.ops.common import INDEX, as_sizes, broadcast_shapes, splice, unknown_sizes
 
+_LEAST_TO_PACK = 4096  # Elements.
 _OUT_TYPE = ["T: type", f"out_type: {INDEX} = DT_INT32"]
 
 
@@ -167,6 +169,22 @@ def _(x: Operand, perm: Operand) -> shapes.Shape:
     return tuple(dims[axis] for axis in Operand(x.name, dims).axes(order))
 
 
+@Transpose.native
+def _(x: Array, perm: list[int]) -> Array:
+    return _packed(Transpose.kernel(x, perm))
+
+
+def _packed(view: Array) -> Array:
+    """Copy images whose pixels have changed places, since all else is slow on such a view."""
+    if view.ndim not in (3, 4) or view.size < _LEAST_TO_PACK or view.dtype.hasobject:
+        return view
+    whole_pixels = view.shape[-1] == 1 or view.strides[-1] == view.itemsize
+    if not whole_pixels or view.strides[-2] == view.shape[-1] * view.itemsize:
+        return view
+    memory: Any = _native.pack_pixels((view if view.ndim == 4 else view[None]).view(np.uint8))
+    return np.ndarray(view.shape, view.dtype, memory)
+
+
 @Transpose.gradient("x")
 def _(g: Tensor, x: Tensor, perm: Tensor) -> Tensor:
     return Transpose(g, InvertPermutation(perm % Size(perm, out_type=perm.dtype)))
@@ -206,6 +224,11 @@ def _(tensor: Operand, axes: Operand) -> shapes.Shape:
     if tensor.shape is not None and chosen is not None and None not in chosen:
         tensor.axes(chosen)
     return tensor.shape
+
+
+@ReverseV2.native
+def _(tensor: Array, axes: list[int]) -> Array:
+    return _packed(ReverseV2.kernel(tensor, axes))
 
 
 @ReverseV2.gradient("tensor")

@@ -223,7 +223,9 @@ def _(g: Tensor, x: Tensor, axis: Tensor, *, exclusive: bool, reverse: bool) -> 
 def Softmax(logits: Array) -> Array:
     """Return `exp(logits)`, scaled to add up to 1 along the last axis."""
     wide = widen_halves(logits)
-    powers = namespace(wide).exp(wide - wide.max(-1, keepdims=True, initial=-math.inf))
+    shifted = wide - wide.max(-1, keepdims=True, initial=-math.inf)
+    # Correctly rounded. The last bit of a blur's weights decides how a flat area truncates.
+    powers = namespace(wide).exp(shifted.astype(np.float64)).astype(wide.dtype)
     return powers * (1 / powers.sum(-1, keepdims=True))
 
 

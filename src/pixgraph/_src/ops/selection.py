@@ -80,6 +80,8 @@ def ClipByValue(x: Array, lowest: Array, highest: Array) -> Array:
         return clip(x.real, lowest.real, highest.real) + 1j * clip(
             x.imag, lowest.imag, highest.imag
         )
+    if xp is np and not (lowest.ndim or highest.ndim) and lowest <= highest:
+        return x.clip(lowest, highest)  # One pass over memory, and not two.
     return xp.maximum(xp.minimum(x, highest), lowest)
 
 

@@ -1,17 +1,17 @@
 """`tf.contrib.image`."""
 
-from pixgraph._src.api.image.colour import adjust_hsv_in_yiq
 from pixgraph._src.api.image.contrib import (
+    adjust_hsv_in_yiq,
     bipartite_match,
     compose_transforms,
     dense_image_warp,
+    random_hsv_in_yiq,
     resampler,
     rotate,
     transform,
     translate,
 )
 from pixgraph._src.api.image.flows import interpolate_spline, sparse_image_warp
-from pixgraph._src.api.image.randomised import random_hsv_in_yiq
 from pixgraph._src.api.image.regions import (
     RegionProperties,
     connected_components,

@@ -160,7 +160,7 @@ def adjust_hsv_in_yiq(
 ) -> Tensor:
     """Turn the hue of RGB images by radians, and scale their saturation and value.
 
-    It is one linear map through YIQ space. The dtype stays, and nothing is clipped.
+    It is one linear map through YIQ space. The dtype stays, and only integers are clipped.
     """
     x = convert_to_tensor(image, name="image")
     turn, saturation, value = (
@@ -168,4 +168,4 @@ def adjust_hsv_in_yiq(
     )
     floats = x if x.dtype.is_floating else convert_image_dtype(x, dtypes.float32)
     adjusted = ops.addons_adjust_hsv_in_yiq(floats, turn, saturation, value)
-    return convert_image_dtype(adjusted, x.dtype, name=name)
+    return convert_image_dtype(adjusted, x.dtype, saturate=True, name=name)

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from pixgraph._src.api.image import flows, transforms as addons
+from collections.abc import Callable
+from typing import Any
+
+from pixgraph._src.api.image import colour, flows, randomised, transforms as addons
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -48,6 +53,41 @@ def dense_image_warp(image: TensorLike, flow: TensorLike, name: str = "dense_ima
 def resampler(data: TensorLike, warp: TensorLike, name: str = "resampler") -> Tensor:
     """As `pg.addons.image.resampler`."""
     return ops.resampler(data, warp, name)
+
+
+def _in_float32(
+    function: Callable[..., Tensor], image: TensorLike, name: str | None, *amounts: Any
+) -> Tensor:
+    x = convert_to_tensor(image, name="image")
+    adjusted = function(colour.convert_image_dtype(x, dtypes.float32), *amounts)
+    return colour.convert_image_dtype(adjusted, x.dtype, name=name)
+
+
+def adjust_hsv_in_yiq(
+    image: TensorLike,
+    delta_hue: TensorLike = 0,
+    scale_saturation: TensorLike = 1,
+    scale_value: TensorLike = 1,
+    name: str | None = None,
+) -> Tensor:
+    """As `pg.addons.image.adjust_hsv_in_yiq`, but in float32, and integers can overflow."""
+    return _in_float32(
+        colour.adjust_hsv_in_yiq, image, name, delta_hue, scale_saturation, scale_value
+    )
+
+
+def random_hsv_in_yiq(
+    image: TensorLike,
+    max_delta_hue: float = 0,
+    lower_saturation: float = 1,
+    upper_saturation: float = 1,
+    lower_value: float = 1,
+    upper_value: float = 1,
+    seed: int | None = None,
+) -> Tensor:
+    """Call `adjust_hsv_in_yiq` with amounts that are drawn from these ranges."""
+    ranges = max_delta_hue, lower_saturation, upper_saturation, lower_value, upper_value
+    return _in_float32(randomised.random_hsv_in_yiq, image, None, *ranges, seed)
 
 
 def bipartite_match(

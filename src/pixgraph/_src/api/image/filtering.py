@@ -69,9 +69,8 @@ def mean_filter2d(
     """
 
     def mean(padded: Tensor, rows: int, columns: int) -> Tensor:
-        return correlate(correlate(padded, np.ones((rows, 1))), np.ones((1, columns))) / (
-            rows * columns
-        )
+        total = correlate(correlate(padded, np.ones((rows, 1))), np.ones((1, columns)))
+        return total * (1 / (rows * columns))  # Dividing would truncate some results differently.
 
     return _filter(image, mean, filter_shape, padding, constant_values, name)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pixgraph._src.api.arithmetic import clip_by_value, matmul
-from pixgraph._src.api.arrays import cast, concat, stack
+from pixgraph._src.api.arrays import as_number, cast, concat, stack
 from pixgraph._src.api.image.batches import as_batch, only_batch
 from pixgraph._src.api.sizes import Size, equal, named, require, sizes_of, with_last_size, with_rank
 from pixgraph._src.core import dtypes
@@ -95,8 +95,9 @@ def _radial_basis(first: Tensor, second: Tensor, order: int) -> Tensor:
         axes = ((first[..., axis, None], second[:, None, :, axis]) for axis in range(dims))
         squared = ops.add_n([ops.squared_difference(*pair) for pair in axes])
     positive = ops.maximum(squared, _LEAST_SQUARED_DISTANCE)
-    power = positive if order == 2 else positive ** (order / 2)
-    return power if order % 2 else 0.5 * power * ops.log(positive)
+    if order % 2:
+        return positive ** (order / 2)
+    return 0.5 * (squared if order == 2 else squared ** (order // 2)) * ops.log(positive)
 
 
 def interpolate_spline(
@@ -126,7 +127,7 @@ def interpolate_spline(
     fit, free = terms(points), [[0, 0], [0, 0], [0, dims + 1]]
     index = ops.range(0, count, 1)
     diagonal = cast(ops.equal(index[:, None], index), points.dtype)[None]
-    smoothing = ops.pad(diagonal * cast(regularization_weight, points.dtype), free)
+    smoothing = ops.pad(diagonal * as_number(regularization_weight, points.dtype), free)
     planes = ops.pad(ops.transpose(fit[:, :, count:], [0, 2, 1]), free)
     targets = ops.pad(values, [[0, 0], [0, dims + 1], [0, 0]])
     weights = ops.matrix_solve(concat([fit + smoothing, planes], 1), targets)

@@ -7,9 +7,9 @@ from typing import Any
 
 from pixgraph._src.api.arrays import cast
 from pixgraph._src.api.image.batches import as_batch, as_images
-from pixgraph._src.api.sizes import Size, as_size, larger, require, sizes_of, smaller
+from pixgraph._src.api.sizes import Size, as_size, known_value, larger, require, sizes_of, smaller
 from pixgraph._src.core import dtypes
-from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
+from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 _SIDES = {1: "height", 2: "width"}
@@ -115,19 +115,17 @@ def resize_with_crop_or_pad(image: TensorLike, target_height: Size, target_width
 def central_crop(image: TensorLike, central_fraction: Any) -> Tensor:
     """Keep the middle `central_fraction` of the height and the width, or a pixel or two more."""
     batch, restore = as_batch(as_images(image))
-    fraction = (
-        central_fraction
-        if isinstance(central_fraction, SymbolicTensor)
-        else float(central_fraction)
-    )
+    known = known_value(central_fraction)
+    fraction = central_fraction if known is None else known
     within = (fraction > 0) & (fraction <= 1)
     batch = require(batch, within, "central_fraction must be in (0, 1]", fraction)
 
     def margin(size: Size) -> Size:
-        if not isinstance(size, Tensor) and not isinstance(fraction, Tensor):
-            return int((size - size * fraction) / 2)
+        # The two round differently, as they do in TensorFlow.
+        if known is not None and not isinstance(size, Tensor):
+            return int((size - size * known) / 2)
         wide = cast(size, dtypes.float64)
-        return cast((wide - wide * cast(fraction, dtypes.float64)) / 2, dtypes.int32)
+        return cast((wide - wide * cast(central_fraction, dtypes.float64)) / 2, dtypes.int32)
 
     height, width = sizes_of(batch, 1, 2)
     top, left = margin(height), margin(width)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from pixgraph._src.api import random
 from pixgraph._src.api.arrays import cast
@@ -135,7 +135,7 @@ def stateless_random_hue(image: TensorLike, max_delta: float, seed: TensorLike) 
 
 
 def stateless_random_saturation(
-    image: TensorLike, lower: float, upper: float, seed: TensorLike
+    image: TensorLike, lower: float, upper: float, seed: Any = None
 ) -> Tensor:
     """As `random_saturation`, but a function of `seed`."""
     return colour.adjust_saturation(image, _factor(_stateless(seed), lower, upper))

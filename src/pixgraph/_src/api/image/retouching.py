@@ -113,6 +113,9 @@ def random_cutout(
     count, *sides = sizes_of(batch, 0, 1, 2)
 
     def centres(axis: int) -> Tensor:
+        known = known_value(half)
+        if known is not None and isinstance(sides[axis], int) and 2 * known[axis] >= sides[axis]:
+            return ops.fill([count], sides[axis] // 2)  # A draw would move a seeded stream on.
         low = ops.minimum(half[axis], sides[axis] // 2)
         high = ops.maximum(sides[axis] - half[axis], low + 1)
         return random.uniform([count], low, high, dtypes.int32, seed)

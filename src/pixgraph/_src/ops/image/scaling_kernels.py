@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pixgraph import _native
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.ops.image.filters import Taps, normalised
 
@@ -22,7 +23,10 @@ class Kernel(NamedTuple):
 
 
 def _sine(x: Array) -> Array:
-    return np.sin(x, dtype=np.float64).astype(np.float32)  # NumPy's float32 one rounds less well.
+    """The C library's float32 sine, as in TensorFlow. NumPy's differs in the last bit."""
+    sines = np.array(x, np.float32, order="C")
+    _native.take_sines(sines)
+    return sines
 
 
 def _lanczos(lobes: int) -> Kernel:
