@@ -102,5 +102,5 @@ def test_op_def_is_tensorflows(theirs):
 def test_ops_without_recordings_are_the_ones_tested_elsewhere():
     recorded = {case.values[0] for case in CASES}
     by_hand = {"Assert", "Const", "Invert", "NoOp", "Placeholder", "PlaceholderWithDefault"}
-    by_their_functions = "Addons>|Pixgraph>|.*Random|.*Normal|Draw|Resampler|Euclidean|AdjustHsv"
-    assert {op for op in set(OPS) - recorded if not re.match(by_their_functions, op)} == by_hand
+    by_their_functions = ">|Random|Normal|Bounding|Resampler|Euclidean|AdjustHsv"
+    assert {op for op in set(OPS) - recorded if not re.search(by_their_functions, op)} == by_hand

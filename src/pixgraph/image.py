@@ -51,6 +51,7 @@ from pixgraph._src.api.image.randomised import (
     random_flip_up_down,
     random_hue,
     random_saturation,
+    sample_distorted_bounding_box,
     stateless_random_brightness,
     stateless_random_contrast,
     stateless_random_crop,
@@ -58,6 +59,7 @@ from pixgraph._src.api.image.randomised import (
     stateless_random_flip_up_down,
     stateless_random_hue,
     stateless_random_saturation,
+    stateless_sample_distorted_bounding_box,
 )
 from pixgraph._src.api.image.resizing import ResizeMethod, resize, resize_with_pad
 from pixgraph._src.opgen.generated_ops import hsv_to_rgb, rgb_to_hsv
@@ -103,6 +105,7 @@ __all__ = [
     "rgb_to_yiq",
     "rgb_to_yuv",
     "rot90",
+    "sample_distorted_bounding_box",
     "sobel_edges",
     "ssim",
     "ssim_multiscale",
@@ -113,6 +116,7 @@ __all__ = [
     "stateless_random_flip_up_down",
     "stateless_random_hue",
     "stateless_random_saturation",
+    "stateless_sample_distorted_bounding_box",
     "total_variation",
     "transpose",
     "yiq_to_rgb",

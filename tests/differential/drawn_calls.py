@@ -264,6 +264,13 @@ def block(d):
     return x, d.either([d.whole(1, size) for size in x.shape])
 
 
+def distorted(d, *seeds):
+    size = np.array([d.side(), d.pick(d.side(), 640), 3], d.pick(*INDICES))
+    boxes = d.boxes(1, d.whole(0, 3), any_order=False).clip(0, 1)
+    ranges = d.pick((None, None), ([d.real(0.2, 1), d.real(1, 3)], [d.real(0.01, 0.5), 1]))
+    return size, boxes, *seeds, d.amount(0, 1), *ranges, d.pick(None, 1, 5), True
+
+
 def one_image(*args, **kwargs):
     return lambda d: (d.image(*args, **kwargs),)
 
@@ -318,6 +325,10 @@ IMAGE = {
     "rgb_to_yiq": Calls(colours, 2),
     "rgb_to_yuv": Calls(colours, 2),
     "rot90": Calls(lambda d: (d.image(), d.either(d.whole(-5, 5)))),
+    "sample_distorted_bounding_box": Calls(lambda d: distorted(d, d.side()), rounds=40),
+    "stateless_sample_distorted_bounding_box": Calls(
+        lambda d: distorted(d, d.seed_pair()), rounds=100
+    ),
     "sobel_edges": Calls(one_image(FLOATS, ranks=[4], least=2), 4, exact_in=WIDE),
     "ssim": Calls(similarity, SSIM_ULPS, rounds=6),
     "ssim_multiscale": Calls(multiscale_similarity, SSIM_ULPS, rounds=4),
@@ -352,6 +363,7 @@ IMAGE_V1 = briefly(IMAGE, but=("stateless", "resize_with_pad")) | {
     "resize_image_with_pad": Calls(lambda d: fitting(d, METHODS)),
     "resize_images": Calls(resizing_v1),
     "resize_nearest_neighbor": Calls(resizing_op, rounds=30),
+    "sample_distorted_bounding_box": Calls(lambda d: distorted(d, d.side(), d.side())),
     "transpose_image": IMAGE["transpose"],
 }
 

@@ -28,7 +28,7 @@ def call(library, path, args, as_tensor):
 
 
 def eagerly(library, path, args):
-    if "random" in path:
+    if "random" in path or "sample" in path:
         library.random.set_seed(GLOBAL_SEED)
     return [np.asarray(x.numpy()) for x in call(library, path, args, library.constant)]
 

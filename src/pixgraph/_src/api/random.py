@@ -48,7 +48,7 @@ def set_seed(seed: int | None) -> None:
     random_ops.restart_streams()
 
 
-def _seeds(op_seed: int | None) -> dict[str, int]:
+def seed_attrs(op_seed: int | None) -> dict[str, int]:
     """Return an op's two attrs. Two zeros stand for no seed."""
     graph = None if context.executing_eagerly() else get_default_graph()
     inherits = graph is None or (graph.building_function and graph.seed is None)
@@ -74,7 +74,7 @@ def _keyed(key: TensorLike, counter: TensorLike, alg: int) -> _Source:
 
 
 def _stateful(seed: int | None) -> _Source:
-    seeds = _seeds(seed)
+    seeds = seed_attrs(seed)
     if seed is None and any(seeds.values()) and context.executing_eagerly():
         # These seeds never come again, so the op would leave state behind for nothing.
         key, counter = (
@@ -154,7 +154,7 @@ def truncated_normal(
 
 def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
     """Put the slices along the first axis in a random order."""
-    seeds = _seeds(seed)
+    seeds = seed_attrs(seed)
     return ops.random_shuffle(value, seeds["seed"], seeds["seed2"], name)
 
 

@@ -152,6 +152,8 @@ __all__ = [
     "Rint",
     "Round",
     "Rsqrt",
+    "SampleDistortedBoundingBox",
+    "SampleDistortedBoundingBoxV2",
     "ScaleAndTranslate",
     "ScaleAndTranslateGrad",
     "ScatterNd",
@@ -179,6 +181,7 @@ __all__ = [
     "StatelessRandomUniformInt",
     "StatelessRandomUniformIntV2",
     "StatelessRandomUniformV2",
+    "StatelessSampleDistortedBoundingBox",
     "StatelessTruncatedNormal",
     "StatelessTruncatedNormalV2",
     "StopGradient",
@@ -333,6 +336,8 @@ __all__ = [
     "rint",
     "round",
     "rsqrt",
+    "sample_distorted_bounding_box",
+    "sample_distorted_bounding_box_v2",
     "scale_and_translate",
     "scale_and_translate_grad",
     "scatter_nd",
@@ -360,6 +365,7 @@ __all__ = [
     "stateless_random_uniform_int",
     "stateless_random_uniform_int_v2",
     "stateless_random_uniform_v2",
+    "stateless_sample_distorted_bounding_box",
     "stateless_truncated_normal",
     "stateless_truncated_normal_v2",
     "stop_gradient",
@@ -4853,6 +4859,191 @@ def rsqrt(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Rsqrt", [x], {}, name)
 
 
+class SampleDistortedBoundingBoxOutput(_t.NamedTuple):
+    begin: Tensor
+    size: Tensor
+    bboxes: Tensor
+
+
+def SampleDistortedBoundingBox(
+    *,
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    min_object_covered: float | None = 0.10000000149011612,
+    aspect_ratio_range: _t.Sequence[float] | None = (0.75, 1.3300000429153442),
+    area_range: _t.Sequence[float] | None = (0.05000000074505806, 1.0),
+    max_attempts: int | None = 100,
+    use_image_if_no_bounding_boxes: bool | None = False,
+    name: str | None = None,
+) -> SampleDistortedBoundingBoxOutput:
+    """Draw a crop as SampleDistortedBoundingBoxV2 does.
+
+    Parameters
+    ----------
+    image_size : tensor of type T: int8, int16, int32, int64, uint8
+    bounding_boxes : tensor of float32
+    seed : int, optional
+    seed2 : int, optional
+    min_object_covered : float, optional
+    aspect_ratio_range : list(float), optional
+    area_range : list(float), optional
+    max_attempts : int, optional
+    use_image_if_no_bounding_boxes : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    begin : tensor of type T
+    size : tensor of type T
+    bboxes : tensor of float32
+    """
+    return SampleDistortedBoundingBoxOutput(
+        *_apply(
+            "SampleDistortedBoundingBox",
+            [image_size, bounding_boxes],
+            {
+                "seed": seed,
+                "seed2": seed2,
+                "min_object_covered": min_object_covered,
+                "aspect_ratio_range": aspect_ratio_range,
+                "area_range": area_range,
+                "max_attempts": max_attempts,
+                "use_image_if_no_bounding_boxes": use_image_if_no_bounding_boxes,
+            },
+            name,
+        )
+    )
+
+
+def sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    min_object_covered: float | None = 0.10000000149011612,
+    aspect_ratio_range: _t.Sequence[float] | None = (0.75, 1.3300000429153442),
+    area_range: _t.Sequence[float] | None = (0.05000000074505806, 1.0),
+    max_attempts: int | None = 100,
+    use_image_if_no_bounding_boxes: bool | None = False,
+    name: str | None = None,
+) -> SampleDistortedBoundingBoxOutput:
+    """Draw a crop as SampleDistortedBoundingBoxV2 does.
+
+    See `SampleDistortedBoundingBox`.
+    """
+    return SampleDistortedBoundingBoxOutput(
+        *_apply(
+            "SampleDistortedBoundingBox",
+            [image_size, bounding_boxes],
+            {
+                "seed": seed,
+                "seed2": seed2,
+                "min_object_covered": min_object_covered,
+                "aspect_ratio_range": aspect_ratio_range,
+                "area_range": area_range,
+                "max_attempts": max_attempts,
+                "use_image_if_no_bounding_boxes": use_image_if_no_bounding_boxes,
+            },
+            name,
+        )
+    )
+
+
+class SampleDistortedBoundingBoxV2Output(_t.NamedTuple):
+    begin: Tensor
+    size: Tensor
+    bboxes: Tensor
+
+
+def SampleDistortedBoundingBoxV2(
+    *,
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    min_object_covered: TensorLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    aspect_ratio_range: _t.Sequence[float] | None = (0.75, 1.3300000429153442),
+    area_range: _t.Sequence[float] | None = (0.05000000074505806, 1.0),
+    max_attempts: int | None = 100,
+    use_image_if_no_bounding_boxes: bool | None = False,
+    name: str | None = None,
+) -> SampleDistortedBoundingBoxV2Output:
+    """Draw a crop that holds `min_object_covered` of one of `bounding_boxes`, or the whole image.
+
+    Its width over its height is in `aspect_ratio_range`, and its share of the image in
+    `area_range`. `begin` and `size` are for Slice, and `bboxes` is for DrawBoundingBoxes.
+
+    Parameters
+    ----------
+    image_size : tensor of type T: int8, int16, int32, int64, uint8
+    bounding_boxes : tensor of float32
+    min_object_covered : tensor of float32
+    seed : int, optional
+    seed2 : int, optional
+    aspect_ratio_range : list(float), optional
+    area_range : list(float), optional
+    max_attempts : int, optional
+    use_image_if_no_bounding_boxes : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    begin : tensor of type T
+    size : tensor of type T
+    bboxes : tensor of float32
+    """
+    return SampleDistortedBoundingBoxV2Output(
+        *_apply(
+            "SampleDistortedBoundingBoxV2",
+            [image_size, bounding_boxes, min_object_covered],
+            {
+                "seed": seed,
+                "seed2": seed2,
+                "aspect_ratio_range": aspect_ratio_range,
+                "area_range": area_range,
+                "max_attempts": max_attempts,
+                "use_image_if_no_bounding_boxes": use_image_if_no_bounding_boxes,
+            },
+            name,
+        )
+    )
+
+
+def sample_distorted_bounding_box_v2(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    min_object_covered: TensorLike,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    aspect_ratio_range: _t.Sequence[float] | None = (0.75, 1.3300000429153442),
+    area_range: _t.Sequence[float] | None = (0.05000000074505806, 1.0),
+    max_attempts: int | None = 100,
+    use_image_if_no_bounding_boxes: bool | None = False,
+    name: str | None = None,
+) -> SampleDistortedBoundingBoxV2Output:
+    """Draw a crop that holds `min_object_covered` of one of `bounding_boxes`, or the whole image.
+
+    See `SampleDistortedBoundingBoxV2`.
+    """
+    return SampleDistortedBoundingBoxV2Output(
+        *_apply(
+            "SampleDistortedBoundingBoxV2",
+            [image_size, bounding_boxes, min_object_covered],
+            {
+                "seed": seed,
+                "seed2": seed2,
+                "aspect_ratio_range": aspect_ratio_range,
+                "area_range": area_range,
+                "max_attempts": max_attempts,
+                "use_image_if_no_bounding_boxes": use_image_if_no_bounding_boxes,
+            },
+            name,
+        )
+    )
+
+
 def ScaleAndTranslate(
     *,
     images: TensorLike,
@@ -5758,6 +5949,89 @@ def stateless_random_uniform_v2(
     See `StatelessRandomUniformV2`.
     """
     return _apply("StatelessRandomUniformV2", [shape, key, counter, alg], {"dtype": dtype}, name)
+
+
+class StatelessSampleDistortedBoundingBoxOutput(_t.NamedTuple):
+    begin: Tensor
+    size: Tensor
+    bboxes: Tensor
+
+
+def StatelessSampleDistortedBoundingBox(
+    *,
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    min_object_covered: TensorLike,
+    seed: TensorLike,
+    aspect_ratio_range: _t.Sequence[float] | None = (0.75, 1.3300000429153442),
+    area_range: _t.Sequence[float] | None = (0.05000000074505806, 1.0),
+    max_attempts: int | None = 100,
+    use_image_if_no_bounding_boxes: bool | None = False,
+    name: str | None = None,
+) -> StatelessSampleDistortedBoundingBoxOutput:
+    """Draw a crop as SampleDistortedBoundingBoxV2 does, from `seed`'s stream.
+
+    Parameters
+    ----------
+    image_size : tensor of type T: int8, int16, int32, int64, uint8
+    bounding_boxes : tensor of float32
+    min_object_covered : tensor of float32
+    seed : tensor of type Tseed: int32, int64
+    aspect_ratio_range : list(float), optional
+    area_range : list(float), optional
+    max_attempts : int, optional
+    use_image_if_no_bounding_boxes : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    begin : tensor of type T
+    size : tensor of type T
+    bboxes : tensor of float32
+    """
+    return StatelessSampleDistortedBoundingBoxOutput(
+        *_apply(
+            "StatelessSampleDistortedBoundingBox",
+            [image_size, bounding_boxes, min_object_covered, seed],
+            {
+                "aspect_ratio_range": aspect_ratio_range,
+                "area_range": area_range,
+                "max_attempts": max_attempts,
+                "use_image_if_no_bounding_boxes": use_image_if_no_bounding_boxes,
+            },
+            name,
+        )
+    )
+
+
+def stateless_sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    min_object_covered: TensorLike,
+    seed: TensorLike,
+    aspect_ratio_range: _t.Sequence[float] | None = (0.75, 1.3300000429153442),
+    area_range: _t.Sequence[float] | None = (0.05000000074505806, 1.0),
+    max_attempts: int | None = 100,
+    use_image_if_no_bounding_boxes: bool | None = False,
+    name: str | None = None,
+) -> StatelessSampleDistortedBoundingBoxOutput:
+    """Draw a crop as SampleDistortedBoundingBoxV2 does, from `seed`'s stream.
+
+    See `StatelessSampleDistortedBoundingBox`.
+    """
+    return StatelessSampleDistortedBoundingBoxOutput(
+        *_apply(
+            "StatelessSampleDistortedBoundingBox",
+            [image_size, bounding_boxes, min_object_covered, seed],
+            {
+                "aspect_ratio_range": aspect_ratio_range,
+                "area_range": area_range,
+                "max_attempts": max_attempts,
+                "use_image_if_no_bounding_boxes": use_image_if_no_bounding_boxes,
+            },
+            name,
+        )
+    )
 
 
 def StatelessTruncatedNormal(

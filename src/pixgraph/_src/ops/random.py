@@ -18,7 +18,7 @@ from pixgraph._src.ops.philox import Blocks, Stream
 
 PHILOX, THREEFRY, AUTO_SELECT = 1, 2, 3
 
-_SEEDS = ["seed: int = 0", "seed2: int = 0"]
+SEEDS = ["seed: int = 0", "seed2: int = 0"]
 _SEED_TYPE = f"Tseed: {INDEX} = DT_INT64"
 _KEYED = ["shape: Tshape", "key: uint64", "counter: uint64", "alg: int32"]
 _INTEGERS = "{int32, int64, uint32, uint64}"
@@ -37,7 +37,7 @@ def restart_streams() -> None:
     _Progress.restarts += 1
 
 
-def _stream_of_state(blocks: Blocks, length: int, attrs: dict[str, Any]) -> Stream:
+def stream_of_state(blocks: Blocks, length: int, attrs: dict[str, Any]) -> Stream:
     """Reserve the next `length` blocks of an op's stream."""
     if not (attrs["seed"] or attrs["seed2"]):  # No state, so a forked process repeats nothing.
         return Stream(blocks, secrets.randbits(64), secrets.randbits(128))
@@ -64,7 +64,7 @@ def _shape(shape: Operand, *others: Operand) -> Shape:
     return as_sizes(shape)
 
 
-def _random(name: str, *op_def: Sequence[str], **options: Any) -> Callable[[Rule], Op]:
+def random_op(name: str, *op_def: Sequence[str], **options: Any) -> Callable[[Rule], Op]:
     define = op(name, *op_def, **{"shape": _shape, "static": _STATIC, **options})
     return with_native(define, philox.blocks, philox.blocks_natively)
 
@@ -74,10 +74,10 @@ class _Distribution(NamedTuple):
     what: str
 
     def define(self, name: str, inputs: list[str], output: str, attrs: list[str]) -> Op:
-        stateful, keyed = attrs[:2] == _SEEDS, inputs[:4] == _KEYED
+        stateful, keyed = attrs[:2] == SEEDS, inputs[:4] == _KEYED
         source = "the op's own" if stateful else "`key` and `counter`'s" if keyed else "`seed`'s"
 
-        @_random(
+        @random_op(
             name,
             inputs,
             [f"output: {output}"],
@@ -88,7 +88,7 @@ class _Distribution(NamedTuple):
         def kernel(blocks: Blocks, shape: list[int], *others: Any, **attrs: Any) -> Array:
             count = math.prod(shape)
             if stateful:
-                stream, bounds = _stream_of_state(blocks, 256 * count, attrs), others
+                stream, bounds = stream_of_state(blocks, 256 * count, attrs), others
             elif keyed:
                 stream, bounds = _stream_of_key(blocks, *others[:3]), others[3:]
             else:
@@ -99,7 +99,7 @@ class _Distribution(NamedTuple):
 
     def define_for_floats(self, stateful: str, stateless: str) -> None:
         floats, sizes = "dtype: {floats} = DT_FLOAT", f"{INDEX} = DT_INT32"
-        self.define(stateful, ["shape: T"], "dtype", [*_SEEDS, "dtype: {floats}", f"T: {INDEX}"])
+        self.define(stateful, ["shape: T"], "dtype", [*SEEDS, "dtype: {floats}", f"T: {INDEX}"])
         self.define(
             stateless, ["shape: T", "seed: Tseed"], "dtype", [floats, f"T: {sizes}", _SEED_TYPE]
         )
@@ -121,7 +121,7 @@ _between.define(
     "RandomUniformInt",
     ["shape: T", "minval: Tout", "maxval: Tout"],
     "Tout",
-    [*_SEEDS, f"Tout: {INDEX}", f"T: {INDEX}"],
+    [*SEEDS, f"Tout: {INDEX}", f"T: {INDEX}"],
 )
 _between.define(
     "StatelessRandomUniformInt",
@@ -143,7 +143,7 @@ _Distribution(Stream.integers, "any integers of `dtype`").define(
 )
 
 
-@_random(
+@random_op(
     "StatelessRandomGetKeyCounter",
     ["seed: Tseed"],
     ["key: uint64", "counter: uint64"],
@@ -162,11 +162,11 @@ def StatelessRandomGetAlg() -> int:
     return PHILOX
 
 
-@_random(
+@random_op(
     "RandomShuffle",
     ["value: T"],
     ["output: T"],
-    [*_SEEDS, "T: type"],
+    [*SEEDS, "T: type"],
     shape=unchanged,
     stateful=True,
 )
@@ -175,7 +175,7 @@ def RandomShuffle(blocks: Blocks, value: Array, **attrs: Any) -> Array:
     if value.size <= 1 or len(value) <= 1:
         return value
     order = list(range(len(value)))
-    words = _stream_of_state(blocks, (len(order) + 2) // 4, attrs).words(len(order) - 1)
+    words = stream_of_state(blocks, (len(order) + 2) // 4, attrs).words(len(order) - 1)
     for at, word in enumerate(words.tolist()):
         other = at + word % (len(order) - at)
         order[at], order[other] = order[other], order[at]

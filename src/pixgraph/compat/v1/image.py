@@ -65,6 +65,7 @@ from pixgraph._src.api.image.v1 import (
     resize_bicubic,
     resize_bilinear,
     resize_nearest_neighbor,
+    sample_distorted_bounding_box,
 )
 from pixgraph._src.opgen.generated_ops import hsv_to_rgb, resize_area, rgb_to_hsv
 
@@ -116,6 +117,7 @@ __all__ = [
     "rgb_to_yiq",
     "rgb_to_yuv",
     "rot90",
+    "sample_distorted_bounding_box",
     "sobel_edges",
     "ssim",
     "ssim_multiscale",

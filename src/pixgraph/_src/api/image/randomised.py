@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from pixgraph._src.api import random
@@ -139,6 +139,48 @@ def stateless_random_saturation(
 ) -> Tensor:
     """As `random_saturation`, but a function of `seed`."""
     return colour.adjust_saturation(image, _factor(_stateless(seed), lower, upper))
+
+
+def sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: int | None = 0,
+    min_object_covered: TensorLike = 0.1,
+    aspect_ratio_range: Sequence[float] | None = None,
+    area_range: Sequence[float] | None = None,
+    max_attempts: int | None = None,
+    use_image_if_no_bounding_boxes: bool | None = None,
+    name: str | None = None,
+) -> ops.SampleDistortedBoundingBoxV2Output:
+    """Draw the `begin` and `size`, for `pg.slice`, of a crop that holds enough of some box.
+
+    `bounding_boxes` is [batch, count, 4], in [0, 1]. By default the crop's width over its height is
+    from 0.75 to 1.33, and it has 0.05 to 1 of the area. After 100 attempts it is the whole image.
+    A `seed` of 0 is no seed, even after `pg.random.set_seed`.
+    """
+    first, second = random.seed_attrs(seed).values() if seed else (0, 0)
+    limits = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    return ops.sample_distorted_bounding_box_v2(
+        image_size, bounding_boxes, min_object_covered, first, second, *limits, name
+    )
+
+
+def stateless_sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: TensorLike,
+    min_object_covered: TensorLike = 0.1,
+    aspect_ratio_range: Sequence[float] | None = None,
+    area_range: Sequence[float] | None = None,
+    max_attempts: int | None = None,
+    use_image_if_no_bounding_boxes: bool | None = None,
+    name: str | None = None,
+) -> ops.StatelessSampleDistortedBoundingBoxOutput:
+    """As `sample_distorted_bounding_box`, but a function of `seed`."""
+    limits = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    return ops.stateless_sample_distorted_bounding_box(
+        image_size, bounding_boxes, min_object_covered, seed, *limits, name
+    )
 
 
 def random_hsv_in_yiq(

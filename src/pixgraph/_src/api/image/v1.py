@@ -68,6 +68,25 @@ def draw_bounding_boxes(
     return newer.draw_bounding_boxes(images, boxes, colors, name)
 
 
+def sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: int | None = None,
+    seed2: int | None = None,
+    min_object_covered: TensorLike = 0.1,
+    aspect_ratio_range: Sequence[float] | None = None,
+    area_range: Sequence[float] | None = None,
+    max_attempts: int | None = None,
+    use_image_if_no_bounding_boxes: bool | None = None,
+    name: str | None = None,
+) -> ops.SampleDistortedBoundingBoxV2Output:
+    """As `pg.image.sample_distorted_bounding_box`, but the two seeds go to the op as they are."""
+    limits = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    return ops.sample_distorted_bounding_box_v2(
+        image_size, bounding_boxes, min_object_covered, seed, seed2, *limits, name
+    )
+
+
 def extract_image_patches(
     images: TensorLike,
     ksizes: Sequence[int] | None = None,

@@ -7,6 +7,7 @@ from pixgraph._src.ops.image import (
     distance,
     drawing,
     matching,
+    random_boxes,
     regions,
     resampler,
     resize,
