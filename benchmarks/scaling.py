@@ -49,6 +49,11 @@ BOXES = {
     "one heap": lambda count: rng.normal([0, 0, 100, 100], 10, (count, 4)),
     "all the same": lambda count: np.tile([0, 0, 1, 1], (count, 1)),
     "nested": lambda count: np.linspace(1, 2, count)[:, None] * [-1, -1, 1, 1],
+    "stripes": lambda count: (
+        np.arange(count)[:, None] * [1, 0, 1, 0]
+        + rng.random((count, 1)) * [0, count, 0, count]
+        + [0, 0, 1, 10 * count]
+    ),
     "in a row": lambda count: np.arange(count)[:, None] * [0, 1, 0, 1] + [0, 0, 1, 2],
 }
 

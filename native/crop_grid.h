@@ -38,6 +38,14 @@ class CropAxis {
     return CropTap{whole, whole + (fraction > 0), fraction};
   }
 
+  // As `At`, but a sample on a pixel's centre has that pixel and a neighbour.
+  std::optional<CropTap> BetweenTwo(size_t i) const {
+    const std::optional<CropTap> tap = At(i);
+    if (!tap || tap->first != tap->second || last_ == 0) return tap;
+    const uint32_t at = tap->first;
+    return at < last_ ? CropTap{at, at + 1, 0} : CropTap{at - 1, at, 1};
+  }
+
  private:
   double last_;
   bool nearest_;

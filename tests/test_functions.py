@@ -90,3 +90,19 @@ def test_unique(values, length):
     distinct, places = pg.unique(x)
     assert distinct.numpy().tolist() == list(dict.fromkeys(x.tolist()))
     np.testing.assert_array_equal(distinct.numpy()[places], x)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_the_top_few_of_many_keep_ties_in_order(dtype):
+    x = np.random.default_rng(0).integers(0, 40, (3, 200)).astype(dtype)
+    expected = np.argsort(-np.float64(x), stable=True)[:, :9]
+    np.testing.assert_array_equal(pg.math.top_k(x, 9).indices, expected)
+    with pytest.raises(pg.errors.InvalidArgumentError, match="indices fit int16"):
+        pg.math.top_k(np.zeros(40000, dtype), index_type=pg.int16)
+
+
+def test_a_window_a_little_larger_than_the_image_fits_no_times():
+    patches = pg.image.extract_patches(
+        np.ones((1, 1, 1, 1)), [1, 4, 1, 1], [1, 2, 2, 1], [1] * 4, "VALID"
+    )
+    assert patches.shape == (1, 0, 1, 4)

@@ -67,6 +67,7 @@ WRONG_SHAPES = [
     (lambda x: pg.image.crop_to_bounding_box(x, 1, 0, 4, 4), [4, 4, 3], "image's height"),
     (lambda x: pg.image.pad_to_bounding_box(x, 0, 1, 4, 4), [4, 4, 3], "image's width"),
     (lambda x: pg.image.random_crop(x, [5, 4, 3]), [4, 4, 3], "at least the size|block of size"),
+    (lambda x: pg.image.random_crop(x, [4, 4]), [4, 4, 3], "an entry for each axis"),
     (lambda x: pg.image.ssim(x, x, 1), [4, 4, 3], "at least filter_size"),
     (lambda x: pg.image.psnr(x, pg.zeros([4, 1, 3]), 1), [4, 4, 3], "same sizes"),
     (lambda x: tfa.rotate(x, 1), [4], "rank 2 or 3 or 4"),
@@ -111,6 +112,24 @@ def test_a_name_is_the_results(session):
     x = v1.placeholder(pg.float32, [4, 4, 3])
     assert pg.image.resize(x, [2, 2], name="small").name == "small:0"
     assert tfa.rotate(x[None], 1, name="turned").name == "turned:0"
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
+def test_an_array_that_an_op_cannot_take_gets_its_default_type(dtype):
+    boxes = np.array([[0, 0, 10, 10], [0, 0, 10, 9]], dtype)
+    assert pg.image.non_max_suppression(boxes, np.array([0.8, 0.9]), 2).numpy().tolist() == [1]
+    with pytest.raises(TypeError, match="T must be one of"):
+        pg.image.non_max_suppression(pg.constant(boxes), [0.8, 0.9], 2)
+
+
+def test_grids_agree_with_numpy():
+    vectors = [1, 2, 3], [4, 5], [6]
+    for indexing in ("xy", "ij"):
+        expected = np.meshgrid(*vectors, indexing=indexing)
+        np.testing.assert_array_equal(pg.meshgrid(*vectors, indexing=indexing), expected)
+    for count in (0, 1, 2, 7):
+        for ends in [(0, 1), (np.array([0.1, 3]), np.float64(-0.7))]:
+            np.testing.assert_array_equal(pg.linspace(*ends, count), np.linspace(*ends, count))
 
 
 def test_padded_suppression_takes_corners_in_either_order():

@@ -70,6 +70,7 @@ def test_draws_under_a_global_seed_leave_no_state_behind():
     pg.random.set_seed(3)
     before = len(context.process.resources)
     pg.image.random_flip_left_right(np.zeros((2, 2, 1)))
+    pg.random.shuffle([1, 2, 3])
     assert len(context.process.resources) == before
 
 

@@ -72,8 +72,9 @@ std::vector<double> WarpGradTransforms(const StagePtr& grads, const StagePtr& im
 Buffer CropGradImages(const StagePtr& grads, std::span<const float> boxes,
                       std::span<const int32_t> box_images, size_t batch, size_t height,
                       size_t width, Interpolation interpolation);
+// Without `on_centres`, a sample on a pixel's centre has no slope.
 Buffer CropGradBoxes(const StagePtr& grads, const StagePtr& images, std::span<const float> boxes,
-                     std::span<const int32_t> box_images);
+                     std::span<const int32_t> box_images, bool on_centres);
 
 // Fills `words` with the Philox 4x32-10 blocks at a counter and at each `stride`th after it.
 void Philox(uint64_t key, uint64_t counter_low, uint64_t counter_high, uint64_t stride,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 namespace pixgraph {
 
@@ -56,20 +57,39 @@ void BoxTree::Insert(const Box& box, uint32_t index, uint32_t rank) {
   }
 }
 
-void BoxTree::Split(size_t at) {
-  constexpr size_t kSampleEvery = 17;  // A prime, since anchors come in regular patterns.
-  const std::unique_ptr<Leaf> leaf = std::move(nodes_[at].leaf);
-  for (size_t i = 0; at == 0 && i < count_; i += kSampleEvery) {
-    const Box box = ReadBox(candidates_.at(i));
-    if (box.area > 0) leaf->sample.push_back({box, uint32_t(i)});
+// One of each few candidates, but never at a fixed stride, since anchors come in regular patterns.
+std::vector<BoxTree::Entry> BoxTree::Sample() const {
+  constexpr size_t kEvery = 16;
+  std::vector<Entry> sample;
+  std::minstd_rand random;
+  for (size_t first = 0; first + kEvery <= count_; first += kEvery) {
+    const size_t index = first + random() % kEvery;
+    const Box box = ReadBox(candidates_.at(index));
+    if (box.area > 0) sample.push_back({box, uint32_t(index)});
   }
+  return sample;
+}
 
-  Range range = nodes_[at].range;
-  for (const Entry& entry : leaf->sample) range.Add(entry.box);
-  uint32_t axis = 0;
-  for (uint32_t i = 1; i < 4; ++i) {
-    if (range.high[i] - range.low[i] > range.high[axis] - range.low[axis]) axis = i;
-  }
+// The edge that varies most for the size of the boxes, since a search's range grows with that.
+uint32_t BoxTree::Leaf::BestAxis() const {
+  Range range;
+  double sides[2] = {};
+  const auto add = [&](const Box& box) {
+    range.Add(box);
+    for (int axis = 0; axis < 2; ++axis) sides[axis] += box.edges[axis + 2] - box.edges[axis];
+  };
+  for (const Entry& entry : sample) add(entry.box);
+  for (size_t i = 0; i < count; ++i) add(At(i).box);
+  const auto spread = [&](uint32_t i) {
+    return (double{range.high[i]} - range.low[i]) / sides[i % 2];
+  };
+  return std::max({0u, 1u, 2u, 3u}, [&](uint32_t a, uint32_t b) { return spread(a) < spread(b); });
+}
+
+void BoxTree::Split(size_t at) {
+  const std::unique_ptr<Leaf> leaf = std::move(nodes_[at].leaf);
+  if (at == 0) leaf->sample = Sample();
+  const uint32_t axis = leaf->BestAxis();
   std::vector<Place> places;
   places.reserve(leaf->sample.size() + leaf->count);
   for (const Entry& entry : leaf->sample) places.push_back(entry.At(axis));

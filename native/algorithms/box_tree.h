@@ -50,8 +50,8 @@ class BoxTree {
       float ious[kBlockBoxes];
       for (uint64_t hits = overlaps(box, leaf.block, leaf.count, threshold, ious); hits;
            hits &= hits - 1) {
-        const int at = std::countr_zero(hits);
-        if (leaf.ranks[at] >= first_rank && found(leaf.ranks[at], ious[at])) return true;
+        const int hit = std::countr_zero(hits);
+        if (leaf.ranks[hit] >= first_rank && found(leaf.ranks[hit], ious[hit])) return true;
       }
     }
     return false;
@@ -89,6 +89,7 @@ class BoxTree {
 
   struct Leaf {
     Entry At(size_t i) const;
+    uint32_t BestAxis() const;
 
     BoxBlock block = {};
     uint32_t indices[kBlockBoxes], ranks[kBlockBoxes];
@@ -117,6 +118,7 @@ class BoxTree {
   };
 
   static Range RangeOfOverlaps(const Box& box, float threshold);
+  std::vector<Entry> Sample() const;
   void AddToLeaf(size_t node, const Entry& entry, uint32_t rank);
   void Split(size_t node);
 

@@ -24,12 +24,12 @@ struct Crops {
   }
 
   // Calls `visit(y, x, cell, g)` for the samples inside the image that touch rows [top, bottom).
-  void ForEachSample(size_t box, size_t top, size_t bottom, auto visit) const {
+  void ForEachSample(size_t box, size_t top, size_t bottom, bool widen, auto visit) const {
     const Layout& crops = grads.layout;
     const CropAxis rows = boxes.Axis(box, 0, images.height, crops.height, interpolation);
     const CropAxis columns = boxes.Axis(box, 1, images.width, crops.width, interpolation);
     for (size_t y = 0; y < crops.height; ++y) {
-      const auto row = rows.At(y);
+      const auto row = widen ? rows.BetweenTwo(y) : rows.At(y);
       if (!row || row->second < top || row->first >= bottom) continue;
       const auto at = [&](size_t pixel_y, size_t pixel_x) {
         const bool within = pixel_y >= top && pixel_y < bottom;
@@ -37,7 +37,7 @@ struct Crops {
                       : Cell<float>::kOutside;
       };
       for (size_t x = 0; x < crops.width; ++x) {
-        const auto column = columns.At(x);
+        const auto column = widen ? columns.BetweenTwo(x) : columns.At(x);
         if (!column) continue;
         const Cell<float> cell({at(row->first, column->first), at(row->first, column->second),
                                 at(row->second, column->first), at(row->second, column->second)},
@@ -76,9 +76,10 @@ Buffer CropGradImages(const StagePtr& grads, std::span<const float> boxes,
         float* out = result.data<float>() + start * row_size;
         const auto add = [&](size_t, size_t, const Cell<float>& cell, const float* g) {
           if (interpolation == Interpolation::kBilinear) return cell.Spread(g, channels, out);
+          // All four corners are the one pixel, which is within the band.
           for (size_t c = 0; c < channels; ++c) out[cell.offsets[0] + c] += g[c];
         };
-        crops.ForEachSample(box, std::max(first, start) - start, last - start, add);
+        crops.ForEachSample(box, std::max(first, start) - start, last - start, false, add);
       }
     });
   });
@@ -86,7 +87,7 @@ Buffer CropGradImages(const StagePtr& grads, std::span<const float> boxes,
 }
 
 Buffer CropGradBoxes(const StagePtr& grads, const StagePtr& stage, std::span<const float> boxes,
-                     std::span<const int32_t> box_images) {
+                     std::span<const int32_t> box_images, bool on_centres) {
   const Images<float> images(Convert(stage, Element::kFloat32));
   const Layout& layout = images.layout;
   const Crops crops(grads, boxes, box_images, layout, Interpolation::kBilinear);
@@ -108,7 +109,7 @@ Buffer CropGradBoxes(const StagePtr& grads, const StagePtr& stage, std::span<con
           sums[0] += by_y * (1 - down), sums[1] += by_x * (1 - across);
           sums[2] += by_y * down, sums[3] += by_x * across;
         };
-        crops.ForEachSample(box, 0, layout.height, add);
+        crops.ForEachSample(box, 0, layout.height, on_centres, add);
       });
       for (size_t i = 0; i < 4; ++i) {
         const size_t size = i % 2 ? layout.width : layout.height;

@@ -21,10 +21,8 @@ class Ranking {
 
   std::optional<Key> Peek();
   void Pop() { ++next_; }
-  // The index of a candidate that comes about so many turns later. There must be one left.
-  uint32_t Upcoming(size_t turns) const {
-    return IndexOf(keys_[std::min(next_ + turns, keys_.size() - 1)]);
-  }
+  // The index of a candidate whose turn will come soon. There must be one left.
+  uint32_t Upcoming() const { return IndexOf(keys_[std::min(next_ + 16, keys_.size() - 1)]); }
 
  private:
   std::vector<Key> keys_;

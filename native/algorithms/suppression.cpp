@@ -45,7 +45,7 @@ size_t SuppressBoxes(Strided boxes, Strided scores, size_t count, const Suppress
   while (kept < indices.size()) {
     const auto best = fresh.Peek();
     if (!best && lowered.empty()) break;
-    if (best) __builtin_prefetch(boxes.at(fresh.Upcoming(16)));
+    if (best) __builtin_prefetch(boxes.at(fresh.Upcoming()));
     const bool is_fresh = best && (lowered.empty() || *best < lowered.top().first);
     const auto [key, seen] = is_fresh ? Lowered(*best, 0) : lowered.top();
     is_fresh ? fresh.Pop() : lowered.pop();

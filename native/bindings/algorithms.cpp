@@ -129,10 +129,11 @@ void DefineAlgorithms(nb::module_& m) {
       "grads"_a, "boxes"_a, "box_images"_a, "batch"_a, "height"_a, "width"_a, "interpolation"_a);
   define(
       "crop_grad_boxes",
-      [](const Handle& grads, const Handle& input, const Boxes& boxes, const Indices& images) {
-        return CropGradBoxes(grads.stage, input.stage, Values(boxes), Values(images));
+      [](const Handle& grads, const Handle& input, const Boxes& boxes, const Indices& images,
+         bool on_centres) {
+        return CropGradBoxes(grads.stage, input.stage, Values(boxes), Values(images), on_centres);
       },
-      "grads"_a, "images"_a, "boxes"_a, "box_images"_a);
+      "grads"_a, "images"_a, "boxes"_a, "box_images"_a, "on_centres"_a);
   define(
       "take_sines",
       [](const Ranked<float, 2>& values) {

@@ -34,7 +34,8 @@ void Fold(FillMode mode, int32_t size, size_t count, float* positions) {
   const float length = float(size), last = float(size - 1);
   for (size_t i = 0; i < count; i += kLanes) {
     F32 position = simd::Load<F32>(positions + i);
-    const I32 before = position<0, after = position> last;
+    const I32 before = position < 0;
+    const I32 after = position > last;
     if (!simd::Any(before | after)) continue;
     position = simd::Clamp(position, Splat<F32>(-0x1p62f), Splat<F32>(0x1p62f));
     if (mode == FillMode::kReflect && size > 1) {

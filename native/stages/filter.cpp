@@ -90,7 +90,7 @@ class RowFilter final : public Stage {
  public:
   RowFilter(StagePtr input, SparseTaps taps, float gain)
       : Stage(input->layout.With(Element::kFloat32).Resized(taps.size(), input->layout.width)),
-        input_(AsBytesOrFloats(std::move(input))),
+        input_(input->pixels() ? AsBytesOrFloats(input) : Convert(input, Element::kFloat32)),
         taps_(std::move(taps)),
         gain_(gain) {
     for (size_t y = 0; y < taps_.size(); ++y) {
@@ -98,27 +98,40 @@ class RowFilter final : public Stage {
       reach.Add(taps_[y]);
       rows_at_once_ = std::max(rows_at_once_, reach.count());
     }
+    if (!input_->pixels()) rows_at_once_ = std::min(rows_at_once_, kMostComputedRows);
   }
 
   std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
-    return MakeReader(
-        [this, writes, count = columns.size() * layout.channels,
-         input = RecentRows(*input_, columns, rows_at_once_), rows = std::vector<const void*>(),
-         weights = std::vector<float>()](size_t image, size_t y, std::byte* out) mutable {
-          rows.clear();
-          weights.clear();
-          for (const auto [row, weight] : taps_[y]) {
-            rows.push_back(input.Read(image, row));
-            weights.push_back(weight);
-          }
-          const RowSum sum = {
-              input_->layout.element, rows.data(), weights.data(), rows.size(), 0, gain_};
-          TargetKernels().filter.sum_rows(sum, count, writes, reinterpret_cast<float*>(out));
-          return out;
-        });
+    return MakeReader([this, writes, count = columns.size() * layout.channels,
+                       input = RecentRows(*input_, columns, rows_at_once_),
+                       rows = std::vector<const void*>(), weights = std::vector<float>()](
+                          size_t image, size_t y, std::byte* out) mutable {
+      const auto sum = [&](float gain, Writes how) {
+        const RowSum terms = {
+            input_->layout.element, rows.data(), weights.data(), rows.size(), 0, gain};
+        TargetKernels().filter.sum_rows(terms, count, how, reinterpret_cast<float*>(out));
+      };
+      rows.clear();
+      weights.clear();
+      Reach held;
+      for (const auto& tap : taps_[y]) {
+        if (held.Add({&tap, 1}); held.count() > rows_at_once_) {
+          sum(1, Writes::kCached);  // The sum so far becomes the first term, which changes no bit.
+          rows.assign(1, out);
+          weights.assign(1, 1);
+          (held = {}).Add({&tap, 1});
+        }
+        rows.push_back(input.Read(image, tap.pixel));
+        weights.push_back(tap.weight);
+      }
+      sum(gain_, writes);
+      return out;
+    });
   }
 
  private:
+  static constexpr size_t kMostComputedRows = 128;
+
   const StagePtr input_;
   const SparseTaps taps_;
   const float gain_;

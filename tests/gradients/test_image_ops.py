@@ -178,9 +178,26 @@ def test_colour(check_slopes, name, amounts):
     [lambda x: pg.image.adjust_hue(x, 0.0), lambda x: pg.image.adjust_saturation(x, 1.0)],
 )
 def test_no_change_has_the_identity_for_its_gradient_where_channels_are_equal(pull_back, unchanged):
-    pixels = np.float32(list(itertools.product([0.25, 0.5, 1], repeat=3)))[None]
+    pixels = np.float32(list(itertools.product([0, 0.25, 0.5, 1], repeat=3)))[None]
     (weights,), (gradient,) = pull_back(unchanged, [pixels])
     np.testing.assert_allclose(gradient, weights, 1e-5, 1e-6)
+
+
+@pytest.mark.parametrize("box", [[0.25, 0.25, 0.75, 0.75], [0, 0, 1, 1]])
+def test_a_box_on_the_pixels_has_the_slope_of_a_ramp(box):
+    ramp, boxes = np.tile(np.arange(9.0), (1, 9, 1))[..., None], pg.constant([box], pg.float32)
+    with pg.GradientTape() as tape:
+        tape.watch(boxes)
+        crop = pg.image.crop_and_resize(ramp, boxes, [0], [5, 5])
+    assert tape.gradient(crop, boxes).numpy().tolist() == [[0, 100, 0, 100]]
+
+
+def test_a_translation_of_nothing_has_the_slope_of_a_ramp():
+    ramp, shift = np.arange(9.0).reshape(1, 1, 9, 1), pg.zeros([2])
+    with pg.GradientTape() as tape:
+        tape.watch(shift)
+        middle = ops.scale_and_translate(ramp, [1, 9], [1, 1], shift, "triangle")[0, 0, 4]
+    assert tape.gradient(middle, shift).numpy().tolist() == [0, -1]
 
 
 def test_drawing(check_slopes):

@@ -157,5 +157,6 @@ def test_the_float_inputs_without_a_gradient_are_these():
         "Pixgraph>WarpGradTransforms",
         "Pixgraph>ScaleAndTranslateGradGeometry",
     }
+    gradients_themselves |= {"Pixgraph>CropGradBoxes"}
     choices = {"CombinedNonMaxSuppression", "NonMaxSuppressionV5", "RandomShuffle", "Unique"}
     assert lacking == gradients_themselves | choices

@@ -64,6 +64,25 @@ def test_sources_keep_their_structure_and_targets_are_weighed(x):
     assert tape.gradient(targets, unused, unconnected_gradients=pg.UnconnectedGradients.ZERO) == 0
 
 
+def test_weights_go_by_key_or_come_in_a_list_of_one(x):
+    with pg.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        named = {"a": 2 * x, "b": 3 * x}
+    assert tape.gradient(named, x, {"b": 0.0, "a": 1.0}).numpy().tolist() == [2, 2]
+    assert tape.gradient(named["a"], x, [x]).numpy().tolist() == [2, 6]
+
+
+@pytest.mark.parametrize("scale", [pg.multiply, pg.divide, pg.function(pg.multiply)])
+def test_an_array_may_be_reused_before_the_gradient_is_taken(x, scale):
+    def reusing(x):
+        buffer = np.ones(2, np.float32)
+        y = scale(x, buffer)
+        buffer[:] = 7
+        return y
+
+    assert slope(reusing, x) == [1, 1]
+
+
 def test_tensors_that_share_an_array_are_told_apart():
     array = np.float32([1, 3])
     twin = pg.convert_to_tensor(array)
@@ -75,6 +94,7 @@ def test_tensors_that_share_an_array_are_told_apart():
     [
         lambda x: pg.reduce_sum([[x[0], 0], [x[1], 1]]),
         lambda x: pg.convert_to_tensor([x[0], x[1]]),
+        pg.constant,
         lambda x: pg.add([x[0], x[1]], 1),
         lambda x: pg.cast(pg.cast(x, pg.float16), pg.float64),
         lambda x: x / 1 + pg.stop_gradient(x) + pg.cast(pg.cast(x, pg.int32), x.dtype),

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import scipy.ndimage
 
+import pixgraph as pg
+
 DTYPES = [np.uint8, np.int16, np.int64, np.float16, np.float32, np.float64, ml_dtypes.bfloat16]
 MODES = [{}, {"align_corners": True}, {"half_pixel_centers": True}]
 RESIZES = ["ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea"]
@@ -61,6 +63,19 @@ def test_gradients(check, pixels, dtype, size, mode):
     check("Pixgraph>ResizeAreaGrad", grads, original, T=dtype, **mode)
     check("ResizeBicubicGrad", grads, np.float32(original), **mode)
     check("ResizeNearestNeighborGrad", grads.astype(dtype), np.int32(size), **mode)
+
+
+@pytest.mark.parametrize("name", ["ResizeArea", "ScaleAndTranslate"])
+def test_a_window_of_more_rows_than_are_kept(check, pixels, name):
+    geometry = [] if name == "ResizeArea" else [np.float32([0.005, 2]), np.zeros(2, np.float32)]
+    check(name, pixels((2, 700, 20, 3), np.int16), np.int32([3, 40]), *geometry)
+
+
+def test_a_side_that_float32_cannot_hold():
+    grads = pg.raw_ops.resize_bilinear_grad(
+        [[[[1], [2]]]], np.zeros((1, 1, 2**24 + 4, 1), np.float16), True
+    )
+    assert np.asarray(grads)[0, 0, [0, -1], 0].tolist() == [1, 2]
 
 
 def test_a_result_large_enough_to_be_streamed(check, pixels):

@@ -36,7 +36,8 @@ def test_crop_gradients(check, pixels, boxes, channels, height, size):
     )
     for method in METHODS:
         check("CropAndResizeGradImage", grads, *boxes, np.int32(image.shape), method=method)
-    check("CropAndResizeGradBoxes", grads, image, *boxes, T=np.uint8, rtol=1e-6)
+    for name in ("CropAndResizeGradBoxes", "Pixgraph>CropGradBoxes"):
+        check(name, grads, image, *boxes, T=np.uint8, rtol=1e-6)
 
 
 def test_awkward_crops(check, pixels, boxes, awkward):
@@ -79,4 +80,6 @@ def test_warp_gradients(check, pixels, rng, fill_mode, shape):
 def test_resampler(check, pixels, rng, dtype, shape, points):
     data, warp = pixels(shape, dtype), rng.uniform(-2, 8, (shape[0], *points, 2)).astype(dtype)
     warp.flat[::3], warp.flat[::31], warp.flat[::37] = np.round(warp.flat[::3]), np.nan, np.inf
-    check("ResamplerGrad", data, warp, pixels(check("Resampler", data, warp).shape, dtype))
+    grads = pixels(check("Resampler", data, warp).shape, dtype)
+    grads.flat[::97] = np.inf
+    check("ResamplerGrad", data, warp, grads)

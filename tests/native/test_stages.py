@@ -154,7 +154,7 @@ def test_the_binding_checks_what_the_shape_rules_have_checked():
         (lambda: _native.correlate(grey, np.zeros((6, 1, 1), "f")), "must fit"),
         (lambda: _native.mix_channels(grey, np.eye(3, dtype="f")), "3 channels"),
         (lambda: _native.crop(grey, box, past_end, 1, 1, modes[0], 0), "one of the images"),
-        (lambda: _native.crop_grad_boxes(grey, grey, box, matches[:1]), "have a gradient"),
+        (lambda: _native.crop_grad_boxes(grey, grey, box, matches[:1], True), "have a gradient"),
         (lambda: _native.warp_grad_images(grey, np.zeros((3, 8), "f"), 1, 1, *modes), "8 for each"),
         (lambda: _native.resample(grey, grey), "two numbers"),
         (lambda: _native.distances_to_zero(grey, _native.Element.float32, 0), "uint8"),

@@ -29,6 +29,8 @@ def constant(
     >>> pg.constant([1, 2, 3, 4], pg.uint8, shape=[2, 2]).numpy().tolist()
     [[1, 2], [3, 4]]
     """
+    if isinstance(value, EagerTensor) and context.thread.tapes and shape is None:
+        return ops.identity(convert_to_tensor(value, dtype), name)
     array = constant_array(value, dtype)
     if (dims := shapes.as_shape(shape)) is not None:
         if array.size not in (1, shapes.count_elements(dims)) or None in dims:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import enum
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from pixgraph._src.core import autodiff, context, nest
@@ -92,9 +92,9 @@ class GradientTape:
             raise RuntimeError("This tape has been used. Make it with persistent=True to reuse it.")
         unconnected = UnconnectedGradients(unconnected_gradients)
         targets, wanted = _tensors(target, "target"), _tensors(sources, "sources")
-        if isinstance(target, Tensor):
-            output_gradients = [output_gradients]
-        upstream = _upstream(targets, output_gradients)
+        if isinstance(target, Tensor) and _is_boxed(output_gradients):
+            (output_gradients,) = output_gradients
+        upstream = _upstream(target, output_gradients)
         steps = self._steps.copy()
         watched = [x for x in wanted if autodiff.identity_of(x) in self._varying]
         if not self._persistent:
@@ -123,8 +123,8 @@ def gradients_v1(
 ) -> list[Any]:
     """Add nodes for the gradient of the sum of `ys`, and return it for each of `xs`.
 
-    `grad_ys` weighs the elements of each y, and `stop_gradients` are taken as constants. The
-    arguments about placement, gating and aggregation change no result, and have no effect.
+    `grad_ys` weighs the elements of each y, and `stop_gradients` are taken as constants. `name`
+    and the arguments about placement, gating and aggregation have no effect.
 
     >>> tf = pg.compat.v1
     >>> with tf.Graph().as_default(), tf.Session():
@@ -138,7 +138,9 @@ def gradients_v1(
     unconnected = UnconnectedGradients(unconnected_gradients)
     stops = [] if stop_gradients is None else _tensors(stop_gradients, "stop_gradients")
     with targets[0].graph.as_default() if targets else contextlib.nullcontext():
-        upstream = _upstream(targets, grad_ys if isinstance(grad_ys, list | tuple) else [grad_ys])
+        upstream = _upstream(
+            targets, grad_ys if isinstance(grad_ys, list | tuple | None) else [grad_ys]
+        )
         found = autodiff.backpropagate(_ancestors(targets), targets, upstream, sources, stops)
         return [_settle(g, x, unconnected) for g, x in zip(found, sources, strict=True)]
 
@@ -170,16 +172,23 @@ def _tensors(structure: Any, role: str) -> list[Tensor]:
     return leaves
 
 
-def _upstream(targets: Sequence[Tensor], given: Any) -> list[Tensor | None]:
-    weights = list(given) if isinstance(given, list | tuple) else nest.leaves(given)
-    if len(weights) == 1 and weights[0] is None:
-        weights *= len(targets)
-    if len(weights) != len(targets):
-        raise ValueError(f"There are {len(targets)} targets, and weights for {len(weights)}.")
-    return [
-        None if g is None else ops.broadcast_to(convert_to_tensor(g, y.dtype), ops.shape(y))
-        for g, y in zip(weights, targets, strict=True)
-    ]
+def _is_boxed(weights: Any) -> bool:
+    """TensorFlow takes the weights of a lone target in a list of one too."""
+    return (
+        isinstance(weights, list | tuple) and len(weights) == 1 and not isinstance(weights[0], list)
+    )
+
+
+def _upstream(target: Any, given: Any) -> list[Tensor | None]:
+    """Return the weights for each tensor in `target`, from a structure like it."""
+    if given is None:
+        return [None] * len(nest.leaves(target))
+    if isinstance(target, Tensor):
+        return [ops.broadcast_to(convert_to_tensor(given, target.dtype), ops.shape(target))]
+    if len(given) != len(target):
+        raise ValueError(f"There are {len(target)} targets, and weights for {len(given)}.")
+    keys = target if isinstance(target, Mapping) else range(len(target))
+    return [weights for key in keys for weights in _upstream(target[key], given[key])]
 
 
 def _settle(

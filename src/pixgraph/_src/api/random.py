@@ -15,7 +15,7 @@ from pixgraph._src.core import context, dtypes
 from pixgraph._src.core.dispatch import apply, convert_to_tensor
 from pixgraph._src.core.dtypes import DTypeLike
 from pixgraph._src.core.graph import Graph, get_default_graph
-from pixgraph._src.core.tensor import Tensor, TensorLike
+from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 from pixgraph._src.ops import random as random_ops
 
@@ -73,10 +73,14 @@ def _keyed(key: TensorLike, counter: TensorLike, alg: int) -> _Source:
     return draw
 
 
+def _is_used_once(op_seed: int | None, seeds: dict[str, int]) -> bool:
+    """Such seeds never come again, so a stateful op would leave its state behind for nothing."""
+    return op_seed is None and any(seeds.values()) and context.executing_eagerly()
+
+
 def _stateful(seed: int | None) -> _Source:
     seeds = seed_attrs(seed)
-    if seed is None and any(seeds.values()) and context.executing_eagerly():
-        # These seeds never come again, so the op would leave state behind for nothing.
+    if _is_used_once(seed, seeds):
         key, counter = (
             np.array([seeds["seed"]], np.uint64),
             np.array([0, seeds["seed2"]], np.uint64),
@@ -154,8 +158,11 @@ def truncated_normal(
 
 def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
     """Put the slices along the first axis in a random order."""
-    seeds = seed_attrs(seed)
-    return ops.random_shuffle(value, seeds["seed"], seeds["seed2"], name)
+    seeds, x = seed_attrs(seed), convert_to_tensor(value)
+    if _is_used_once(seed, seeds) and not isinstance(x, SymbolicTensor) and x.ndim:
+        draw: Any = random_ops.RandomShuffle.native_kernel
+        return ops.gather_v2(x, draw(np.arange(len(x)), **seeds, resources={}, instance=""), 0)
+    return ops.random_shuffle(x, seeds["seed"], seeds["seed2"], name)
 
 
 def stateless_uniform(

@@ -24,6 +24,7 @@ from pixgraph._src.api.arrays import (
     zeros,
 )
 from pixgraph._src.api.gradients import GradientTape, UnconnectedGradients
+from pixgraph._src.api.grids import linspace, meshgrid
 from pixgraph._src.api.indexing import block as slice, gather_nd, scatter_nd
 from pixgraph._src.api.reductions import cumsum
 from pixgraph._src.core.context import executing_eagerly
@@ -150,11 +151,13 @@ __all__ = [
     "is_tensor",
     "less",
     "less_equal",
+    "linspace",
     "logical_and",
     "logical_not",
     "logical_or",
     "matmul",
     "maximum",
+    "meshgrid",
     "minimum",
     "multiply",
     "negative",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from pixgraph._src.api.arrays import cast
-from pixgraph._src.core import dtypes, shapes
+from pixgraph._src.core import dtypes, nest
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -55,24 +56,27 @@ def equal(a: Size, b: Size) -> Any:
     return ops.equal(a, b) if isinstance(a, Tensor) or isinstance(b, Tensor) else a == b
 
 
-def require(x: Tensor, condition: Any, requirement: str, *got: Any) -> Tensor:
+def _shown(value: Any) -> Any:
+    known = known_value(value)
+    return None if known is None else known.tolist()
+
+
+def require(x: Tensor, condition: Any, requirement: str, **got: Any) -> Tensor:
     """Return `x`, once `condition` holds. If that is not known yet, the graph checks it."""
-    if not isinstance(condition, Tensor):
-        if not np.all(condition):
-            raise ValueError(f"{requirement}, got {' and '.join(map(str, got))}.")
+    if condition is True:
         return x
+    if not isinstance(condition, SymbolicTensor):
+        if np.all(np.asarray(condition)):
+            return x
+        shown = ", ".join(f"{name} {nest.map_leaves(_shown, value)}" for name, value in got.items())
+        raise ValueError(f"{requirement}, got {shown}.")
     holds = condition if condition.ndim == 0 else ops.all(ops.reshape(condition, [-1]), 0)
-    assertion = ops.Assert(condition=holds, data=[f"{requirement}, got", *got], summarize=8)
-    if assertion is None:
-        return x
+    data = [f"{requirement}, got", *itertools.chain(*got.items())]
+    assertion: Any = ops.Assert(condition=holds, data=data, summarize=8)
     with assertion.graph.as_default():
         checked = ops.identity(x)
     checked.op.control_inputs.append(assertion)
     return checked
-
-
-def _shown_shape(x: Tensor) -> Any:
-    return ops.shape(x) if x.ndim is None else shapes.describe(shapes.as_shape(x.shape))
 
 
 def with_rank(x: Tensor, name: str, least: int, most: int | None = None) -> Tensor:
@@ -82,13 +86,16 @@ def with_rank(x: Tensor, name: str, least: int, most: int | None = None) -> Tens
     if fits is True:
         return x
     ranks = f"{least} or more" if most is None else " or ".join(map(str, range(least, most + 1)))
-    return require(x, fits, f"The shape of {name} must have rank {ranks}", _shown_shape(x))
+    shape = ops.shape(x) if x.ndim is None else x.shape.as_list()
+    return require(x, fits, f"{name} must have rank {ranks}", shape=shape)
 
 
 def with_last_size(x: Tensor, name: str, size: int) -> Tensor:
     x = with_rank(x, name, 1)
     (last,) = sizes_of(x, -1)
-    return require(x, equal(last, size), f"The last axis of {name} must have size {size}", last)
+    return require(
+        x, equal(last, size), f"The last axis of {name} must have size {size}", size=last
+    )
 
 
 def named(x: Tensor, name: str | None) -> Tensor:

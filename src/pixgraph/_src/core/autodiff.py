@@ -93,8 +93,9 @@ def _pull_back(
     """Yield each varying input of a step, with its share of the outputs' gradients."""
     needed, op = _varying_inputs(step, varying), OPS.get(step.type)
     if missing := needed.difference(*op.gradient_rules if op else ()):
+        order = "second derivative" if "Grad" in step.type else "gradient"
         raise LookupError(
-            f"{step.type} has no gradient for {' and '.join(sorted(missing))}. "
+            f"{step.type} has no {order} for {' and '.join(sorted(missing))}. "
             "Use pg.stop_gradient to treat its result as a constant."
         )
     assert op is not None

@@ -46,7 +46,7 @@ def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = 
             inputs, lengths = _flatten(op.interface, inputs)
         tapes = context.thread.tapes
         if tapes:
-            inputs = list(map(_packed, inputs))
+            inputs = list(map(_admitted, inputs))
         values = list(map(_read, inputs))
         call = _resolve(op, tuple([(x.dtype, say) for x, say in values]), lengths, attrs)
         operands = call.convert(values)
@@ -67,7 +67,7 @@ def convert_to_tensor(
     dtype_hint: DTypeLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Return `value` as a tensor. An array is not copied, unless it goes into a graph.
+    """Return `value` as a tensor. An array is copied only into a graph, or under a tape.
 
     Python's floats become float32 and its ints int32, or int64 where they need it. Arrays keep
     their dtype, or are cast to `dtype`. `dtype_hint` is used only if the value fits it.
@@ -75,7 +75,7 @@ def convert_to_tensor(
     >>> pg.convert_to_tensor([1, 2], dtype_hint=pg.float64)
     <pg.Tensor: shape=(2,), dtype=float64, numpy=array([1., 2.])>
     """
-    value = _packed(value)
+    value = _admitted(value)
     operand = _as_given(value, to_operand(value, dtype, dtype_hint))
     if isinstance(operand, SymbolicTensor) or context.executing_eagerly():
         return _as_tensor(operand)
@@ -102,13 +102,13 @@ def to_operand(
 
 def convert_input(value: TensorLike, dtype: DType) -> Array | Tensor:
     """Convert a value as if it were passed to an op that takes `dtype`."""
-    value = _packed(value)
+    value = _admitted(value)
     return _as_given(value, _convert(_read(value), dtype))
 
 
 def unify(*values: TensorLike) -> list[Tensor]:
     """Return tensors of the one dtype that the values would get as inputs of an op."""
-    given = list(map(_packed, values))
+    given = list(map(_admitted, values))
     inputs = list(map(_read, given))
     operand, say = max(inputs, key=lambda value: value[1])
     dtype = _natural_dtype((operand.dtype, say))
@@ -228,6 +228,13 @@ def _packed(value: Any) -> Any:
     return apply("Pack", (value,), {}, "packed") if conversion.holds_tensors(value) else value
 
 
+def _admitted(value: Any) -> Any:
+    """Return an input as a tape may keep it. The caller may reuse an array before the gradient."""
+    return (
+        value.copy() if context.thread.tapes and isinstance(value, np.ndarray) else _packed(value)
+    )
+
+
 def _as_given(value: Any, operand: Any) -> Any:
     """Prefer a caller's tensor to its array, since that is how a tape knows it."""
     return value if type(value) is EagerTensor else operand
@@ -277,7 +284,7 @@ def _agree(attr: Attr, kinds: Sequence[_Kind]) -> DType:
     """Return the dtype for inputs that share a type attr. The first with the most say decides."""
     decider = max(kinds, key=lambda kind: kind[1])
     dtype = _natural_dtype(decider)
-    if decider[1] <= Say.PYTHON and not attr.allows(dtype):
+    if decider[1] is not _TENSOR and not attr.allows(dtype):
         if attr.has_default:
             return dtypes.as_dtype(attr.default)
         if decider[1] is Say.EMPTY and attr.allows(dtypes.int32):

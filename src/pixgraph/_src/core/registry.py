@@ -95,7 +95,7 @@ class Op:
         self.flat_inputs.update(inputs)
 
     def alias(self, name: str, **changes: Any) -> Op:
-        """Register the op, as it is defined so far, under another name that it has had."""
+        """Register the op under another name, with the kernels so far and the same gradients."""
         return _register(dataclasses.replace(self, name=name, **changes))
 
     def __call__(self, *inputs: Any, **attrs: Any) -> Tensor:

@@ -16,10 +16,11 @@ from pixgraph._src.ops import philox
 from pixgraph._src.ops.common import INDEX, as_sizes, unchanged, with_native
 from pixgraph._src.ops.philox import Blocks, Stream
 
-PHILOX, THREEFRY, AUTO_SELECT = 1, 2, 3
+PHILOX, AUTO_SELECT = 1, 3
 
 SEEDS = ["seed: int = 0", "seed2: int = 0"]
 _SEED_TYPE = f"Tseed: {INDEX} = DT_INT64"
+_SEEDED = ["shape: T", "seed: Tseed"]
 _KEYED = ["shape: Tshape", "key: uint64", "counter: uint64", "alg: int32"]
 _INTEGERS = "{int32, int64, uint32, uint64}"
 _STATIC = ["shape", "seed", "key", "counter", "alg"]
@@ -69,41 +70,47 @@ def random_op(name: str, *op_def: Sequence[str], **options: Any) -> Callable[[Ru
     return with_native(define, philox.blocks, philox.blocks_natively)
 
 
+class _Source(NamedTuple):
+    """Where an op's stream comes from."""
+
+    inputs: int  # How many inputs after the shape say so.
+    open: Callable[[Blocks, int, Any, dict[str, Any]], Stream]  # From a count, those, and attrs.
+    what: str
+
+
+_STATE = _Source(
+    0, lambda blocks, n, _, attrs: stream_of_state(blocks, 256 * n, attrs), "the op's own"
+)
+_SEED = _Source(1, lambda blocks, _, given, __: Stream.of_seed(blocks, *given), "`seed`'s")
+_KEY = _Source(
+    3, lambda blocks, _, given, __: _stream_of_key(blocks, *given), "`key` and `counter`'s"
+)
+
+
 class _Distribution(NamedTuple):
     draw: Rule  # From a stream, a count, and the bounds or else the dtype.
     what: str
 
-    def define(self, name: str, inputs: list[str], output: str, attrs: list[str]) -> Op:
-        stateful, keyed = attrs[:2] == SEEDS, inputs[:4] == _KEYED
-        source = "the op's own" if stateful else "`key` and `counter`'s" if keyed else "`seed`'s"
+    def define(
+        self, name: str, source: _Source, inputs: list[str], attrs: list[str], output: str = "dtype"
+    ) -> Op:
+        summary = f"Draw {self.what} from {source.what} stream."
 
         @random_op(
-            name,
-            inputs,
-            [f"output: {output}"],
-            attrs,
-            stateful=stateful,
-            summary=f"Draw {self.what} from {source} stream.",
+            name, inputs, [f"output: {output}"], attrs, stateful=source is _STATE, summary=summary
         )
         def kernel(blocks: Blocks, shape: list[int], *others: Any, **attrs: Any) -> Array:
-            count = math.prod(shape)
-            if stateful:
-                stream, bounds = stream_of_state(blocks, 256 * count, attrs), others
-            elif keyed:
-                stream, bounds = _stream_of_key(blocks, *others[:3]), others[3:]
-            else:
-                stream, bounds = Stream.of_seed(blocks, others[0]), others[1:]
+            count, bounds = math.prod(shape), others[source.inputs :]
+            stream = source.open(blocks, count, others[: source.inputs], attrs)
             return self.draw(stream, count, *bounds or [attrs[output]]).reshape(shape)
 
         return kernel
 
     def define_for_floats(self, stateful: str, stateless: str) -> None:
         floats, sizes = "dtype: {floats} = DT_FLOAT", f"{INDEX} = DT_INT32"
-        self.define(stateful, ["shape: T"], "dtype", [*SEEDS, "dtype: {floats}", f"T: {INDEX}"])
-        self.define(
-            stateless, ["shape: T", "seed: Tseed"], "dtype", [floats, f"T: {sizes}", _SEED_TYPE]
-        )
-        self.define(f"{stateless}V2", _KEYED, "dtype", [floats, f"Tshape: {sizes}"])
+        self.define(stateful, _STATE, ["shape: T"], [*SEEDS, "dtype: {floats}", f"T: {INDEX}"])
+        self.define(stateless, _SEED, _SEEDED, [floats, f"T: {sizes}", _SEED_TYPE])
+        self.define(f"{stateless}V2", _KEY, _KEYED, [floats, f"Tshape: {sizes}"])
 
 
 _Distribution(Stream.uniform, "floats in [0, 1)").define_for_floats(
@@ -119,26 +126,27 @@ _Distribution(Stream.truncated_normal, "standard normal numbers in (-2, 2)").def
 _between = _Distribution(Stream.integers_between, "integers in [`minval`, `maxval`)")
 _between.define(
     "RandomUniformInt",
+    _STATE,
     ["shape: T", "minval: Tout", "maxval: Tout"],
-    "Tout",
     [*SEEDS, f"Tout: {INDEX}", f"T: {INDEX}"],
+    output="Tout",
 )
 _between.define(
     "StatelessRandomUniformInt",
-    ["shape: T", "seed: Tseed", "minval: dtype", "maxval: dtype"],
-    "dtype",
+    _SEED,
+    [*_SEEDED, "minval: dtype", "maxval: dtype"],
     [f"dtype: {INDEX}", f"T: {INDEX}", _SEED_TYPE],
 )
 _between.define(
     "StatelessRandomUniformIntV2",
+    _KEY,
     [*_KEYED, "minval: dtype", "maxval: dtype"],
-    "dtype",
     [f"dtype: {_INTEGERS}", f"Tshape: {INDEX} = DT_INT32"],
 )
 _Distribution(Stream.integers, "any integers of `dtype`").define(
     "StatelessRandomUniformFullIntV2",
+    _KEY,
     _KEYED,
-    "dtype",
     [f"dtype: {_INTEGERS} = DT_UINT64", f"Tshape: {INDEX} = DT_INT32"],
 )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
@@ -120,12 +121,27 @@ def TopKV2(x: Array, k: int) -> tuple[Array, Array]:
     Among equal values the lower index comes first. NaN comes last.
     """
     xp = namespace(x)
-    indices = xp.argsort(~x if is_integer(x) else -widen_halves(x), axis=-1, stable=True)[..., :k]
+    keys = ~x if is_integer(x) else -widen_halves(x)
+    if xp is np and 0 < k < x.shape[-1] / 8 and not np.isnan(keys).any():
+        indices = _least_few(keys, k)
+    else:
+        indices = xp.argsort(keys, axis=-1, stable=True)[..., :k]
     return xp.take_along_axis(x, indices, -1), indices
 
 
+def _least_few(keys: Array, k: int) -> Array:
+    """Return what a stable argsort starts with, and sort no more than that."""
+    last = np.partition(keys, k - 1)[..., k - 1 : k]
+    below, tied = keys < last, keys == last
+    chosen = below | (tied & (tied.cumsum(-1) <= k - below.sum(-1, keepdims=True)))
+    indices = np.nonzero(chosen)[-1].reshape(*keys.shape[:-1], k)
+    return np.take_along_axis(
+        indices, np.take_along_axis(keys, indices, -1).argsort(stable=True), -1
+    )
+
+
 @TopKV2.shape
-def _(x: Operand, k: Operand) -> tuple[Shape, Shape]:
+def _(x: Operand, k: Operand, *, index_type: DType) -> tuple[Shape, Shape]:
     dims, count = x.with_rank_at_least(1), k.scalar()
     if (count or 0) < 0:
         raise ValueError(f"k must not be negative, got {count}.")
@@ -133,6 +149,8 @@ def _(x: Operand, k: Operand) -> tuple[Shape, Shape]:
         return None, None
     if None not in (count, dims[-1]) and count > dims[-1]:
         raise x.refuse(f"have {count} or more elements on its last axis")
+    if (dims[-1] or 0) > index_type.max + 1:
+        raise x.refuse(f"have a last axis whose indices fit {index_type.name}")
     return (*dims[:-1], count), (*dims[:-1], count)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ class _Axis(NamedTuple):
             total = max((-(-size // stride) - 1) * stride + span - size, 0)
             padding = total // 2, total - total // 2
         before, after = (0, 0) if padding == "VALID" else padding
-        steps = (before + size + after - span + stride) // stride
+        steps = math.trunc((before + size + after - span + stride) / stride)
         if steps < 0:
             raise ValueError(f"a window that spans {span} does not fit an axis of size {size}.")
         return cls(taps, stride, rate, before, after, steps)
@@ -102,14 +103,22 @@ def ExtractImagePatches(
     """
     axes = _patch_window(strides, rates, padding).axes(images.shape[1:3], ksizes[1:3])
     padded = _padded(images, axes)
-    rows, columns = (
-        np.arange(axis.steps)[:, None] * axis.stride + np.arange(axis.taps) * axis.rate
-        for axis in axes
+    rows, columns = axes
+    (batch, _, _, channels), (image, row, column, channel) = padded.shape, padded.strides
+    windows = np.lib.stride_tricks.as_strided(
+        padded,
+        (batch, rows.steps, columns.steps, rows.taps, columns.taps, channels),
+        (
+            image,
+            row * rows.stride,
+            column * columns.stride,
+            row * rows.rate,
+            column * columns.rate,
+            channel,
+        ),
+        writeable=False,
     )
-    batch, height, width, channels = padded.shape
-    pixels = rows[:, None, :, None] * width + columns[:, None, :]
-    patches = namespace(images).take(padded.reshape(batch, height * width, channels), pixels, 1)
-    return patches.reshape(*patches.shape[:3], ksizes[1] * ksizes[2] * channels)
+    return windows.copy().reshape(*windows.shape[:3], math.prod(windows.shape[3:]))
 
 
 @ExtractImagePatches.shape

@@ -80,7 +80,12 @@ from pixgraph._src.proto.meta_graph_pb2 import (
 )
 from pixgraph._src.proto.op_def_pb2 import AttrValue as AttrValue, NameAttrList as NameAttrList
 from pixgraph._src.runtime.session import Session as Session
-from pixgraph.compat.v1 import image as image, random as random, saved_model as saved_model
+from pixgraph.compat.v1 import (
+    image as image,
+    math as math,
+    random as random,
+    saved_model as saved_model,
+)
 
 gradients = _gradients.gradients_v1
 random_normal = _random.normal

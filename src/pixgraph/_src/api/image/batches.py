@@ -14,12 +14,12 @@ from pixgraph._src.opgen import generated_ops as ops
 
 def as_images(images: TensorLike, least: int = 3, most: int | None = 4) -> Tensor:
     """Return a tensor whose last axes are a height, a width and channels, none of them empty."""
-    x = with_rank(convert_to_tensor(images, name="image"), "an image", least, most)
+    x = with_rank(convert_to_tensor(images, name="image"), "An image", least, most)
     sizes = ops.shape(x)[-3:] if x.ndim is None else sizes_of(x, -3, -2, -1)
     if isinstance(sizes, list) and any(isinstance(size, Tensor) for size in sizes):
         sizes = convert_to_tensor(sizes)
     filled = sizes > 0 if isinstance(sizes, Tensor) else min(sizes) > 0
-    return require(x, filled, "An image must have a row, a column and a channel", sizes)
+    return require(x, filled, "An image must have a row, a column and a channel", sizes=sizes)
 
 
 def as_batch(images: TensorLike, least_rank: int = 3) -> tuple[Tensor, Callable[..., Tensor]]:
@@ -27,7 +27,7 @@ def as_batch(images: TensorLike, least_rank: int = 3) -> tuple[Tensor, Callable[
 
     Rank 3 has no batch, and rank 2 no channels either. That function may be given a name too.
     """
-    x = with_rank(convert_to_tensor(images, name="images"), "an image", least_rank, 4)
+    x = with_rank(convert_to_tensor(images, name="images"), "An image", least_rank, 4)
     if x.ndim is None:
         no_batch, no_channels = (cast(ops.rank(x) <= rank, dtypes.int32) for rank in (3, 2))
         front, back = (ones([count], dtypes.int32) for count in (no_batch, no_channels))

@@ -77,7 +77,7 @@ def adjust_gamma(image: TensorLike, gamma: Any = 1, gain: TensorLike = 1) -> Ten
     """Return `gain * image ** gamma`, where white is 1."""
 
     def adjust(x: Tensor) -> Tensor:
-        x = require(x, gamma >= 0, "gamma must not be negative", gamma)
+        x = require(x, gamma >= 0, "gamma must not be negative", gamma=gamma)
         return ops.pow(x, gamma) * gain
 
     return _in_floats(image, adjust, saturate=True)

@@ -88,7 +88,7 @@ def gaussian_filter2d(
     def blur(padded: Tensor, *sizes: int) -> Tensor:
         weights = []
         for size, spread in zip(sizes, _pair(sigma, "sigma"), strict=True):
-            padded = require(padded, spread > 0, "sigma must be positive", spread)
+            padded = require(padded, spread > 0, "sigma must be positive", sigma=spread)
             offsets = np.arange(size) - (size - 1) // 2
             weights.append(gaussian_weights(offsets, cast(spread, padded.dtype)))
         # Two passes would be faster, but their rounding would move truncated results by 1.

@@ -31,7 +31,7 @@ def _sample(images: Tensor, y: Tensor, x: Tensor) -> Tensor:
         raise TypeError(f"The images must be floats, got {images.dtype.name}. Use pg.cast.")
     batch, height, width, channels = sizes_of(images, 0, 1, 2, 3)
     fits = (height >= 2) & (width >= 2)
-    images = require(images, fits, "The images must be 2 x 2 or larger", height, width)
+    images = require(images, fits, "The images must be 2 x 2 or larger", height=height, width=width)
 
     def cell(position: Tensor, size: Size) -> tuple[Tensor, Tensor]:
         low = clip_by_value(ops.floor(position), 0, cast(size - 2, position.dtype))
@@ -118,7 +118,9 @@ def interpolate_spline(
     )
     count, dims = sizes_of(points, 1, 2)
     (given,) = sizes_of(queries, 2)
-    queries = require(queries, equal(given, dims), "All points must be of one size", given, dims)
+    queries = require(
+        queries, equal(given, dims), "All points must be of one size", query=given, train=dims
+    )
 
     def terms(at: Tensor) -> Tensor:
         return concat([_radial_basis(at, points, order), at, ops.ones_like(at[..., :1])], 2)

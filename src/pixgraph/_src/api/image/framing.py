@@ -68,7 +68,9 @@ def crop_to_bounding_box(
             batch,
             (start >= 0) & (size > 0) & (start + size <= whole),
             f"An offset and a positive target must fit in the image's {_SIDES[axis]}",
-            *(start, size, whole),
+            offset=start,
+            target=size,
+            image=whole,
         )
     return restore(ops.slice(batch, [0, top, left, 0], [-1, height, width, -1]))
 
@@ -92,7 +94,9 @@ def pad_to_bounding_box(
             batch,
             (start >= 0) & (start + size <= whole),
             f"An offset and the image's {_SIDES[axis]} must fit in the target",
-            *(start, size, whole),
+            offset=start,
+            image=size,
+            target=whole,
         )
         paddings.append([start, whole - start - size])
     padded = ops.pad(batch, [*paddings, [0, 0]])
@@ -118,7 +122,7 @@ def central_crop(image: TensorLike, central_fraction: Any) -> Tensor:
     known = known_value(central_fraction)
     fraction = central_fraction if known is None else known
     within = (fraction > 0) & (fraction <= 1)
-    batch = require(batch, within, "central_fraction must be in (0, 1]", fraction)
+    batch = require(batch, within, "central_fraction must be in (0, 1]", fraction=fraction)
 
     def margin(size: Size) -> Size:
         # The two round differently, as they do in TensorFlow.

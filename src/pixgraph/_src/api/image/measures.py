@@ -23,9 +23,10 @@ _IMAGE_AXES = [-3, -2, -1]
 
 def _comparable(a: TensorLike, b: TensorLike, max_val: TensorLike) -> list[Tensor]:
     """Return two images of one size and the value of white, all in float32."""
-    a, b = (with_rank(convert_to_tensor(x), "an image", 3) for x in (a, b))
-    for own, other in zip(sizes_of(a, *_IMAGE_AXES), sizes_of(b, *_IMAGE_AXES), strict=True):
-        a = require(a, equal(own, other), "The images must have the same sizes", own, other)
+    a, b = (with_rank(convert_to_tensor(x), "An image", 3) for x in (a, b))
+    first, second = sizes_of(a, *_IMAGE_AXES), sizes_of(b, *_IMAGE_AXES)
+    for same in map(equal, first, second):
+        a = require(a, same, "The images must have the same sizes", first=first, second=second)
     return [convert_image_dtype(x, dtypes.float32) for x in (a, b, cast(max_val, a.dtype))]
 
 
@@ -51,10 +52,14 @@ def _similarities(
     a: Tensor, b: Tensor, white: Tensor, size: int, sigma: float, k1: float, k2: float
 ) -> tuple[Tensor, Tensor]:
     """Return each window's likeness in brightness, and in contrast and structure."""
-    height, width = sizes_of(a, -3, -2)
+    size, (height, width) = int(size), sizes_of(a, -3, -2)
     fits = (height >= size) & (width >= size)
     a = require(
-        a, fits, f"The images must be at least filter_size, {size}, each way", height, width
+        a,
+        fits,
+        f"The images must be at least filter_size, {size}, each way",
+        height=height,
+        width=width,
     )
     weights = gaussian_weights(np.arange(size) - (size - 1) / 2, cast(sigma, dtypes.float32))
 
@@ -129,7 +134,7 @@ def _differences(x: Tensor) -> tuple[Tensor, Tensor]:
 
 def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
     """Return each image's sum of absolute differences between neighbouring pixels."""
-    down, across = _differences(with_rank(convert_to_tensor(images), "an image", 3, 4))
+    down, across = _differences(with_rank(convert_to_tensor(images), "An image", 3, 4))
     return named(reduce_sum(abs(down), _IMAGE_AXES) + reduce_sum(abs(across), _IMAGE_AXES), name)
 
 

@@ -10,7 +10,7 @@ from pixgraph._src.api import random
 from pixgraph._src.api.arrays import cast
 from pixgraph._src.api.image import colour
 from pixgraph._src.api.image.batches import as_batch, as_images
-from pixgraph._src.api.sizes import rank_of, require, sizes_of
+from pixgraph._src.api.sizes import equal, rank_of, require, sizes_of, with_rank
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.tensor import Tensor, TensorLike
@@ -53,8 +53,11 @@ def _flip(image: TensorLike, axis: int, uniform: _Uniform) -> Tensor:
 def _crop(value: TensorLike, size: TensorLike, uniform: _Uniform, name: str | None) -> Tensor:
     x, size = convert_to_tensor(value), convert_to_tensor(size, dtypes.int32)
     shape = ops.shape(x)
-    spare = shape - ops.ensure_shape(size, shape.shape)
-    spare = require(spare, spare >= 0, "The shape must be at least the size", shape, size)
+    one_each = equal(*(sizes_of(vector, 0)[0] for vector in (shape, with_rank(size, "size", 1, 1))))
+    size = require(size, one_each, "size must have an entry for each axis", size=size, shape=shape)
+    spare = require(
+        shape - size, shape >= size, "The shape must be at least the size", shape=shape, size=size
+    )
     draws = uniform(ops.shape(shape), maxval=dtypes.int32.max, dtype=dtypes.int32)
     return ops.slice(x, draws % (spare + 1), size, name)
 

@@ -11,7 +11,7 @@ from pixgraph._src.api.reductions import reduce_max, reduce_min
 from pixgraph._src.api.sizes import Size, as_size, known_value, require
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
-from pixgraph._src.core.tensor import Tensor, TensorLike
+from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
@@ -118,7 +118,11 @@ def resize_images(
         raise ValueError(f"method must be one of {list(methods)}, got {method!r}.")
     batch, restore = as_batch(images)
     size = _new_size(batch, size, preserve_aspect_ratio)
-    if (known := known_value(size)) is not None and known.tolist() == batch.shape.as_list()[1:3]:
+    # TensorFlow does not know a size that a graph computes, so that one becomes float32.
+    known = (
+        None if preserve_aspect_ratio and isinstance(size, SymbolicTensor) else known_value(size)
+    )
+    if known is not None and known.tolist() == batch.shape.as_list()[1:3]:
         return restore(batch, name)
     return restore(methods[method](batch, size, bool(align_corners)), name)
 
@@ -128,7 +132,9 @@ def _fit_and_pad(
 ) -> Tensor:
     batch, restore = as_batch(as_images(image))
     height, width = as_size(height), as_size(width)
-    batch = require(batch, (height > 0) & (width > 0), "The target must be positive", height, width)
+    batch = require(
+        batch, (height > 0) & (width > 0), "The target must be positive", height=height, width=width
+    )
     old, new = _sides(batch), cast([height, width], dtypes.float32)
     fitted = old / reduce_max(old / new)
     top, left = ops.unpack(cast((new - fitted) / 2, dtypes.int32), 2)

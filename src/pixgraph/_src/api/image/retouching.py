@@ -10,7 +10,7 @@ from pixgraph._src.api.arrays import cast, stack
 from pixgraph._src.api.image.batches import as_batch, only_batch
 from pixgraph._src.api.image.filtering import correlate
 from pixgraph._src.api.indexing import gather
-from pixgraph._src.api.reductions import cumsum, reduce_max
+from pixgraph._src.api.reductions import cumsum, reduce_max, reduce_min
 from pixgraph._src.api.sizes import known_value, require, sizes_of, with_last_size, with_rank
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
@@ -24,6 +24,7 @@ def blend(image1: TensorLike, image2: TensorLike, factor: TensorLike) -> Tensor:
     """Go `factor` of the way from `image1` to `image2`, and round, in float32.
 
     Beyond the two, the result is clipped to [0, 255]. A known factor of 0 or 1 returns that image.
+    The rounding leaves no gradient, here or in `sharpness`.
     """
     known = known_value(factor)
     if known is not None and known in (0, 1):
@@ -55,8 +56,9 @@ def equalize(image: TensorLike, bins: int = 256, name: str | None = None) -> Ten
     images, width, channels = sizes_of(batch, 0, 2, 3)
     levels = cast(batch, dtypes.int32)
     if batch.dtype is not dtypes.uint8 or bins < 256:
-        fits = (levels >= 0) & (levels < bins)
-        levels = require(levels, fits, f"Values must be from 0 to {bins - 1}", reduce_max(levels))
+        low, high = reduce_min(levels), reduce_max(levels)
+        fits = (low >= 0) & (high < bins)
+        levels = require(levels, fits, f"Values must be from 0 to {bins - 1}", least=low, most=high)
 
     # One long histogram holds those of all the images and channels, end to end.
     starts = ops.reshape(ops.range(0, images * channels, 1) * bins, [images, 1, 1, channels])
@@ -73,7 +75,7 @@ def equalize(image: TensorLike, bins: int = 256, name: str | None = None) -> Ten
 def _half_mask(mask_size: TensorLike) -> Tensor:
     size = ops.broadcast_to(cast(mask_size, dtypes.int32), [2])
     fits = ops.equal(size % 2, 0) & (size >= 0)
-    return require(size, fits, "mask_size must be even, and not negative", size) // 2
+    return require(size, fits, "mask_size must be even, and not negative", size=size) // 2
 
 
 def cutout(

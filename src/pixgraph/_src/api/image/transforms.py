@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 
 from pixgraph._src.api.arithmetic import matmul
-from pixgraph._src.api.arrays import cast, stack
+from pixgraph._src.api.arrays import as_number, cast, stack
 from pixgraph._src.api.image.batches import as_batch
 from pixgraph._src.api.sizes import named, sizes_of, with_last_size, with_rank
 from pixgraph._src.core import dtypes
@@ -104,7 +104,7 @@ def translations_to_projective_transforms(
     translations: TensorLike, name: str | None = None
 ) -> Tensor:
     """Return the transforms, [count, 8], by which `translate` moves images."""
-    moves = _rows(convert_to_tensor(translations, dtypes.float32), "translations", 2)
+    moves = _rows(as_number(translations, dtypes.float32), "translations", 2)
     dx, dy = ops.unpack(moves, 2, 1)
     zero, one = ops.zeros_like(dx), ops.ones_like(dx)
     return named(stack([one, zero, -dx, zero, one, -dy, zero, zero], 1), name)
@@ -151,5 +151,4 @@ def shear_y(image: TensorLike, level: TensorLike, replace: TensorLike) -> Tensor
 
 def translate_xy(image: TensorLike, translate_to: TensorLike, replace: TensorLike) -> Tensor:
     """Move one image right and down by [dx, dy]. The colour `replace` fills the gap."""
-    moves = translations_to_projective_transforms(cast(translate_to, dtypes.float32))
-    return _on_colour(image, moves, replace)
+    return _on_colour(image, translations_to_projective_transforms(translate_to), replace)

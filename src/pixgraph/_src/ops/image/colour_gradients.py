@@ -91,7 +91,7 @@ def _(g: Tensor, images: Tensor, delta: Tensor) -> tuple[Tensor, Tensor]:
 @AdjustSaturation.gradient("images", "scale")
 def _(g: Tensor, images: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
     g, (hue, value, spread) = widened(g), _terms(images)
-    edge, coloured = _Edge(hue), (value > 0) & (scale >= 0)
+    edge, coloured = _Edge(hue), (value >= 0) & (scale >= 0)
     clipped, scaled = coloured & (spread * scale > value), coloured & (spread * scale <= value)
     by_new_spread = _total(g * (edge.pure - 1))
     by_value = _total(g) + only_where(clipped, by_new_spread)

@@ -10,7 +10,7 @@ from pixgraph import _native
 from pixgraph._native import Stage
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import op, ops
+from pixgraph._src.core.registry import OWN_PREFIX, op, ops
 from pixgraph._src.core.shapes import Dim, Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import as_sizes, round_half_away
@@ -40,6 +40,16 @@ class _Grid:
         self._image, self._y, self._x = box_ind[:, None, None], y[:, :, None], x[:, None, :]
         self.inside = y_inside[:, :, None] & x_inside[:, None, :]
         self.down, self.across = self._y - xp.floor(self._y), self._x - xp.floor(self._x)
+
+    def widen(self) -> None:
+        """Put each sample that is on a pixel's centre between that pixel and a neighbour."""
+        xp = namespace(self._x)
+        top, left = (
+            xp.minimum(xp.floor(at), max(size - 2, 0))
+            for at, size in ((self._y, self._height), (self._x, self._width))
+        )
+        self.down, self.across = self._y - top, self._x - left
+        self._y, self._x = top + 0.5 * (self._height > 1), left + 0.5 * (self._width > 1)
 
     def taps(self, method: str) -> list[Pixels]:
         """Return the nearest pixel, or the four around in row-major order."""
@@ -142,7 +152,7 @@ def _by_boxes(
 ) -> Tensor:
     if method == "nearest":
         return ops.ZerosLike(boxes)
-    return CropAndResizeGradBoxes(g, image, boxes, box_ind)
+    return ExactCropGradBoxes(g, image, boxes, box_ind)
 
 
 @op(
@@ -202,9 +212,13 @@ def _(
     ["output: float"],
     [_IMAGE_TYPE, "method: {'bilinear'} = \"bilinear\""],
 )
-def CropAndResizeGradBoxes(g: Array, image: Array, boxes: Array, box_ind: Array) -> Array:
+def CropAndResizeGradBoxes(
+    g: Array, image: Array, boxes: Array, box_ind: Array, *, on_centres: bool = False
+) -> Array:
     """Return the gradient of CropAndResize for `boxes`. A sample on a pixel's centre adds none."""
     xp, grid = namespace(g), _Grid(boxes, box_ind, image.shape, g.shape[1:3])
+    if on_centres:
+        grid.widen()
     values = [tap.read(image, 0).astype(np.float32) for tap in grid.taps("bilinear")]
     by_x, by_y = (xp.where(grid.inside, by, 0) for by in slopes(g, values, grid.across, grid.down))
     ends = []
@@ -228,6 +242,13 @@ def _(g: Array, image: Array, boxes: Array, box_ind: Array) -> None:
 
 
 @CropAndResizeGradBoxes.native
-def _(g: Array, image: Array, boxes: Array, box_ind: Array) -> Array:
-    memory: Any = _native.crop_grad_boxes(source(g), source(image), *_native_boxes(boxes, box_ind))
+def _(g: Array, image: Array, boxes: Array, box_ind: Array, *, on_centres: bool = False) -> Array:
+    own = _native_boxes(boxes, box_ind)
+    memory: Any = _native.crop_grad_boxes(source(g), source(image), *own, on_centres)
     return np.ndarray(boxes.shape, np.float32, memory)
+
+
+# With TensorFlow's op, descent from a box that lies on the pixels would never start.
+ExactCropGradBoxes = CropAndResizeGradBoxes.alias(
+    f"{OWN_PREFIX}CropGradBoxes", attrs=[_IMAGE_TYPE, "on_centres: bool = true"]
+)

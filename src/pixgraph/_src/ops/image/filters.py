@@ -29,7 +29,7 @@ class Taps(NamedTuple):
     @classmethod
     def clamped(cls, pixels: Array, weights: Array, inputs: int) -> Taps:
         """Make taps that read the nearest edge pixel where they fall outside."""
-        inside = np.clip(pixels, 0, inputs - 1)
+        inside = np.clip(pixels.astype(np.float64), 0, inputs - 1)
         return cls(
             inside.astype(np.int32, order="C"), weights.astype(np.float32, order="C"), inputs
         )

@@ -99,7 +99,16 @@ def _sample(stream: Stream, size: Array, boxes: Array, covered: Any, attrs: dict
 def _sampling(name: str, inputs: int, attrs: list[str]) -> Callable[[Rule], Op]:
     outputs = ["begin: T", "size: T", "bboxes: float"]
     all_attrs = [_TYPE, *attrs, *_LIMITS]
-    return random_op(name, _INPUTS[:inputs], outputs, all_attrs, shape=_shape, stateful=inputs < 4)
+    register = random_op(
+        name, _INPUTS[:inputs], outputs, all_attrs, shape=_shape, stateful=inputs < 4
+    )
+
+    def define(kernel: Rule) -> Op:
+        definition = register(kernel)
+        definition.flat_in("bounding_boxes", "min_object_covered")
+        return definition
+
+    return define
 
 
 @_sampling("SampleDistortedBoundingBoxV2", 3, SEEDS)

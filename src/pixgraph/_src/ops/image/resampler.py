@@ -84,7 +84,8 @@ def ResamplerGrad(data: Array, warp: Array, g: Array) -> tuple[Array, Array]:
     x, y = _positions(warp, data.shape)
     taps = corners(x, y, data.shape)
     by_position = slopes(g, [tap.read(data, 0) for tap in taps], x - xp.floor(x), y - xp.floor(y))
-    return spread(g, taps, _weights(x, y), data.shape), xp.stack(by_position, -1)
+    by_warp = xp.where((x > -1)[..., None], xp.stack(by_position, -1), 0)
+    return spread(g, taps, _weights(x, y), data.shape), by_warp
 
 
 @ResamplerGrad.shape

@@ -97,7 +97,7 @@ class Sampling:
 
     def slopes(self) -> list[Taps]:
         """Return the derivatives of `taps` for the scale and for the translation."""
-        offsets = self._offsets.astype(np.float64)
+        offsets = self._offsets.astype(np.float64) - 1e-9  # At a corner, towards the next pixel.
         by_offset = self._kernel.slope(np.abs(offsets)) * np.sign(offsets) * self._counts
         total = self._weights.sum(1, keepdims=True)
         by_scale = self._centre / self._width + offsets * (self._width > 1)

@@ -1,0 +1,1 @@
+"""The inner path of `tf.contrib.image`."""
