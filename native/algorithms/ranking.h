@@ -1,7 +1,6 @@
 // Candidates by falling score, sorted only as far as they are asked for.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 
 #include "algorithms/algorithms.h"
@@ -21,8 +20,6 @@ class Ranking {
 
   std::optional<Key> Peek();
   void Pop() { ++next_; }
-  // The index of a candidate whose turn will come soon. There must be one left.
-  uint32_t Upcoming() const { return IndexOf(keys_[std::min(next_ + 16, keys_.size() - 1)]); }
 
  private:
   std::vector<Key> keys_;
