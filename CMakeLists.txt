@@ -15,6 +15,8 @@ add_library(options INTERFACE)
 target_include_directories(options INTERFACE native)
 # No fused multiply-add: results are the same bits on every target, and are TensorFlow's.
 target_compile_options(options INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra)
+# Inner loops join conditions with & and | on purpose, to be free of branches.
+target_compile_options(options INTERFACE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
 
 file(GLOB shared_sources CONFIGURE_DEPENDS native/*.cpp native/stages/*.cpp
      native/algorithms/*.cpp native/bindings/*.cpp)

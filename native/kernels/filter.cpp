@@ -60,7 +60,9 @@ void SumRows(const RowSum& sum, size_t count, Writes writes, float* out) {
 }
 
 [[gnu::flatten]] void SumColumns(const ColumnSum& given, const float* row, float* out) {
-  const auto [offsets, weights, terms, count, channels] = given;
+  const uint32_t* offsets = given.offsets;
+  const float* weights = given.weights;
+  const size_t terms = given.terms, count = given.count, channels = given.channels;
   size_t x = 0;
   // Four channels at a time. Spare ones land on later pixels, which are written later.
   for (const size_t spare_pixels = (channels + 2) / channels; x + kLanes + spare_pixels <= count;
