@@ -15,6 +15,7 @@ namespace {
 constexpr size_t kStripElements = 1 << 15;
 // A thread that takes a new strip recomputes the input rows that it shares with the one above.
 constexpr size_t kLeastStripRows = 16;
+constexpr size_t kWantedStrips = 16;
 // Wider images are cut into tiles, so that the rows in a chain stay in cache.
 constexpr size_t kTileColumns = 1 << 14;
 constexpr size_t kStreamingBytes = size_t{16} << 20;
@@ -130,8 +131,9 @@ Buffer Materialize(const Stage& stage) {
 
   const size_t rows = layout.batch * layout.height, pixel_bytes = layout.pixel_bytes();
   const size_t tile_width = std::min(layout.width, kTileColumns);
-  const size_t strip_rows =
-      std::max(kLeastStripRows, kStripElements / (tile_width * layout.channels));
+  size_t strip_rows = std::max(kLeastStripRows, kStripElements / (tile_width * layout.channels));
+  // Once a helper is woken at all, short strips let it join in late and still end with the caller.
+  if (rows > strip_rows) strip_rows = std::clamp(rows / kWantedStrips, kLeastStripRows, strip_rows);
   const size_t strips = DivideUp(rows, strip_rows);
 
   const Writes writes = result.size() >= kStreamingBytes ? Writes::kStreaming : Writes::kCached;

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -27,6 +28,11 @@ class Pool {
     for (size_t i = 0; i < helpers; ++i) posted_.notify_one();
     Work(lock);
     openings_ = 0;  // A helper that has not woken yet would find nothing left to do.
+    // The helpers are on their last tasks, and waking from a sleep can take longer than those do.
+    lock.unlock();
+    const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+    while (working_ > 0 && std::chrono::steady_clock::now() < patience) continue;
+    lock.lock();
     finished_.wait(lock, [&] { return working_ == 0; });
     if (failure_) std::rethrow_exception(failure_);
   }
@@ -68,7 +74,8 @@ class Pool {
   std::condition_variable posted_, finished_;
   const std::function<void()>* job_ = nullptr;
   std::exception_ptr failure_;
-  size_t hired_ = 0, openings_ = 0, working_ = 0;
+  size_t hired_ = 0, openings_ = 0;
+  std::atomic<size_t> working_ = 0;
 };
 
 // Never destroyed, since its threads outlive main. A forked child has none of those threads, and
