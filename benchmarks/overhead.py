@@ -30,6 +30,8 @@ CALLS: dict[str, Callable[[Any, Any], object]] = {
     "RGBToHSV": lambda lib, x: lib.raw_ops.RGBToHSV(images=x),
     "AdjustHue": lambda lib, x: lib.raw_ops.AdjustHue(images=x, delta=0.1),
     "ResizeBilinear": lambda lib, x: lib.raw_ops.ResizeBilinear(images=x, size=[2, 2]),
+    "ResizeArea": lambda lib, x: lib.raw_ops.ResizeArea(images=x, size=[2, 2]),
+    "image.resize": lambda lib, x: lib.image.resize(x[0], [2, 2]),
     "warp": lambda lib, x: lib.raw_ops.ImageProjectiveTransformV2(
         images=x, transforms=[[1.0] + [0.0] * 7], output_shape=[4, 4], interpolation="BILINEAR"
     ),

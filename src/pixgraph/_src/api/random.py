@@ -107,6 +107,8 @@ def _uniform(source: _Source, shape: TensorLike, low: Any, high: Any, dtype: DTy
     dtype = dtypes.as_dtype(dtype)
     if dtype.is_integer and (low is None or high is None):
         raise ValueError("Random integers need both minval and maxval.")
+    if high is None and isinstance(low, int) and low == 0:
+        return source("RandomUniform", _sizes(shape), [], dtype)
     start, stop = (convert_to_tensor(x, dtype) for x in (low, 1 if high is None else high))
     if dtype.is_integer:
         return source("RandomUniformInt", _sizes(shape), [start, stop], dtype)

@@ -43,9 +43,12 @@ def _reduced_shape(x: Operand, axes: Operand, *, keep_dims: bool) -> Shape:
 
 def _reduction(name: str, types: str | None, reduce: _Reduce, what: str) -> Op:
     def kernel(x: Array, axes: Any, *, keep_dims: bool) -> Array:
-        axes = tuple(np.ravel(axes).tolist())
-        result = namespace(x).asarray(reduce(x, axes)).astype(x.dtype, copy=False)
-        return namespace(x).expand_dims(result, axes) if keep_dims else result
+        xp, axes = (
+            namespace(x),
+            (axes,) if isinstance(axes, int) else tuple(np.ravel(axes).tolist()),
+        )
+        result = xp.asarray(reduce(x, axes)).astype(x.dtype, copy=False)
+        return xp.expand_dims(result, axes) if keep_dims else result
 
     element = "T" if types else "bool"
     return op(
