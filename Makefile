@@ -1,6 +1,7 @@
 # Each target sets up what it needs, in .venv. Choose the interpreter with PYTHON=python3.13.
 PYTHON ?= python3
 BIN := .venv/bin
+PARALLEL := --numprocesses auto --maxprocesses 4
 NATIVE := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
 
 .PHONY: demo test test-tensorflow test-oldest lint format generate bench clean
@@ -9,10 +10,10 @@ demo: .venv/built
 	$(BIN)/pixgraph demo
 
 test: .venv/built .venv/group-test
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 test-tensorflow: .venv/built .venv/group-test .venv/group-tensorflow
-	$(BIN)/pytest -m tensorflow
+	$(BIN)/pytest $(PARALLEL) -m tensorflow
 
 # Tests the package as it is shipped: an sdist, a wheel from that, and the oldest dependencies.
 test-oldest: .venv/group-lint
@@ -20,7 +21,7 @@ test-oldest: .venv/group-lint
 	$(BIN)/python -m build --outdir build/oldest/dist
 	$(PYTHON) -m venv --without-pip build/oldest/venv
 	$(BIN)/pip --python build/oldest/venv install -q --group oldest --group test build/oldest/dist/*.whl
-	cd build/oldest && venv/bin/pytest -q -p no:cacheprovider ../../tests
+	cd build/oldest && venv/bin/pytest $(PARALLEL) -q -p no:cacheprovider ../../tests
 
 lint: .venv/built .venv/group-lint
 	$(BIN)/ruff check
