@@ -190,8 +190,9 @@ complex64 = _define("complex64", np.complex64, "complex")
 complex128 = _define("complex128", np.complex128, "complex")
 bool = _define("bool", np.bool_, "bool")
 string = _define("string", object, "string")
-resource = _define("resource", object, "handle")
-variant = _define("variant", object, "handle")
+# These hold Python objects too. A field's name tells their arrays from those of strings.
+resource = _define("resource", [("resource", object)], "handle")
+variant = _define("variant", [("variant", object)], "handle")
 
 # No kernel computes with the rest, but a graph that names them must load.
 for _name in ("qint8", "quint8", "qint16", "quint16", "qint32"):

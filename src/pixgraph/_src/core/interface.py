@@ -22,11 +22,12 @@ class Argument(NamedTuple):
     type_attr: str
     number_attr: str
     type_list_attr: str
+    is_ref: bool
 
     @classmethod
     def parse(cls, arg: OpDef.ArgDef) -> Argument:
         dtype = dtypes.as_dtype(arg.type) if arg.type else None
-        return cls(arg.name, dtype, arg.type_attr, arg.number_attr, arg.type_list_attr)
+        return cls(arg.name, dtype, arg.type_attr, arg.number_attr, arg.type_list_attr, arg.is_ref)
 
     @property
     def is_list(self) -> bool:

@@ -1,8 +1,10 @@
 """The short text form of an OpDef, which follows that of TensorFlow's op registrations.
 
 An argument is "name: T" (a type attr or a list(type) attr), "name: float" or "name: N * T".
+"name: Ref(T)" is a TensorFlow 1 variable itself, and not its value.
 An attr is "name: TYPE [>= MINIMUM] [= DEFAULT]". TYPE is an attr type, a set of dtypes such as
-"{floats, int32}" or a set of strings such as "{'SAME', 'VALID'}". DEFAULT is in text format.
+"{floats, int32}" or a set of strings such as "{'SAME', 'VALID'}", or a list of such a set.
+DEFAULT is in text format.
 """
 
 from __future__ import annotations
@@ -23,9 +25,10 @@ _DTYPE_GROUPS = {
     "unsigned": "uint8 uint16 uint32 uint64",
     "quantized": "qint8 quint8 qint16 quint16 qint32",
 }
-_ARGUMENT = r"(?P<name>\w+): (?:(?P<number>\w+) \* )?(?P<type>\w+)"
+_ARGUMENT = r"(?P<name>\w+): (?P<ref>Ref\()?(?:(?P<number>\w+) \* )?(?P<type>\w+)(?(ref)\))"
 _ATTR = (
-    r"(?P<name>\w+): (?P<type>\{.*?\}|[\w()]+)(?: >= (?P<minimum>-?\d+))?(?: = (?P<default>.+))?"
+    r"(?P<name>\w+): (?P<list>list\()?(?P<type>\{.*?\}|\w+)(?(list)\))"
+    r"(?: >= (?P<minimum>-?\d+))?(?: = (?P<default>.+))?"
 )
 
 
@@ -51,7 +54,9 @@ def _match(pattern: str, spec: str) -> re.Match[str]:
 
 def _parse_argument(spec: str, attr_types: dict[str, str]) -> OpDef.ArgDef:
     match = _match(_ARGUMENT, spec)
-    argument = OpDef.ArgDef(name=match["name"], number_attr=match["number"])
+    argument = OpDef.ArgDef(
+        name=match["name"], number_attr=match["number"], is_ref=bool(match["ref"])
+    )
     if match["type"] not in attr_types:
         argument.type = dtypes.to_enum(dtypes.as_dtype(match["type"]))
     elif attr_types[match["type"]] == "type":
@@ -74,6 +79,8 @@ def _parse_attr(spec: str) -> OpDef.AttrDef:
             names = _DTYPE_GROUPS.get(word, word).split()
             attr.allowed_values.list.type.extend(dtypes.to_enum(dtypes.as_dtype(n)) for n in names)
         attr.type = "type"
+    if match["list"]:
+        attr.type = f"list({attr.type})"
     if match["minimum"]:
         attr.has_minimum, attr.minimum = True, int(match["minimum"])
     kind, is_list = attrs.split_type(attr.type)

@@ -39,6 +39,7 @@ class Op:
     kernel: Rule
     static: Sequence[str]
     stateful: bool
+    touches_files: bool
     fed: bool
     self_checking: bool
     rearranges: bool
@@ -130,6 +131,7 @@ def op(
     summary: str | None = None,
     static: Sequence[str] = (),
     stateful: bool = False,
+    touches_files: bool = False,
     fed: bool = False,
     self_checking: bool = False,
     rearranges: bool = False,
@@ -145,6 +147,8 @@ def op(
         shape rule sees their values.
     stateful : the op must run even if nothing reads its outputs, and is never folded. Its
         kernel may name the keywords `resources`, where state is kept, and `instance`, a key there.
+    touches_files : the op reads or writes files. Its kernel must pass each path through the keyword
+        `files`, a `FileAccess` whose default is `UNRESTRICTED`.
     fed : a placeholder. Nothing is assumed of its value, and a feed replaces the whole node.
     self_checking : the kernel refuses whatever the shape rule would, so calls skip the rule.
     rearranges : the kernel only moves elements, so it can also move unknown ones as a graph is
@@ -161,6 +165,7 @@ def op(
             kernel=kernel,
             static=static,
             stateful=stateful,
+            touches_files=touches_files,
             fed=fed,
             self_checking=self_checking,
             rearranges=rearranges,
