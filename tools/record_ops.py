@@ -45,6 +45,7 @@ def node_parts(op_def, graph, arguments):
     def intercept(op_type, inputs, *_, attrs, **__):
         raise Found(attrs, inputs, op_type)
 
+    op_def_library._CheckOpDeprecation = lambda *_: None
     graph._create_op_internal = intercept
     try:
         with graph.as_default():
