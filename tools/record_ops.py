@@ -27,7 +27,10 @@ def run(case: Case) -> list[np.ndarray]:
     op_def = op_def_registry.get(case.op)
     with tf.Graph().as_default() as graph:
         tensors = tf.nest.map_structure(tf.constant, case.inputs)
-    attr_values, inputs, _ = node_parts(op_def, graph, tensors | case.attrs)
+    inferred = {name for a in op_def.input_arg for name in (a.type_attr, a.type_list_attr)}
+    defaults = {a.name: None for a in op_def.attr if a.HasField("default_value")}
+    defaults = dict.fromkeys(defaults.keys() - inferred)
+    attr_values, inputs = node_parts(op_def, graph, defaults | tensors | case.attrs)
     graph_def = graph.as_graph_def()
     graph_def.versions.producer = 0
     graph_def.node.add(name="op", op=case.op, input=[x.name for x in inputs], attr=attr_values)
@@ -43,7 +46,7 @@ def node_parts(op_def, graph, arguments):
         pass
 
     def intercept(op_type, inputs, *_, attrs, **__):
-        raise Found(attrs, inputs, op_type)
+        raise Found(attrs, inputs)
 
     op_def_library._CheckOpDeprecation = lambda *_: None
     graph._create_op_internal = intercept
