@@ -15,7 +15,10 @@ CASES = [pytest.param(op, case, id=f"{op}-{case['id']}") for op, case in op_case
 
 # The starts of the names of ops whose output shapes depend on the values that they compute.
 SIZED_BY_DATA = (
+    "DynamicPartition",
+    "ListDiff",
     "NonMaxSuppression",
+    "Segment",
     "Unique",
     "Where",
 )

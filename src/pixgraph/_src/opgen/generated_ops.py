@@ -20,6 +20,7 @@ if _t.TYPE_CHECKING:
 __all__ = [
     "Abs",
     "Acos",
+    "Acosh",
     "Add",
     "AddN",
     "AddV2",
@@ -38,37 +39,56 @@ __all__ = [
     "ArgMax",
     "ArgMin",
     "Asin",
+    "Asinh",
     "Assert",
     "Atan",
     "Atan2",
+    "Atanh",
+    "BatchMatMul",
     "BatchMatMulV2",
+    "BatchMatMulV3",
+    "Bincount",
     "BipartiteMatch",
+    "Bitcast",
     "BitwiseAnd",
     "BitwiseOr",
     "BitwiseXor",
+    "BroadcastArgs",
     "BroadcastGradientArgs",
     "BroadcastTo",
     "Cast",
     "Ceil",
+    "CheckNumerics",
+    "CheckNumericsV2",
     "ClipByValue",
     "CombinedNonMaxSuppression",
+    "ConcatOffset",
     "ConcatV2",
     "Const",
     "Cos",
+    "Cosh",
     "CropAndResize",
     "CropAndResizeGradBoxes",
     "CropAndResizeGradImage",
     "Cumprod",
     "Cumsum",
+    "DenseBincount",
     "DepthwiseConv2dNative",
     "DepthwiseConv2dNativeBackpropFilter",
     "DepthwiseConv2dNativeBackpropInput",
+    "Digamma",
     "Div",
     "DivNoNan",
     "DrawBoundingBoxes",
     "DrawBoundingBoxesV2",
+    "DynamicPartition",
+    "DynamicStitch",
+    "Einsum",
     "EnsureShape",
     "Equal",
+    "Erf",
+    "Erfc",
+    "Erfinv",
     "EuclideanDistanceTransform",
     "Exp",
     "ExpandDims",
@@ -78,30 +98,39 @@ __all__ = [
     "Floor",
     "FloorDiv",
     "FloorMod",
+    "Gather",
     "GatherNd",
     "GatherV2",
     "Greater",
     "GreaterEqual",
     "HSVToRGB",
+    "HistogramFixedWidth",
     "Identity",
     "IdentityN",
     "ImageConnectedComponents",
     "ImageProjectiveTransform",
     "ImageProjectiveTransformV2",
     "ImageProjectiveTransformV3",
+    "InTopKV2",
     "Invert",
     "InvertPermutation",
     "IsFinite",
     "IsInf",
     "IsNan",
+    "LeftShift",
     "Less",
     "LessEqual",
+    "Lgamma",
+    "LinSpace",
+    "ListDiff",
     "Log",
     "Log1p",
     "LogicalAnd",
     "LogicalNot",
     "LogicalOr",
     "MatMul",
+    "MatrixBandPart",
+    "MatrixDeterminant",
     "MatrixInverse",
     "MatrixSolve",
     "Max",
@@ -111,7 +140,10 @@ __all__ = [
     "Minimum",
     "MirrorPad",
     "MirrorPadGrad",
+    "Mod",
     "Mul",
+    "MulNoNan",
+    "Ndtri",
     "Neg",
     "NoOp",
     "NonMaxSuppression",
@@ -121,13 +153,16 @@ __all__ = [
     "NonMaxSuppressionV5",
     "NonMaxSuppressionWithOverlaps",
     "NotEqual",
+    "OneHot",
     "OnesLike",
     "Pack",
     "Pad",
     "PadV2",
+    "ParallelDynamicStitch",
     "Placeholder",
     "PlaceholderWithDefault",
     "Pow",
+    "PreventGradient",
     "Prod",
     "RGBToHSV",
     "RandomShuffle",
@@ -138,6 +173,7 @@ __all__ = [
     "Rank",
     "RealDiv",
     "Reciprocal",
+    "ReciprocalGrad",
     "Resampler",
     "ResamplerGrad",
     "Reshape",
@@ -149,26 +185,43 @@ __all__ = [
     "ResizeNearestNeighbor",
     "ResizeNearestNeighborGrad",
     "ReverseV2",
+    "RightShift",
     "Rint",
+    "Roll",
     "Round",
     "Rsqrt",
+    "RsqrtGrad",
     "SampleDistortedBoundingBox",
     "SampleDistortedBoundingBoxV2",
     "ScaleAndTranslate",
     "ScaleAndTranslateGrad",
     "ScatterNd",
+    "SegmentMax",
+    "SegmentMaxV2",
+    "SegmentMean",
+    "SegmentMin",
+    "SegmentMinV2",
+    "SegmentProd",
+    "SegmentProdV2",
+    "SegmentSum",
+    "SegmentSumV2",
     "Select",
     "SelectV2",
     "Shape",
+    "ShapeN",
     "Sigmoid",
+    "SigmoidGrad",
     "Sign",
     "Sin",
+    "Sinh",
     "Size",
     "Slice",
+    "Snapshot",
     "Softmax",
     "Split",
     "SplitV",
     "Sqrt",
+    "SqrtGrad",
     "Square",
     "SquaredDifference",
     "Squeeze",
@@ -191,19 +244,30 @@ __all__ = [
     "Sum",
     "Tan",
     "Tanh",
+    "TanhGrad",
+    "TensorScatterAdd",
+    "TensorScatterMax",
+    "TensorScatterMin",
+    "TensorScatterSub",
+    "TensorScatterUpdate",
     "Tile",
     "TopKV2",
     "Transpose",
+    "TruncateDiv",
+    "TruncateMod",
     "TruncatedNormal",
     "Unique",
+    "UniqueWithCounts",
     "Unpack",
     "UnsortedSegmentMax",
     "UnsortedSegmentMin",
+    "UnsortedSegmentProd",
     "UnsortedSegmentSum",
     "Where",
     "ZerosLike",
     "abs",
     "acos",
+    "acosh",
     "add",
     "add_n",
     "add_v2",
@@ -222,37 +286,56 @@ __all__ = [
     "arg_max",
     "arg_min",
     "asin",
+    "asinh",
     "assert_",
     "atan",
     "atan2",
+    "atanh",
+    "batch_mat_mul",
     "batch_mat_mul_v2",
+    "batch_mat_mul_v3",
+    "bincount",
     "bipartite_match",
+    "bitcast",
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
+    "broadcast_args",
     "broadcast_gradient_args",
     "broadcast_to",
     "cast",
     "ceil",
+    "check_numerics",
+    "check_numerics_v2",
     "clip_by_value",
     "combined_non_max_suppression",
+    "concat_offset",
     "concat_v2",
     "const",
     "cos",
+    "cosh",
     "crop_and_resize",
     "crop_and_resize_grad_boxes",
     "crop_and_resize_grad_image",
     "cumprod",
     "cumsum",
+    "dense_bincount",
     "depthwise_conv2d_native",
     "depthwise_conv2d_native_backprop_filter",
     "depthwise_conv2d_native_backprop_input",
+    "digamma",
     "div",
     "div_no_nan",
     "draw_bounding_boxes",
     "draw_bounding_boxes_v2",
+    "dynamic_partition",
+    "dynamic_stitch",
+    "einsum",
     "ensure_shape",
     "equal",
+    "erf",
+    "erfc",
+    "erfinv",
     "euclidean_distance_transform",
     "exp",
     "expand_dims",
@@ -262,10 +345,12 @@ __all__ = [
     "floor",
     "floor_div",
     "floor_mod",
+    "gather",
     "gather_nd",
     "gather_v2",
     "greater",
     "greater_equal",
+    "histogram_fixed_width",
     "hsv_to_rgb",
     "identity",
     "identity_n",
@@ -273,19 +358,26 @@ __all__ = [
     "image_projective_transform",
     "image_projective_transform_v2",
     "image_projective_transform_v3",
+    "in_top_kv2",
     "invert",
     "invert_permutation",
     "is_finite",
     "is_inf",
     "is_nan",
+    "left_shift",
     "less",
     "less_equal",
+    "lgamma",
+    "lin_space",
+    "list_diff",
     "log",
     "log1p",
     "logical_and",
     "logical_not",
     "logical_or",
     "mat_mul",
+    "matrix_band_part",
+    "matrix_determinant",
     "matrix_inverse",
     "matrix_solve",
     "max",
@@ -295,7 +387,10 @@ __all__ = [
     "minimum",
     "mirror_pad",
     "mirror_pad_grad",
+    "mod",
     "mul",
+    "mul_no_nan",
+    "ndtri",
     "neg",
     "no_op",
     "non_max_suppression",
@@ -305,13 +400,16 @@ __all__ = [
     "non_max_suppression_v5",
     "non_max_suppression_with_overlaps",
     "not_equal",
+    "one_hot",
     "ones_like",
     "pack",
     "pad",
     "pad_v2",
+    "parallel_dynamic_stitch",
     "placeholder",
     "placeholder_with_default",
     "pow",
+    "prevent_gradient",
     "prod",
     "random_shuffle",
     "random_standard_normal",
@@ -321,6 +419,7 @@ __all__ = [
     "rank",
     "real_div",
     "reciprocal",
+    "reciprocal_grad",
     "resampler",
     "resampler_grad",
     "reshape",
@@ -333,26 +432,43 @@ __all__ = [
     "resize_nearest_neighbor_grad",
     "reverse_v2",
     "rgb_to_hsv",
+    "right_shift",
     "rint",
+    "roll",
     "round",
     "rsqrt",
+    "rsqrt_grad",
     "sample_distorted_bounding_box",
     "sample_distorted_bounding_box_v2",
     "scale_and_translate",
     "scale_and_translate_grad",
     "scatter_nd",
+    "segment_max",
+    "segment_max_v2",
+    "segment_mean",
+    "segment_min",
+    "segment_min_v2",
+    "segment_prod",
+    "segment_prod_v2",
+    "segment_sum",
+    "segment_sum_v2",
     "select",
     "select_v2",
     "shape",
+    "shape_n",
     "sigmoid",
+    "sigmoid_grad",
     "sign",
     "sin",
+    "sinh",
     "size",
     "slice",
+    "snapshot",
     "softmax",
     "split",
     "split_v",
     "sqrt",
+    "sqrt_grad",
     "square",
     "squared_difference",
     "squeeze",
@@ -375,14 +491,24 @@ __all__ = [
     "sum",
     "tan",
     "tanh",
+    "tanh_grad",
+    "tensor_scatter_add",
+    "tensor_scatter_max",
+    "tensor_scatter_min",
+    "tensor_scatter_sub",
+    "tensor_scatter_update",
     "tile",
     "top_kv2",
     "transpose",
+    "truncate_div",
+    "truncate_mod",
     "truncated_normal",
     "unique",
+    "unique_with_counts",
     "unpack",
     "unsorted_segment_max",
     "unsorted_segment_min",
+    "unsorted_segment_prod",
     "unsorted_segment_sum",
     "where",
     "zeros_like",
@@ -433,6 +559,29 @@ def acos(x: TensorLike, name: str | None = None) -> Tensor:
     See `Acos`.
     """
     return _apply("Acos", [x], {}, name)
+
+
+def Acosh(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the inverse hyperbolic cosine of `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Acosh", [x], {}, name)
+
+
+def acosh(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the inverse hyperbolic cosine of `x`.
+
+    See `Acosh`.
+    """
+    return _apply("Acosh", [x], {}, name)
 
 
 def Add(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -995,6 +1144,29 @@ def asin(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Asin", [x], {}, name)
 
 
+def Asinh(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the inverse hyperbolic sine of `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Asinh", [x], {}, name)
+
+
+def asinh(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the inverse hyperbolic sine of `x`.
+
+    See `Asinh`.
+    """
+    return _apply("Asinh", [x], {}, name)
+
+
 def Assert(
     *,
     condition: TensorLike,
@@ -1074,6 +1246,84 @@ def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Atan2", [y, x], {}, name)
 
 
+def Atanh(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the inverse hyperbolic tangent of `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Atanh", [x], {}, name)
+
+
+def atanh(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the inverse hyperbolic tangent of `x`.
+
+    See `Atanh`.
+    """
+    return _apply("Atanh", [x], {}, name)
+
+
+def BatchMatMul(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiply the matrices in the last two axes, or their adjoints. The other axes agree.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int32, int64
+    y : tensor of type T
+    adj_x : bool, optional
+    adj_y : bool, optional
+    grad_x : bool, optional
+    grad_y : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "BatchMatMul",
+        [x, y],
+        {"adj_x": adj_x, "adj_y": adj_y, "grad_x": grad_x, "grad_y": grad_y},
+        name,
+    )
+
+
+def batch_mat_mul(
+    x: TensorLike,
+    y: TensorLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiply the matrices in the last two axes, or their adjoints. The other axes agree.
+
+    See `BatchMatMul`.
+    """
+    return _apply(
+        "BatchMatMul",
+        [x, y],
+        {"adj_x": adj_x, "adj_y": adj_y, "grad_x": grad_x, "grad_y": grad_y},
+        name,
+    )
+
+
 def BatchMatMulV2(
     *,
     x: TensorLike,
@@ -1130,6 +1380,95 @@ def batch_mat_mul_v2(
     )
 
 
+def BatchMatMulV3(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    Tout: DTypeLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Do as BatchMatMulV2 does, once `x` and `y` have been converted to `Tout`.
+
+    Parameters
+    ----------
+    x : tensor of type Ta: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8
+    y : tensor of type Tb: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8
+    Tout : one of float16, bfloat16, float32, float64, complex64, complex128, int16, int32, int64
+    adj_x : bool, optional
+    adj_y : bool, optional
+    grad_x : bool, optional
+    grad_y : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type Tout
+    """
+    return _apply(
+        "BatchMatMulV3",
+        [x, y],
+        {"Tout": Tout, "adj_x": adj_x, "adj_y": adj_y, "grad_x": grad_x, "grad_y": grad_y},
+        name,
+    )
+
+
+def batch_mat_mul_v3(
+    x: TensorLike,
+    y: TensorLike,
+    Tout: DTypeLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Do as BatchMatMulV2 does, once `x` and `y` have been converted to `Tout`.
+
+    See `BatchMatMulV3`.
+    """
+    return _apply(
+        "BatchMatMulV3",
+        [x, y],
+        {"Tout": Tout, "adj_x": adj_x, "adj_y": adj_y, "grad_x": grad_x, "grad_y": grad_y},
+        name,
+    )
+
+
+def Bincount(
+    *, arr: TensorLike, size: TensorLike, weights: TensorLike, name: str | None = None
+) -> Tensor:
+    """Count each number below `size`. `weights`, unless empty, are added up in place of ones.
+
+    Parameters
+    ----------
+    arr : tensor of int32
+    size : tensor of int32
+    weights : tensor of type T: float32, float64, int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    bins : tensor of type T
+    """
+    return _apply("Bincount", [arr, size, weights], {}, name)
+
+
+def bincount(
+    arr: TensorLike, size: TensorLike, weights: TensorLike, name: str | None = None
+) -> Tensor:
+    """Count each number below `size`. `weights`, unless empty, are added up in place of ones.
+
+    See `Bincount`.
+    """
+    return _apply("Bincount", [arr, size, weights], {}, name)
+
+
 class BipartiteMatchOutput(_t.NamedTuple):
     row_to_col_match_indices: Tensor
     col_to_row_match_indices: Tensor
@@ -1178,6 +1517,32 @@ def bipartite_match(
     return BipartiteMatchOutput(
         *_apply("BipartiteMatch", [distance_mat, num_valid_rows], {"top_k": top_k}, name)
     )
+
+
+def Bitcast(*, input: TensorLike, type: DTypeLike, name: str | None = None) -> Tensor:
+    """Read the same bytes as `type`. A narrower type adds a last axis, and a wider uses it up.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    type : one of float16, bfloat16, float32, float64, complex64, complex128, int8, int16, int32,
+        int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type type
+    """
+    return _apply("Bitcast", [input], {"type": type}, name)
+
+
+def bitcast(input: TensorLike, type: DTypeLike, name: str | None = None) -> Tensor:
+    """Read the same bytes as `type`. A narrower type adds a last axis, and a wider uses it up.
+
+    See `Bitcast`.
+    """
+    return _apply("Bitcast", [input], {"type": type}, name)
 
 
 def BitwiseAnd(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -1250,6 +1615,30 @@ def bitwise_xor(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor
     See `BitwiseXor`.
     """
     return _apply("BitwiseXor", [x, y], {}, name)
+
+
+def BroadcastArgs(*, s0: TensorLike, s1: TensorLike, name: str | None = None) -> Tensor:
+    """Return the shape to which two shapes broadcast.
+
+    Parameters
+    ----------
+    s0 : tensor of type T: int32, int64
+    s1 : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    r0 : tensor of type T
+    """
+    return _apply("BroadcastArgs", [s0, s1], {}, name)
+
+
+def broadcast_args(s0: TensorLike, s1: TensorLike, name: str | None = None) -> Tensor:
+    """Return the shape to which two shapes broadcast.
+
+    See `BroadcastArgs`.
+    """
+    return _apply("BroadcastArgs", [s0, s1], {}, name)
 
 
 class BroadcastGradientArgsOutput(_t.NamedTuple):
@@ -1362,6 +1751,54 @@ def ceil(x: TensorLike, name: str | None = None) -> Tensor:
     See `Ceil`.
     """
     return _apply("Ceil", [x], {}, name)
+
+
+def CheckNumerics(*, tensor: TensorLike, message: str | bytes, name: str | None = None) -> Tensor:
+    """Return `tensor`, or fail with `message` if it holds NaN or an infinity.
+
+    Parameters
+    ----------
+    tensor : tensor of type T: float16, bfloat16, float32, float64
+    message : string
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("CheckNumerics", [tensor], {"message": message}, name)
+
+
+def check_numerics(tensor: TensorLike, message: str | bytes, name: str | None = None) -> Tensor:
+    """Return `tensor`, or fail with `message` if it holds NaN or an infinity.
+
+    See `CheckNumerics`.
+    """
+    return _apply("CheckNumerics", [tensor], {"message": message}, name)
+
+
+def CheckNumericsV2(*, tensor: TensorLike, message: str | bytes, name: str | None = None) -> Tensor:
+    """Return `tensor`, or fail with `message` if it holds NaN or an infinity.
+
+    Parameters
+    ----------
+    tensor : tensor of type T: float16, bfloat16, float32, float64
+    message : string
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("CheckNumericsV2", [tensor], {"message": message}, name)
+
+
+def check_numerics_v2(tensor: TensorLike, message: str | bytes, name: str | None = None) -> Tensor:
+    """Return `tensor`, or fail with `message` if it holds NaN or an infinity.
+
+    See `CheckNumericsV2`.
+    """
+    return _apply("CheckNumericsV2", [tensor], {"message": message}, name)
 
 
 def ClipByValue(
@@ -1490,6 +1927,34 @@ def combined_non_max_suppression(
     )
 
 
+def ConcatOffset(
+    *, concat_dim: TensorLike, shape: _t.Sequence[TensorLike], name: str | None = None
+) -> list[Tensor]:
+    """Return where tensors of these shapes begin, once they are joined along an axis.
+
+    Parameters
+    ----------
+    concat_dim : tensor of int32
+    shape : list of tensors of type shape_type: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    offset : list of tensors of type shape_type
+    """
+    return _apply("ConcatOffset", [concat_dim, shape], {}, name)
+
+
+def concat_offset(
+    concat_dim: TensorLike, shape: _t.Sequence[TensorLike], name: str | None = None
+) -> list[Tensor]:
+    """Return where tensors of these shapes begin, once they are joined along an axis.
+
+    See `ConcatOffset`.
+    """
+    return _apply("ConcatOffset", [concat_dim, shape], {}, name)
+
+
 def ConcatV2(
     *, values: _t.Sequence[TensorLike], axis: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -1561,6 +2026,29 @@ def cos(x: TensorLike, name: str | None = None) -> Tensor:
     See `Cos`.
     """
     return _apply("Cos", [x], {}, name)
+
+
+def Cosh(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the hyperbolic cosine of `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Cosh", [x], {}, name)
+
+
+def cosh(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the hyperbolic cosine of `x`.
+
+    See `Cosh`.
+    """
+    return _apply("Cosh", [x], {}, name)
 
 
 def CropAndResize(
@@ -1802,6 +2290,47 @@ def cumsum(
     return _apply("Cumsum", [x, axis], {"exclusive": exclusive, "reverse": reverse}, name)
 
 
+def DenseBincount(
+    *,
+    input: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Count each number below `size` in a vector, or in each row of a matrix.
+
+    `weights`, unless empty, are added up in place of ones. `binary_output` counts only up to 1.
+
+    Parameters
+    ----------
+    input : tensor of type Tidx: int32, int64
+    size : tensor of type Tidx
+    weights : tensor of type T: float32, float64, int32, int64
+    binary_output : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("DenseBincount", [input, size, weights], {"binary_output": binary_output}, name)
+
+
+def dense_bincount(
+    input: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Count each number below `size` in a vector, or in each row of a matrix.
+
+    See `DenseBincount`.
+    """
+    return _apply("DenseBincount", [input, size, weights], {"binary_output": binary_output}, name)
+
+
 def DepthwiseConv2dNative(
     *,
     input: TensorLike,
@@ -2020,6 +2549,29 @@ def depthwise_conv2d_native_backprop_input(
     )
 
 
+def Digamma(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the derivative of Lgamma.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Digamma", [x], {}, name)
+
+
+def digamma(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the derivative of Lgamma.
+
+    See `Digamma`.
+    """
+    return _apply("Digamma", [x], {}, name)
+
+
 def Div(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x / y`, towards zero for integers.
 
@@ -2125,6 +2677,93 @@ def draw_bounding_boxes_v2(
     return _apply("DrawBoundingBoxesV2", [images, boxes, colors], {}, name)
 
 
+def DynamicPartition(
+    *, data: TensorLike, partitions: TensorLike, num_partitions: int, name: str | None = None
+) -> list[Tensor]:
+    """Send each slice of `data` to the output whose number `partitions` has for it.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    partitions : tensor of int32
+    num_partitions : int
+    name : str, optional
+
+    Returns
+    -------
+    outputs : list of tensors of type T
+    """
+    return _apply("DynamicPartition", [data, partitions], {"num_partitions": num_partitions}, name)
+
+
+def dynamic_partition(
+    data: TensorLike, partitions: TensorLike, num_partitions: int, name: str | None = None
+) -> list[Tensor]:
+    """Send each slice of `data` to the output whose number `partitions` has for it.
+
+    See `DynamicPartition`.
+    """
+    return _apply("DynamicPartition", [data, partitions], {"num_partitions": num_partitions}, name)
+
+
+def DynamicStitch(
+    *, indices: _t.Sequence[TensorLike], data: _t.Sequence[TensorLike], name: str | None = None
+) -> Tensor:
+    """Put each slice of each of `data` at its index. The last wins, and gaps hold zeros.
+
+    Parameters
+    ----------
+    indices : list of tensors of int32
+    data : list of tensors of type T
+    name : str, optional
+
+    Returns
+    -------
+    merged : tensor of type T
+    """
+    return _apply("DynamicStitch", [indices, data], {}, name)
+
+
+def dynamic_stitch(
+    indices: _t.Sequence[TensorLike], data: _t.Sequence[TensorLike], name: str | None = None
+) -> Tensor:
+    """Put each slice of each of `data` at its index. The last wins, and gaps hold zeros.
+
+    See `DynamicStitch`.
+    """
+    return _apply("DynamicStitch", [indices, data], {}, name)
+
+
+def Einsum(
+    *, inputs: _t.Sequence[TensorLike], equation: str | bytes, name: str | None = None
+) -> Tensor:
+    """Multiply two tensors, or take one, and sum over the labels that are not after the `->`.
+
+    The axes that `...` stands for broadcast. A repeated label means a diagonal.
+
+    Parameters
+    ----------
+    inputs : list of tensors of type T
+    equation : string
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("Einsum", [inputs], {"equation": equation}, name)
+
+
+def einsum(
+    inputs: _t.Sequence[TensorLike], equation: str | bytes, name: str | None = None
+) -> Tensor:
+    """Multiply two tensors, or take one, and sum over the labels that are not after the `->`.
+
+    See `Einsum`.
+    """
+    return _apply("Einsum", [inputs], {"equation": equation}, name)
+
+
 def EnsureShape(*, input: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
     """Return `input`, or fail if it does not have `shape`.
 
@@ -2183,6 +2822,75 @@ def equal(
     See `Equal`.
     """
     return _apply("Equal", [x, y], {"incompatible_shape_error": incompatible_shape_error}, name)
+
+
+def Erf(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the error function of `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Erf", [x], {}, name)
+
+
+def erf(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the error function of `x`.
+
+    See `Erf`.
+    """
+    return _apply("Erf", [x], {}, name)
+
+
+def Erfc(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return `1 - erf(x)`, accurately where it is small.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Erfc", [x], {}, name)
+
+
+def erfc(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return `1 - erf(x)`, accurately where it is small.
+
+    See `Erfc`.
+    """
+    return _apply("Erfc", [x], {}, name)
+
+
+def Erfinv(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the number whose error function is `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Erfinv", [x], {}, name)
+
+
+def erfinv(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the number whose error function is `x`.
+
+    See `Erfinv`.
+    """
+    return _apply("Erfinv", [x], {}, name)
 
 
 def EuclideanDistanceTransform(*, images: TensorLike, name: str | None = None) -> Tensor:
@@ -2432,6 +3140,42 @@ def floor_mod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return _apply("FloorMod", [x, y], {}, name)
 
 
+def Gather(
+    *,
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Take the slices of `params` at `indices` along its first axis.
+
+    Parameters
+    ----------
+    params : tensor of type Tparams
+    indices : tensor of type Tindices: int32, int64
+    validate_indices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type Tparams
+    """
+    return _apply("Gather", [params, indices], {"validate_indices": validate_indices}, name)
+
+
+def gather(
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Take the slices of `params` at `indices` along its first axis.
+
+    See `Gather`.
+    """
+    return _apply("Gather", [params, indices], {"validate_indices": validate_indices}, name)
+
+
 def GatherNd(
     *,
     params: TensorLike,
@@ -2580,6 +3324,45 @@ def hsv_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
     See `HSVToRGB`.
     """
     return _apply("HSVToRGB", [images], {}, name)
+
+
+def HistogramFixedWidth(
+    *,
+    values: TensorLike,
+    value_range: TensorLike,
+    nbins: TensorLike,
+    dtype: DTypeLike | None = _dtypes.int32,
+    name: str | None = None,
+) -> Tensor:
+    """Count `values` in equal bins across `value_range`. The end bins take those beyond it.
+
+    Parameters
+    ----------
+    values : tensor of type T: float32, float64, int32, int64
+    value_range : tensor of type T
+    nbins : tensor of int32
+    dtype : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type dtype
+    """
+    return _apply("HistogramFixedWidth", [values, value_range, nbins], {"dtype": dtype}, name)
+
+
+def histogram_fixed_width(
+    values: TensorLike,
+    value_range: TensorLike,
+    nbins: TensorLike,
+    dtype: DTypeLike | None = _dtypes.int32,
+    name: str | None = None,
+) -> Tensor:
+    """Count `values` in equal bins across `value_range`. The end bins take those beyond it.
+
+    See `HistogramFixedWidth`.
+    """
+    return _apply("HistogramFixedWidth", [values, value_range, nbins], {"dtype": dtype}, name)
 
 
 def Identity(*, input: TensorLike, name: str | None = None) -> Tensor:
@@ -2807,6 +3590,35 @@ def image_projective_transform_v3(
     )
 
 
+def InTopKV2(
+    *, predictions: TensorLike, targets: TensorLike, k: TensorLike, name: str | None = None
+) -> Tensor:
+    """Tell for each row whether all is finite, and fewer than `k` classes beat the target.
+
+    Parameters
+    ----------
+    predictions : tensor of float32
+    targets : tensor of type T: int32, int64
+    k : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    precision : tensor of bool
+    """
+    return _apply("InTopKV2", [predictions, targets, k], {}, name)
+
+
+def in_top_kv2(
+    predictions: TensorLike, targets: TensorLike, k: TensorLike, name: str | None = None
+) -> Tensor:
+    """Tell for each row whether all is finite, and fewer than `k` classes beat the target.
+
+    See `InTopKV2`.
+    """
+    return _apply("InTopKV2", [predictions, targets, k], {}, name)
+
+
 def Invert(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Flip each bit of `x`.
 
@@ -2922,6 +3734,30 @@ def is_nan(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("IsNan", [x], {}, name)
 
 
+def LeftShift(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x << y`. `y` is clipped to the positions of the bits.
+
+    Parameters
+    ----------
+    x : tensor of type T: int8, int16, int32, int64, uint8, uint16, uint32, uint64
+    y : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("LeftShift", [x, y], {}, name)
+
+
+def left_shift(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x << y`. `y` is clipped to the positions of the bits.
+
+    See `LeftShift`.
+    """
+    return _apply("LeftShift", [x, y], {}, name)
+
+
 def Less(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x < y`.
 
@@ -2970,6 +3806,97 @@ def less_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `LessEqual`.
     """
     return _apply("LessEqual", [x, y], {}, name)
+
+
+def Lgamma(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return `log(abs(gamma(x)))`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Lgamma", [x], {}, name)
+
+
+def lgamma(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return `log(abs(gamma(x)))`.
+
+    See `Lgamma`.
+    """
+    return _apply("Lgamma", [x], {}, name)
+
+
+def LinSpace(
+    *, start: TensorLike, stop: TensorLike, num: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return `num` evenly spaced numbers from `start` to `stop`, both included.
+
+    Parameters
+    ----------
+    start : tensor of type T: float16, bfloat16, float32, float64
+    stop : tensor of type T
+    num : tensor of type Tidx: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("LinSpace", [start, stop, num], {}, name)
+
+
+def lin_space(
+    start: TensorLike, stop: TensorLike, num: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return `num` evenly spaced numbers from `start` to `stop`, both included.
+
+    See `LinSpace`.
+    """
+    return _apply("LinSpace", [start, stop, num], {}, name)
+
+
+class ListDiffOutput(_t.NamedTuple):
+    out: Tensor
+    idx: Tensor
+
+
+def ListDiff(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    out_idx: DTypeLike | None = _dtypes.int32,
+    name: str | None = None,
+) -> ListDiffOutput:
+    """Return the elements of the vector `x` that are not in `y`, and their indices.
+
+    Parameters
+    ----------
+    x : tensor of type T
+    y : tensor of type T
+    out_idx : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    idx : tensor of type out_idx
+    """
+    return ListDiffOutput(*_apply("ListDiff", [x, y], {"out_idx": out_idx}, name))
+
+
+def list_diff(
+    x: TensorLike, y: TensorLike, out_idx: DTypeLike | None = _dtypes.int32, name: str | None = None
+) -> ListDiffOutput:
+    """Return the elements of the vector `x` that are not in `y`, and their indices.
+
+    See `ListDiff`.
+    """
+    return ListDiffOutput(*_apply("ListDiff", [x, y], {"out_idx": out_idx}, name))
 
 
 def Log(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -3153,6 +4080,58 @@ def mat_mul(
         },
         name,
     )
+
+
+def MatrixBandPart(
+    *, input: TensorLike, num_lower: TensorLike, num_upper: TensorLike, name: str | None = None
+) -> Tensor:
+    """Keep so many diagonals below and above the main one, all if negative, and zero the rest.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    num_lower : tensor of type Tindex: int32, int64
+    num_upper : tensor of type Tindex
+    name : str, optional
+
+    Returns
+    -------
+    band : tensor of type T
+    """
+    return _apply("MatrixBandPart", [input, num_lower, num_upper], {}, name)
+
+
+def matrix_band_part(
+    input: TensorLike, num_lower: TensorLike, num_upper: TensorLike, name: str | None = None
+) -> Tensor:
+    """Keep so many diagonals below and above the main one, all if negative, and zero the rest.
+
+    See `MatrixBandPart`.
+    """
+    return _apply("MatrixBandPart", [input, num_lower, num_upper], {}, name)
+
+
+def MatrixDeterminant(*, input: TensorLike, name: str | None = None) -> Tensor:
+    """Return the determinants of the matrices in the last two axes.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, float32, float64, complex64, complex128
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("MatrixDeterminant", [input], {}, name)
+
+
+def matrix_determinant(input: TensorLike, name: str | None = None) -> Tensor:
+    """Return the determinants of the matrices in the last two axes.
+
+    See `MatrixDeterminant`.
+    """
+    return _apply("MatrixDeterminant", [input], {}, name)
 
 
 def MatrixInverse(
@@ -3410,6 +4389,30 @@ def mirror_pad_grad(
     return _apply("MirrorPadGrad", [input, paddings], {"mode": mode}, name)
 
 
+def Mod(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return the remainder, with the sign of `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, int32, int64
+    y : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("Mod", [x, y], {}, name)
+
+
+def mod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return the remainder, with the sign of `x`.
+
+    See `Mod`.
+    """
+    return _apply("Mod", [x, y], {}, name)
+
+
 def Mul(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x * y`.
 
@@ -3433,6 +4436,53 @@ def mul(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `Mul`.
     """
     return _apply("Mul", [x, y], {}, name)
+
+
+def MulNoNan(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x * y`, or 0 where `y` is 0.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    y : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("MulNoNan", [x, y], {}, name)
+
+
+def mul_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x * y`, or 0 where `y` is 0.
+
+    See `MulNoNan`.
+    """
+    return _apply("MulNoNan", [x, y], {}, name)
+
+
+def Ndtri(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the standard normal distribution's quantile `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Ndtri", [x], {}, name)
+
+
+def ndtri(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the standard normal distribution's quantile `x`.
+
+    See `Ndtri`.
+    """
+    return _apply("Ndtri", [x], {}, name)
 
 
 def Neg(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -3847,6 +4897,48 @@ def not_equal(
     return _apply("NotEqual", [x, y], {"incompatible_shape_error": incompatible_shape_error}, name)
 
 
+def OneHot(
+    *,
+    indices: TensorLike,
+    depth: TensorLike,
+    on_value: TensorLike,
+    off_value: TensorLike,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Add an axis of size `depth`, with `on_value` at each index and `off_value` elsewhere.
+
+    Parameters
+    ----------
+    indices : tensor of type TI: uint8, int8, int32, int64
+    depth : tensor of int32
+    on_value : tensor of type T
+    off_value : tensor of type T
+    axis : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("OneHot", [indices, depth, on_value, off_value], {"axis": axis}, name)
+
+
+def one_hot(
+    indices: TensorLike,
+    depth: TensorLike,
+    on_value: TensorLike,
+    off_value: TensorLike,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Add an axis of size `depth`, with `on_value` at each index and `off_value` elsewhere.
+
+    See `OneHot`.
+    """
+    return _apply("OneHot", [indices, depth, on_value, off_value], {"axis": axis}, name)
+
+
 def OnesLike(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Return ones with the shape and dtype of `x`.
 
@@ -3950,6 +5042,34 @@ def pad_v2(
     return _apply("PadV2", [input, paddings, constant_values], {}, name)
 
 
+def ParallelDynamicStitch(
+    *, indices: _t.Sequence[TensorLike], data: _t.Sequence[TensorLike], name: str | None = None
+) -> Tensor:
+    """Put each slice of each of `data` at its index. The last wins, and gaps hold zeros.
+
+    Parameters
+    ----------
+    indices : list of tensors of int32
+    data : list of tensors of type T
+    name : str, optional
+
+    Returns
+    -------
+    merged : tensor of type T
+    """
+    return _apply("ParallelDynamicStitch", [indices, data], {}, name)
+
+
+def parallel_dynamic_stitch(
+    indices: _t.Sequence[TensorLike], data: _t.Sequence[TensorLike], name: str | None = None
+) -> Tensor:
+    """Put each slice of each of `data` at its index. The last wins, and gaps hold zeros.
+
+    See `ParallelDynamicStitch`.
+    """
+    return _apply("ParallelDynamicStitch", [indices, data], {}, name)
+
+
 def Placeholder(
     *, dtype: DTypeLike, shape: ShapeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -4029,6 +5149,34 @@ def pow(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `Pow`.
     """
     return _apply("Pow", [x, y], {}, name)
+
+
+def PreventGradient(
+    *, input: TensorLike, message: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Return `input`, and fail with `message` if its gradient is asked for.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    message : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("PreventGradient", [input], {"message": message}, name)
+
+
+def prevent_gradient(
+    input: TensorLike, message: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Return `input`, and fail with `message` if its gradient is asked for.
+
+    See `PreventGradient`.
+    """
+    return _apply("PreventGradient", [input], {"message": message}, name)
 
 
 def Prod(
@@ -4337,6 +5485,30 @@ def reciprocal(x: TensorLike, name: str | None = None) -> Tensor:
     See `Reciprocal`.
     """
     return _apply("Reciprocal", [x], {}, name)
+
+
+def ReciprocalGrad(*, y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Reciprocal's input, from its output `y` and that one's `dy`.
+
+    Parameters
+    ----------
+    y : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    dy : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("ReciprocalGrad", [y, dy], {}, name)
+
+
+def reciprocal_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Reciprocal's input, from its output `y` and that one's `dy`.
+
+    See `ReciprocalGrad`.
+    """
+    return _apply("ReciprocalGrad", [y, dy], {}, name)
 
 
 def Resampler(*, data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
@@ -4789,6 +5961,30 @@ def reverse_v2(tensor: TensorLike, axis: TensorLike, name: str | None = None) ->
     return _apply("ReverseV2", [tensor, axis], {}, name)
 
 
+def RightShift(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x >> y`. `y` is clipped to the positions of the bits.
+
+    Parameters
+    ----------
+    x : tensor of type T: int8, int16, int32, int64, uint8, uint16, uint32, uint64
+    y : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("RightShift", [x, y], {}, name)
+
+
+def right_shift(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x >> y`. `y` is clipped to the positions of the bits.
+
+    See `RightShift`.
+    """
+    return _apply("RightShift", [x, y], {}, name)
+
+
 def Rint(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Round `x` to the nearest whole number, halves to even.
 
@@ -4810,6 +6006,33 @@ def rint(x: TensorLike, name: str | None = None) -> Tensor:
     See `Rint`.
     """
     return _apply("Rint", [x], {}, name)
+
+
+def Roll(
+    *, input: TensorLike, shift: TensorLike, axis: TensorLike, name: str | None = None
+) -> Tensor:
+    """Move the elements along each `axis` by its `shift`, round from one end to the other.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    shift : tensor of type Tshift: int32, int64
+    axis : tensor of type Taxis: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("Roll", [input, shift, axis], {}, name)
+
+
+def roll(input: TensorLike, shift: TensorLike, axis: TensorLike, name: str | None = None) -> Tensor:
+    """Move the elements along each `axis` by its `shift`, round from one end to the other.
+
+    See `Roll`.
+    """
+    return _apply("Roll", [input, shift, axis], {}, name)
 
 
 def Round(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -4857,6 +6080,30 @@ def rsqrt(x: TensorLike, name: str | None = None) -> Tensor:
     See `Rsqrt`.
     """
     return _apply("Rsqrt", [x], {}, name)
+
+
+def RsqrtGrad(*, y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Rsqrt's input, from its output `y` and that one's `dy`.
+
+    Parameters
+    ----------
+    y : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    dy : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("RsqrtGrad", [y, dy], {}, name)
+
+
+def rsqrt_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Rsqrt's input, from its output `y` and that one's `dy`.
+
+    See `RsqrtGrad`.
+    """
+    return _apply("RsqrtGrad", [y, dy], {}, name)
 
 
 class SampleDistortedBoundingBoxOutput(_t.NamedTuple):
@@ -5201,6 +6448,251 @@ def scatter_nd(
     )
 
 
+def SegmentMax(*, data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the maximum of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    segment_ids : tensor of type Tindices: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentMax", [data, segment_ids], {}, name)
+
+
+def segment_max(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the maximum of the slices of `data` for each of the sorted ids.
+
+    See `SegmentMax`.
+    """
+    return _apply("SegmentMax", [data, segment_ids], {}, name)
+
+
+def SegmentMaxV2(
+    *, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the maximum of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    segment_ids : tensor of type Tindices: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentMaxV2", [data, segment_ids, num_segments], {}, name)
+
+
+def segment_max_v2(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the maximum of the slices of `data` for each of the sorted ids.
+
+    See `SegmentMaxV2`.
+    """
+    return _apply("SegmentMaxV2", [data, segment_ids, num_segments], {}, name)
+
+
+def SegmentMean(*, data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the mean of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    segment_ids : tensor of type Tindices: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentMean", [data, segment_ids], {}, name)
+
+
+def segment_mean(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the mean of the slices of `data` for each of the sorted ids.
+
+    See `SegmentMean`.
+    """
+    return _apply("SegmentMean", [data, segment_ids], {}, name)
+
+
+def SegmentMin(*, data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the minimum of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    segment_ids : tensor of type Tindices: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentMin", [data, segment_ids], {}, name)
+
+
+def segment_min(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the minimum of the slices of `data` for each of the sorted ids.
+
+    See `SegmentMin`.
+    """
+    return _apply("SegmentMin", [data, segment_ids], {}, name)
+
+
+def SegmentMinV2(
+    *, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the minimum of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    segment_ids : tensor of type Tindices: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentMinV2", [data, segment_ids, num_segments], {}, name)
+
+
+def segment_min_v2(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the minimum of the slices of `data` for each of the sorted ids.
+
+    See `SegmentMinV2`.
+    """
+    return _apply("SegmentMinV2", [data, segment_ids, num_segments], {}, name)
+
+
+def SegmentProd(*, data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the product of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    segment_ids : tensor of type Tindices: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentProd", [data, segment_ids], {}, name)
+
+
+def segment_prod(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the product of the slices of `data` for each of the sorted ids.
+
+    See `SegmentProd`.
+    """
+    return _apply("SegmentProd", [data, segment_ids], {}, name)
+
+
+def SegmentProdV2(
+    *, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the product of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    segment_ids : tensor of type Tindices: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentProdV2", [data, segment_ids, num_segments], {}, name)
+
+
+def segment_prod_v2(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the product of the slices of `data` for each of the sorted ids.
+
+    See `SegmentProdV2`.
+    """
+    return _apply("SegmentProdV2", [data, segment_ids, num_segments], {}, name)
+
+
+def SegmentSum(*, data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the sum of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    segment_ids : tensor of type Tindices: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentSum", [data, segment_ids], {}, name)
+
+
+def segment_sum(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Return the sum of the slices of `data` for each of the sorted ids.
+
+    See `SegmentSum`.
+    """
+    return _apply("SegmentSum", [data, segment_ids], {}, name)
+
+
+def SegmentSumV2(
+    *, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the sum of the slices of `data` for each of the sorted ids.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    segment_ids : tensor of type Tindices: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SegmentSumV2", [data, segment_ids, num_segments], {}, name)
+
+
+def segment_sum_v2(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the sum of the slices of `data` for each of the sorted ids.
+
+    See `SegmentSumV2`.
+    """
+    return _apply("SegmentSumV2", [data, segment_ids, num_segments], {}, name)
+
+
 def Select(
     *, condition: TensorLike, x: TensorLike, y: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -5285,6 +6777,39 @@ def shape(
     return _apply("Shape", [input], {"out_type": out_type}, name)
 
 
+def ShapeN(
+    *,
+    input: _t.Sequence[TensorLike],
+    out_type: DTypeLike | None = _dtypes.int32,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Return the shape of each tensor, as a vector.
+
+    Parameters
+    ----------
+    input : list of tensors of type T
+    out_type : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors of type out_type
+    """
+    return _apply("ShapeN", [input], {"out_type": out_type}, name)
+
+
+def shape_n(
+    input: _t.Sequence[TensorLike],
+    out_type: DTypeLike | None = _dtypes.int32,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Return the shape of each tensor, as a vector.
+
+    See `ShapeN`.
+    """
+    return _apply("ShapeN", [input], {"out_type": out_type}, name)
+
+
 def Sigmoid(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Return `1 / (1 + exp(-x))`.
 
@@ -5306,6 +6831,30 @@ def sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
     See `Sigmoid`.
     """
     return _apply("Sigmoid", [x], {}, name)
+
+
+def SigmoidGrad(*, y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Sigmoid's input, from its output `y` and that one's `dy`.
+
+    Parameters
+    ----------
+    y : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    dy : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("SigmoidGrad", [y, dy], {}, name)
+
+
+def sigmoid_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Sigmoid's input, from its output `y` and that one's `dy`.
+
+    See `SigmoidGrad`.
+    """
+    return _apply("SigmoidGrad", [y, dy], {}, name)
 
 
 def Sign(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -5353,6 +6902,29 @@ def sin(x: TensorLike, name: str | None = None) -> Tensor:
     See `Sin`.
     """
     return _apply("Sin", [x], {}, name)
+
+
+def Sinh(*, x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the hyperbolic sine of `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    """
+    return _apply("Sinh", [x], {}, name)
+
+
+def sinh(x: TensorLike, name: str | None = None) -> Tensor:
+    """Return the hyperbolic sine of `x`.
+
+    See `Sinh`.
+    """
+    return _apply("Sinh", [x], {}, name)
 
 
 def Size(
@@ -5410,6 +6982,29 @@ def slice(
     See `Slice`.
     """
     return _apply("Slice", [input, begin, size], {}, name)
+
+
+def Snapshot(*, input: TensorLike, name: str | None = None) -> Tensor:
+    """Return `input`.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("Snapshot", [input], {}, name)
+
+
+def snapshot(input: TensorLike, name: str | None = None) -> Tensor:
+    """Return `input`.
+
+    See `Snapshot`.
+    """
+    return _apply("Snapshot", [input], {}, name)
 
 
 def Softmax(*, logits: TensorLike, name: str | None = None) -> Tensor:
@@ -5524,6 +7119,30 @@ def sqrt(x: TensorLike, name: str | None = None) -> Tensor:
     See `Sqrt`.
     """
     return _apply("Sqrt", [x], {}, name)
+
+
+def SqrtGrad(*, y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Sqrt's input, from its output `y` and that one's `dy`.
+
+    Parameters
+    ----------
+    y : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    dy : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("SqrtGrad", [y, dy], {}, name)
+
+
+def sqrt_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Sqrt's input, from its output `y` and that one's `dy`.
+
+    See `SqrtGrad`.
+    """
+    return _apply("SqrtGrad", [y, dy], {}, name)
 
 
 def Square(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -6394,6 +8013,275 @@ def tanh(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Tanh", [x], {}, name)
 
 
+def TanhGrad(*, y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Tanh's input, from its output `y` and that one's `dy`.
+
+    Parameters
+    ----------
+    y : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128
+    dy : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("TanhGrad", [y, dy], {}, name)
+
+
+def tanh_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Tanh's input, from its output `y` and that one's `dy`.
+
+    See `TanhGrad`.
+    """
+    return _apply("TanhGrad", [y, dy], {}, name)
+
+
+def TensorScatterAdd(
+    *,
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` increased by `updates`.
+
+    Parameters
+    ----------
+    tensor : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "TensorScatterAdd",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def tensor_scatter_add(
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` increased by `updates`.
+
+    See `TensorScatterAdd`.
+    """
+    return _apply(
+        "TensorScatterAdd",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def TensorScatterMax(
+    *,
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` at least `updates`.
+
+    Parameters
+    ----------
+    tensor : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "TensorScatterMax",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def tensor_scatter_max(
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` at least `updates`.
+
+    See `TensorScatterMax`.
+    """
+    return _apply(
+        "TensorScatterMax",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def TensorScatterMin(
+    *,
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` at most `updates`.
+
+    Parameters
+    ----------
+    tensor : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "TensorScatterMin",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def tensor_scatter_min(
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` at most `updates`.
+
+    See `TensorScatterMin`.
+    """
+    return _apply(
+        "TensorScatterMin",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def TensorScatterSub(
+    *,
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` decreased by `updates`.
+
+    Parameters
+    ----------
+    tensor : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "TensorScatterSub",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def tensor_scatter_sub(
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` decreased by `updates`.
+
+    See `TensorScatterSub`.
+    """
+    return _apply(
+        "TensorScatterSub",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def TensorScatterUpdate(
+    *,
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` replaced by `updates`.
+
+    Parameters
+    ----------
+    tensor : tensor of type T
+    indices : tensor of type Tindices: int16, int32, int64, uint16
+    updates : tensor of type T
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "TensorScatterUpdate",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def tensor_scatter_update(
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return `tensor` with its slices at `indices` replaced by `updates`.
+
+    See `TensorScatterUpdate`.
+    """
+    return _apply(
+        "TensorScatterUpdate",
+        [tensor, indices, updates],
+        {"bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
 def Tile(*, input: TensorLike, multiples: TensorLike, name: str | None = None) -> Tensor:
     """Repeat the whole of `input`, `multiples[i]` times along axis i.
 
@@ -6494,6 +8382,55 @@ def transpose(x: TensorLike, perm: TensorLike, name: str | None = None) -> Tenso
     return _apply("Transpose", [x, perm], {}, name)
 
 
+def TruncateDiv(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x / y`, towards zero.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64
+    y : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("TruncateDiv", [x, y], {}, name)
+
+
+def truncate_div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x / y`, towards zero.
+
+    See `TruncateDiv`.
+    """
+    return _apply("TruncateDiv", [x, y], {}, name)
+
+
+def TruncateMod(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return the remainder, with the sign of `x`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, int32, int64
+    y : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _apply("TruncateMod", [x, y], {}, name)
+
+
+def truncate_mod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return the remainder, with the sign of `x`.
+
+    See `TruncateMod`.
+    """
+    return _apply("TruncateMod", [x, y], {}, name)
+
+
 def TruncatedNormal(
     *,
     shape: TensorLike,
@@ -6565,6 +8502,42 @@ def unique(
     See `Unique`.
     """
     return UniqueOutput(*_apply("Unique", [x], {"out_idx": out_idx}, name))
+
+
+class UniqueWithCountsOutput(_t.NamedTuple):
+    y: Tensor
+    idx: Tensor
+    count: Tensor
+
+
+def UniqueWithCounts(
+    *, x: TensorLike, out_idx: DTypeLike | None = _dtypes.int32, name: str | None = None
+) -> UniqueWithCountsOutput:
+    """Return what Unique does, and how often each of the values occurs.
+
+    Parameters
+    ----------
+    x : tensor of type T
+    out_idx : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    idx : tensor of type out_idx
+    count : tensor of type out_idx
+    """
+    return UniqueWithCountsOutput(*_apply("UniqueWithCounts", [x], {"out_idx": out_idx}, name))
+
+
+def unique_with_counts(
+    x: TensorLike, out_idx: DTypeLike | None = _dtypes.int32, name: str | None = None
+) -> UniqueWithCountsOutput:
+    """Return what Unique does, and how often each of the values occurs.
+
+    See `UniqueWithCounts`.
+    """
+    return UniqueWithCountsOutput(*_apply("UniqueWithCounts", [x], {"out_idx": out_idx}, name))
 
 
 def Unpack(
@@ -6654,6 +8627,36 @@ def unsorted_segment_min(
     See `UnsortedSegmentMin`.
     """
     return _apply("UnsortedSegmentMin", [data, segment_ids, num_segments], {}, name)
+
+
+def UnsortedSegmentProd(
+    *, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the product of the slices of `data` for each id that is not negative.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    segment_ids : tensor of type Tindices: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("UnsortedSegmentProd", [data, segment_ids, num_segments], {}, name)
+
+
+def unsorted_segment_prod(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the product of the slices of `data` for each id that is not negative.
+
+    See `UnsortedSegmentProd`.
+    """
+    return _apply("UnsortedSegmentProd", [data, segment_ids, num_segments], {}, name)
 
 
 def UnsortedSegmentSum(

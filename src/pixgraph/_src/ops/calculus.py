@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
-from pixgraph._src.core.registry import ops
+from pixgraph._src.core.registry import Op, Rule, ops
 from pixgraph._src.core.tensor import Tensor
 
 
@@ -47,3 +47,18 @@ def sum_over_copies(g: Tensor, x: Tensor, copy: Callable[[Tensor], Tensor]) -> T
     count = ops.Size(x, out_type=dtypes.int64)
     origins = copy(reshaped_like(ops.Range(1, count + 1, 1), x)) - 1
     return reshaped_like(ops.UnsortedSegmentSum(g, origins, count), x)
+
+
+def unary_gradient(of: Op, slope: Rule) -> None:
+    """Define it by a function of the upstream gradient g, the input x and the output y."""
+    of.gradient("x")(lambda g, x, *, result: slope(g, x, result))
+
+
+def binary_gradient(of: Op, *slopes: Rule, inputs: str = "xy") -> None:
+    """Define it by a function for each input, of g, both inputs and the output z."""
+
+    def rule(position: int) -> Rule:
+        return lambda g, *xy, result: unbroadcast(slopes[position](g, *xy, result), xy[position])
+
+    for position, name in enumerate(inputs):
+        of.gradient(name)(rule(position))

@@ -9,8 +9,9 @@ from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
+from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.common import unchanged
+from pixgraph._src.ops.common import NUMBERS_OR_QUANTIZED, unchanged
 
 
 @op(
@@ -57,3 +58,27 @@ def _drop_mantissa_bits(x: Array, count: int) -> Array:
     xp = namespace(x)
     bits = x.view(f"uint{8 * x.dtype.itemsize}")
     return xp.where(xp.isnan(x), x, (bits >> count << count).view(x.dtype))
+
+
+@op(
+    "Bitcast",
+    ["input: T"],
+    ["output: type"],
+    [f"T: {NUMBERS_OR_QUANTIZED}", f"type: {NUMBERS_OR_QUANTIZED}"],
+)
+def Bitcast(x: Array, *, T: DType, type: DType) -> Array:
+    """Read the same bytes as `type`. A narrower type adds a last axis, and a wider uses it up."""
+    shape: Any = _bitcast_shape(Operand("input", x.shape), T=T, type=type)
+    return x.ravel().view(dtypes.to_numpy(type)).reshape(shape)
+
+
+@Bitcast.shape
+def _bitcast_shape(x: Operand, *, T: DType, type: DType) -> Shape:
+    if x.shape is None or T.size == type.size:
+        return x.shape
+    if T.size > type.size:
+        return *x.shape, T.size // type.size
+    return x.with_shape(*x.shape[:-1], type.size // T.size)[:-1]
+
+
+Bitcast.flat_in("input")

@@ -107,6 +107,15 @@ def is_integer(x: Array) -> bool:
     return bool(x.dtype.kind in "iu")
 
 
+def conjugate(x: Array) -> Array:
+    return x.conj() if x.dtype.kind == "c" else x
+
+
+def blank(shape: Sequence[int], dtype: Any) -> Array:
+    """Return zeros, or empty strings."""
+    return np.full(shape, b"", object) if dtype.hasobject else np.zeros(shape, dtype)
+
+
 def divide_towards_zero(x: Array, y: Array) -> Array:
     return (x - namespace(x).fmod(x, y)) // y
 

@@ -13,8 +13,8 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.calculus import cast, reshaped_like, sum_of_all
-from pixgraph._src.ops.common import INDEX, as_sizes, unchanged
+from pixgraph._src.ops.calculus import cast, only_where, reshaped_like, sum_of_all
+from pixgraph._src.ops.common import INDEX, as_sizes, splice, unchanged
 
 
 @op(
@@ -98,3 +98,69 @@ def _range_length(start: float, limit: float, delta: float, dtype: DType) -> int
         return int(-((start - limit) // delta))
     number = dtype.as_numpy_dtype  # The quotient's rounding decides whether there is one more.
     return math.ceil(float((number(limit) - number(start)) / number(delta)))
+
+
+@op(
+    "LinSpace",
+    ["start: T", "stop: T", "num: Tidx"],
+    ["output: T"],
+    ["T: {floats}", f"Tidx: {INDEX} = DT_INT32"],
+    static=["num"],
+)
+def LinSpace(start: Array, stop: Array, count: int) -> Array:
+    """Return `num` evenly spaced numbers from `start` to `stop`, both included."""
+    xp = namespace(start)
+    if count == 1:
+        return start[None]
+    step = (stop - start) / (count - 1)
+    return xp.concat(
+        [start[None], start + step * xp.arange(1, count - 1).astype(start.dtype), stop[None]]
+    )
+
+
+@LinSpace.shape
+def _(start: Operand, stop: Operand, count: Operand) -> Shape:
+    start.scalar()
+    stop.scalar()
+    if count.scalar() is not None and count.value <= 0:
+        raise ValueError(f"num must be positive, got {count.value}.")
+    return (count.value,)
+
+
+@LinSpace.gradient("start", "stop")
+def _(g: Tensor, start: Tensor, stop: Tensor, count: Tensor) -> tuple[Tensor, Tensor]:
+    fractions = LinSpace(ops.ZerosLike(start), ops.OnesLike(stop), count)
+    return sum_of_all(g * (1 - fractions)), sum_of_all(g * fractions)
+
+
+@op(
+    "OneHot",
+    ["indices: TI", "depth: int32", "on_value: T", "off_value: T"],
+    ["output: T"],
+    ["axis: int = -1", "T: type", "TI: {uint8, int8, int32, int64} = DT_INT64"],
+    static=["depth"],
+)
+def OneHot(indices: Array, depth: int, on: Array, off: Array, *, axis: int) -> Array:
+    """Add an axis of size `depth`, with `on_value` at each index and `off_value` elsewhere."""
+    xp = namespace(indices)
+    classes = xp.arange(depth).reshape(depth, *[1] * (0 if axis < 0 else indices.ndim - axis))
+    return xp.where(xp.expand_dims(indices, axis) == classes, on, off)
+
+
+@OneHot.shape
+def _(indices: Operand, depth: Operand, on: Operand, off: Operand, *, axis: int) -> Shape:
+    on.scalar()
+    off.scalar()
+    if (depth.scalar() or 0) < 0:
+        raise ValueError(f"depth must not be negative, got {depth.value}.")
+    if axis < -1:
+        raise ValueError(f"axis must be -1 or more, got {axis}.")
+    if indices.shape is None:
+        return None
+    return splice(indices.shape, indices.axis(axis, extra=1), depth.value, remove=0)
+
+
+@OneHot.gradient("on_value", "off_value")
+def _(g: Tensor, indices: Tensor, depth: Tensor, *_: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+    is_on = OneHot(indices, depth, True, False, axis=axis)
+    return sum_of_all(only_where(is_on, g)), sum_of_all(only_where(~is_on, g))

@@ -8,14 +8,14 @@ from collections.abc import Callable
 
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import Op, Rule, op, ops
+from pixgraph._src.core.registry import Op, Rule, op
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.calculus import only_where, unbroadcast
 from pixgraph._src.ops.common import (
     NUMBERS,
     broadcast,
     common_shape,
+    conjugate,
     divide_towards_zero,
     is_integer,
     unchanged,
@@ -84,6 +84,19 @@ def _divide_or_zero(x: Array, y: Array) -> Array:
     return xp.where(y == 0, xp.zeros((), x.dtype), x / y)
 
 
+def _truncate_divide(x: Array, y: Array) -> Array:
+    return divide_towards_zero(x, y) if is_integer(x) else namespace(x).trunc(x / y)
+
+
+def _multiply_or_zero(x: Array, y: Array) -> Array:
+    xp = namespace(x)
+    return xp.where(y == 0, xp.zeros((), x.dtype), x * y)
+
+
+def _shift(move: Rule) -> Rule:
+    return lambda x, y: move(x, y.clip(0, 8 * y.dtype.itemsize - 1))
+
+
 def _floor_divide(x: Array, y: Array) -> Array:
     # NumPy's float `//` floors the exact quotient: 1 // 0.1 is 9 there, and 10 in TensorFlow.
     return x // y if is_integer(x) else namespace(x).floor(x / y)
@@ -91,7 +104,7 @@ def _floor_divide(x: Array, y: Array) -> Array:
 
 def _squared_difference(x: Array, y: Array) -> Array:
     difference = x - y
-    return difference * (difference.conj() if x.dtype.kind == "c" else difference)
+    return difference * conjugate(difference)
 
 
 Abs = unary("Abs", "{floats, signed}", "abs", "Return the absolute value of `x`.")
@@ -112,6 +125,11 @@ Asin = unary("Asin", INEXACT, "asin", "Return the angle whose sine is `x`.")
 Acos = unary("Acos", INEXACT, "acos", "Return the angle whose cosine is `x`.")
 Atan = unary("Atan", INEXACT, "atan", "Return the angle whose tangent is `x`.")
 Tanh = unary("Tanh", INEXACT, "tanh", "Return the hyperbolic tangent of `x`.")
+Sinh = unary("Sinh", INEXACT, "sinh", "Return the hyperbolic sine of `x`.")
+Cosh = unary("Cosh", INEXACT, "cosh", "Return the hyperbolic cosine of `x`.")
+Asinh = unary("Asinh", INEXACT, "asinh", "Return the inverse hyperbolic sine of `x`.")
+Acosh = unary("Acosh", INEXACT, "acosh", "Return the inverse hyperbolic cosine of `x`.")
+Atanh = unary("Atanh", INEXACT, "atanh", "Return the inverse hyperbolic tangent of `x`.")
 Sigmoid = unary("Sigmoid", INEXACT, _sigmoid, "Return `1 / (1 + exp(-x))`.")
 Floor = unary("Floor", FLOATS, "floor", "Round `x` down.")
 Ceil = unary("Ceil", FLOATS, "ceil", "Round `x` up.")
@@ -123,6 +141,7 @@ IsFinite = unary("IsFinite", FLOATS, "isfinite", "Tell where `x` is finite.", BO
 Invert = unary("Invert", INTEGERS, operator.invert, "Flip each bit of `x`.")
 LogicalNot = unary("LogicalNot", BOOL, "logical_not", "Return `not x`.")
 
+_SHIFTS = "`y` is clipped to the positions of the bits."
 Add = binary("Add", "{floats, complexes, signed, uint8, string}", operator.add, "Return `x + y`.")
 AddV2 = binary("AddV2", NUMBERS, operator.add, "Return `x + y`.")
 Sub = binary("Sub", NUMBERS, operator.sub, "Return `x - y`.")
@@ -130,6 +149,9 @@ Mul = binary("Mul", NUMBERS, operator.mul, "Return `x * y`.")
 Div = binary("Div", NUMBERS, _divide, "Return `x / y`, towards zero for integers.")
 RealDiv = binary("RealDiv", NUMBERS, _divide, "Return `x / y`, towards zero for integers.")
 DivNoNan = binary("DivNoNan", INEXACT, _divide_or_zero, "Return `x / y`, or 0 where `y` is 0.")
+MulNoNan = binary("MulNoNan", INEXACT, _multiply_or_zero, "Return `x * y`, or 0 where `y` is 0.")
+TruncateDiv = binary("TruncateDiv", NUMBERS, _truncate_divide, "Return `x / y`, towards zero.")
+Mod = binary("Mod", "{floats, int32, int64}", "fmod", "Return the remainder, with the sign of `x`.")
 FloorDiv = binary("FloorDiv", NUMBERS, _floor_divide, "Return `x / y`, rounded down.")
 FloorMod = binary("FloorMod", REAL, operator.mod, "Return the remainder, with the sign of `y`.")
 Pow = binary("Pow", SIGNED, "pow", "Return `x` to the power of `y`.")
@@ -151,8 +173,12 @@ LogicalOr = binary("LogicalOr", BOOL, "logical_or", "Return `x or y`.")
 BitwiseAnd = binary("BitwiseAnd", INTEGERS, operator.and_, "Return `x & y`.")
 BitwiseOr = binary("BitwiseOr", INTEGERS, operator.or_, "Return `x | y`.")
 BitwiseXor = binary("BitwiseXor", INTEGERS, operator.xor, "Return `x ^ y`.")
+LeftShift = binary("LeftShift", INTEGERS, _shift(operator.lshift), f"Return `x << y`. {_SHIFTS}")
+RightShift = binary("RightShift", INTEGERS, _shift(operator.rshift), f"Return `x >> y`. {_SHIFTS}")
 
 
+@Mod.check
+@TruncateDiv.check
 @Div.check
 @RealDiv.check
 @FloorDiv.check
@@ -162,76 +188,7 @@ def _(x: Array, y: Array) -> None:
         raise ValueError("integer division by zero.")
 
 
-def _unary_gradient(of: Op, slope: Rule) -> None:
-    of.gradient("x")(lambda g, x, *, result: slope(g, x, result))
-
-
-def _binary_gradient(of: Op, *slopes: Rule, inputs: str = "xy") -> None:
-    def rule(position: int) -> Rule:
-        return lambda g, *xy, result: unbroadcast(slopes[position](g, *xy, result), xy[position])
-
-    for position, name in enumerate(inputs):
-        of.gradient(name)(rule(position))
-
-
-def _by_base(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
-    return g * y * x ** only_where(NotEqual(y, 0), y - 1)  # 0 ** 0 has the slope 0, and not NaN.
-
-
-def _by_exponent(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
-    return g * z * Log(ops.SelectV2(x > 0, x, 1))
-
-
-# From the upstream gradient g, the input x and the output y.
-_unary_gradient(Abs, lambda g, x, y: g * Sign(x))
-_unary_gradient(Neg, lambda g, x, y: -g)
-_unary_gradient(Sign, lambda g, x, y: ops.ZerosLike(g))
-_unary_gradient(Square, lambda g, x, y: g * (2 * x))
-_unary_gradient(Sqrt, lambda g, x, y: 0.5 * g / y)
-_unary_gradient(Rsqrt, lambda g, x, y: -0.5 * g * y / x)
-_unary_gradient(Reciprocal, lambda g, x, y: -g * y * y)
-_unary_gradient(Exp, lambda g, x, y: g * y)
-_unary_gradient(Expm1, lambda g, x, y: g * Exp(x))
-_unary_gradient(Log, lambda g, x, y: g / x)
-_unary_gradient(Log1p, lambda g, x, y: g / (1 + x))
-_unary_gradient(Sin, lambda g, x, y: g * Cos(x))
-_unary_gradient(Cos, lambda g, x, y: -g * Sin(x))
-_unary_gradient(Tan, lambda g, x, y: g * (1 + y * y))
-_unary_gradient(Asin, lambda g, x, y: g * Rsqrt(1 - x * x))
-_unary_gradient(Acos, lambda g, x, y: -g * Rsqrt(1 - x * x))
-_unary_gradient(Atan, lambda g, x, y: g / (1 + x * x))
-_unary_gradient(Tanh, lambda g, x, y: g * (1 - y * y))
-_unary_gradient(Sigmoid, lambda g, x, y: g * y * (1 - y))
-for _staircase in (Floor, Ceil, Rint, Round, FloorDiv):
-    _staircase.flat_in("x", "y")
-
-# For each of the inputs x and y, from those, g and the output z. Ties go to x.
-_binary_gradient(Add, lambda g, *_: g, lambda g, *_: g)
-_binary_gradient(AddV2, lambda g, *_: g, lambda g, *_: g)
-_binary_gradient(Sub, lambda g, *_: g, lambda g, *_: -g)
-_binary_gradient(Mul, lambda g, x, y, z: g * y, lambda g, x, y, z: g * x)
-_binary_gradient(Div, lambda g, x, y, z: g / y, lambda g, x, y, z: -g * z / y)
-_binary_gradient(RealDiv, lambda g, x, y, z: g / y, lambda g, x, y, z: -g * z / y)
-_binary_gradient(
-    DivNoNan, lambda g, x, y, z: DivNoNan(g, y), lambda g, x, y, z: DivNoNan(-g * z, y)
-)
-_binary_gradient(FloorMod, lambda g, *_: g, lambda g, x, y, z: -g * Rint((x - z) / y))
-_binary_gradient(Pow, _by_base, _by_exponent)
-_binary_gradient(
-    Atan2,
-    lambda g, y, x, z: g * x / (x * x + y * y),
-    lambda g, y, x, z: -g * y / (x * x + y * y),
-    inputs="yx",
-)
-_binary_gradient(
-    Maximum, lambda g, x, y, z: only_where(x >= y, g), lambda g, x, y, z: only_where(x < y, g)
-)
-_binary_gradient(
-    Minimum, lambda g, x, y, z: only_where(x <= y, g), lambda g, x, y, z: only_where(x > y, g)
-)
-_binary_gradient(
-    SquaredDifference, lambda g, x, y, z: 2 * g * (x - y), lambda g, x, y, z: 2 * g * (y - x)
-)
+TruncateMod = Mod.alias("TruncateMod")
 
 
 def _equality(name: str, compare: Rule, summary: str) -> Op:

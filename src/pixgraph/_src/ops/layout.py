@@ -1,4 +1,4 @@
-"""Ops that read a tensor's shape, or lay its elements out anew."""
+"""Ops that lay a tensor's elements out anew."""
 
 from __future__ import annotations
 
@@ -11,52 +11,13 @@ from pixgraph import _native
 from pixgraph._src.core import shapes
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import op
+from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import count_elements, describe
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import reshaped_like, sum_over_copies, unbroadcast
-from pixgraph._src.ops.common import INDEX, as_sizes, broadcast_shapes, splice, unknown_sizes
+from pixgraph._src.ops.common import INDEX, as_sizes, common_shape, splice, unknown_sizes
 
 _LEAST_TO_PACK = 4096  # Elements.
-_OUT_TYPE = ["T: type", f"out_type: {INDEX} = DT_INT32"]
-
-
-@op("Shape", ["input: T"], ["output: out_type"], _OUT_TYPE, self_checking=True)
-def Shape(x: Array) -> Array:
-    """Return the shape of `input`, as a vector."""
-    return x.shape
-
-
-@Shape.shape
-def _(x: Operand) -> shapes.Shape:
-    return (x.rank,)
-
-
-@Shape.value
-def _(x: Operand) -> Any:
-    return x.shape
-
-
-@op("Size", ["input: T"], ["output: out_type"], _OUT_TYPE, shape=lambda _: (), self_checking=True)
-def Size(x: Array) -> Array:
-    """Return the number of elements in `input`."""
-    return x.size
-
-
-@Size.value
-def _(x: Operand) -> Any:
-    return count_elements(x.shape)
-
-
-@op("Rank", ["input: T"], ["output: int32"], ["T: type"], shape=lambda _: (), self_checking=True)
-def Rank(x: Array) -> Array:
-    """Return the number of axes of `input`."""
-    return x.ndim
-
-
-@Rank.value
-def _(x: Operand) -> Any:
-    return x.rank
 
 
 @op(
@@ -187,7 +148,7 @@ def _packed(view: Array) -> Array:
 
 @Transpose.gradient("x")
 def _(g: Tensor, x: Tensor, perm: Tensor) -> Tensor:
-    return Transpose(g, InvertPermutation(perm % Size(perm, out_type=perm.dtype)))
+    return Transpose(g, InvertPermutation(perm % ops.Size(perm, out_type=perm.dtype)))
 
 
 @op(
@@ -234,6 +195,33 @@ def _(tensor: Array, axes: list[int]) -> Array:
 @ReverseV2.gradient("tensor")
 def _(g: Tensor, tensor: Tensor, axes: Tensor) -> Tensor:
     return ReverseV2(g, axes)
+
+
+@op(
+    "Roll",
+    ["input: T", "shift: Tshift", "axis: Taxis"],
+    ["output: T"],
+    ["T: type", f"Tshift: {INDEX}", f"Taxis: {INDEX}"],
+    static=["shift", "axis"],
+    rearranges=True,
+)
+def Roll(x: Array, shifts: Any, axes: Any) -> Array:
+    """Move the elements along each `axis` by its `shift`, round from one end to the other."""
+    return namespace(x).roll(x, shifts, axes) if axes != [] else x
+
+
+@Roll.shape
+def _(x: Operand, shifts: Operand, axes: Operand) -> shapes.Shape:
+    common_shape([shifts, axes])
+    for axis in axes.at_least_vector().vector() or []:
+        if axis is not None and x.shape is not None:
+            x.axis(axis)
+    return x.with_rank_at_least(1)
+
+
+@Roll.gradient("input")
+def _(g: Tensor, x: Tensor, shifts: Tensor, axes: Tensor) -> Tensor:
+    return Roll(g, -shifts, axes)
 
 
 @op(
@@ -289,29 +277,3 @@ def _(x: Operand, shape: Operand) -> shapes.Shape:
 @BroadcastTo.gradient("input")
 def _(g: Tensor, x: Tensor, shape: Tensor) -> Tensor:
     return unbroadcast(g, x)
-
-
-@op(
-    "BroadcastGradientArgs",
-    ["s0: T", "s1: T"],
-    ["r0: T", "r1: T"],
-    [f"T: {INDEX} = DT_INT32"],
-    static=["s0", "s1"],
-)
-def BroadcastGradientArgs(first: list[int], second: list[int]) -> tuple[list[int], ...]:
-    """Return the axes over which a gradient is summed, for each of two shapes that broadcast."""
-    if first == second:
-        return [], []
-    rank = max(len(first), len(second))
-    padded = ([1] * (rank - len(shape)) + shape for shape in (first, second))
-    return tuple([axis for axis, size in enumerate(shape) if size == 1] for shape in padded)
-
-
-@BroadcastGradientArgs.shape
-def _(first: Operand, second: Operand) -> tuple[shapes.Shape, ...]:
-    both = [as_sizes(first), as_sizes(second)]
-    broadcast_shapes(both)
-    if any(count_elements(shape) is None for shape in both):
-        return (None,), (None,)
-    found = BroadcastGradientArgs.kernel(first.vector(), second.vector())
-    return tuple((len(axes),) for axes in found)

@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op
 from pixgraph._src.core.shapes import Dims, Shape, compatible, describe, merge
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.calculus import unbroadcast
-from pixgraph._src.ops.common import broadcast_shapes, widen_halves
+from pixgraph._src.ops.calculus import cast, unbroadcast
+from pixgraph._src.ops.common import broadcast_shapes, common_shape, conjugate, widen_halves
+
+_FLAGS = [f"{name}: bool = false" for name in ("adj_x", "adj_y", "grad_x", "grad_y")]
 
 
 # The grad_ attrs mark products that belong to a gradient. They are hints that change no result.
@@ -42,13 +46,7 @@ def _(a: Operand, b: Operand, *, transpose_a: bool, transpose_b: bool) -> Shape:
     "BatchMatMulV2",
     ["x: T", "y: T"],
     ["output: T"],
-    [
-        "T: {floats, complexes, int16, int32, int64, unsigned}",
-        "adj_x: bool = false",
-        "adj_y: bool = false",
-        "grad_x: bool = false",
-        "grad_y: bool = false",
-    ],
+    ["T: {floats, complexes, int16, int32, int64, unsigned}", *_FLAGS],
 )
 def BatchMatMulV2(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Array:
     """Multiply the matrices in the last two axes, or their adjoints. The other axes broadcast."""
@@ -56,7 +54,7 @@ def BatchMatMulV2(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Array:
 
 
 @BatchMatMulV2.shape
-def _(x: Operand, y: Operand, *, adj_x: bool, adj_y: bool) -> Shape:
+def _batch_product_shape(x: Operand, y: Operand, *, adj_x: bool, adj_y: bool) -> Shape:
     left, right = x.with_rank_at_least(2), y.with_rank_at_least(2)
     if left is None or right is None:
         return None
@@ -64,25 +62,59 @@ def _(x: Operand, y: Operand, *, adj_x: bool, adj_y: bool) -> Shape:
     return (*batch, *_product_shape(left[-2:], right[-2:], adj_x, adj_y))
 
 
-def _product_gradients(product: Op, inputs: str, flags: tuple[str, str]) -> None:
+def _product_gradients(
+    product: Op, inputs: str, flags: tuple[str, str], plain: Op | None = None
+) -> None:
     def multiply(a: Tensor, b: Tensor, *flips: bool) -> Tensor:
-        return product(a, b, **dict(zip(flags, flips, strict=True)))
+        return (plain or product)(a, b, **dict(zip(flags, flips, strict=True)))
 
     @product.gradient(inputs[0])
     def _(g: Tensor, a: Tensor, b: Tensor, **attrs: bool) -> Tensor:
-        flip_a, flip_b = map(attrs.__getitem__, flags)
+        (flip_a, flip_b), b = map(attrs.__getitem__, flags), cast(b, g.dtype)
         full = multiply(b, g, flip_b, True) if flip_a else multiply(g, b, False, not flip_b)
-        return unbroadcast(full, a)
+        return cast(unbroadcast(full, a), a.dtype)
 
     @product.gradient(inputs[1])
     def _(g: Tensor, a: Tensor, b: Tensor, **attrs: bool) -> Tensor:
-        flip_a, flip_b = map(attrs.__getitem__, flags)
+        (flip_a, flip_b), a = map(attrs.__getitem__, flags), cast(a, g.dtype)
         full = multiply(g, a, True, flip_a) if flip_b else multiply(a, g, not flip_a, False)
-        return unbroadcast(full, b)
+        return cast(unbroadcast(full, b), b.dtype)
 
 
 _product_gradients(MatMul, "ab", ("transpose_a", "transpose_b"))
 _product_gradients(BatchMatMulV2, "xy", ("adj_x", "adj_y"))
+
+BatchMatMul = BatchMatMulV2.alias(
+    "BatchMatMul",
+    attrs=["T: {floats, complexes, int32, int64}", *_FLAGS],
+    summary="Multiply the matrices in the last two axes, or their adjoints. The other axes agree.",
+)
+
+
+@BatchMatMul.shape
+def _(x: Operand, y: Operand, *, adj_x: bool, adj_y: bool) -> Shape:
+    common_shape(Operand(m.name, m.shape and (*m.shape[:-2], None, None)) for m in (x, y))
+    return _batch_product_shape(x, y, adj_x=adj_x, adj_y=adj_y)
+
+
+@op(
+    "BatchMatMulV3",
+    ["x: Ta", "y: Tb"],
+    ["output: Tout"],
+    [
+        *(f"{name}: {{floats, complexes, signed, uint8}}" for name in ("Ta", "Tb")),
+        "Tout: {floats, complexes, int16, int32, int64}",
+        *_FLAGS,
+    ],
+    shape=_batch_product_shape,
+)
+def BatchMatMulV3(x: Array, y: Array, *, Tout: DType, adj_x: bool, adj_y: bool) -> Array:
+    """Do as BatchMatMulV2 does, once `x` and `y` have been converted to `Tout`."""
+    x, y = (factor.astype(dtypes.to_numpy(Tout), copy=False) for factor in (x, y))
+    return BatchMatMulV2.kernel(x, y, adj_x=adj_x, adj_y=adj_y)
+
+
+_product_gradients(BatchMatMulV3, "xy", ("adj_x", "adj_y"), BatchMatMulV2)
 
 _SOLVER_ATTRS = ["adjoint: bool = false", "T: {half, float, double, complexes}"]
 
@@ -132,12 +164,29 @@ def _(g: Tensor, matrix: Tensor, *, adjoint: bool, result: Tensor) -> Tensor:
     return -BatchMatMulV2(result, right, adj_x=not adjoint)
 
 
+@op("MatrixDeterminant", ["input: T"], ["output: T"], _SOLVER_ATTRS[1:])
+def MatrixDeterminant(matrix: Array) -> Array:
+    """Return the determinants of the matrices in the last two axes."""
+    return namespace(matrix).linalg.det(widen_halves(matrix))
+
+
+@MatrixDeterminant.shape
+def _(matrix: Operand) -> Shape:
+    dims = _square_shape(matrix)
+    return dims and dims[:-2]
+
+
+@MatrixDeterminant.gradient("input")
+def _(g: Tensor, matrix: Tensor, *, result: Tensor) -> Tensor:
+    return (g * result)[..., None, None] * MatrixInverse(matrix, adjoint=True)
+
+
 def _multiply(a: Array, b: Array) -> Array:
     return (widen_halves(a) @ widen_halves(b)).astype(a.dtype, copy=False)
 
 
 def _adjoint(x: Array) -> Array:
-    return x.mT.conj() if x.dtype.kind == "c" else x.mT
+    return conjugate(x.mT)
 
 
 def _product_shape(a: Dims, b: Dims, transpose_a: bool, transpose_b: bool) -> Dims:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+import numpy as np
+
 from pixgraph._src.core import dtypes, shapes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op
 from pixgraph._src.core.shapes import Shape, TensorShape
+from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import unchanged
 
 
@@ -62,12 +65,12 @@ def _(default: Operand, *, shape: TensorShape) -> Shape:
     return shapes.as_shape(shape)
 
 
-def _identity(name: str, summary: str) -> Op:
+def _identity(name: str, summary: str, *attrs: str) -> Op:
     return op(
         name,
         ["input: T"],
         ["output: T"],
-        ["T: type"],
+        ["T: type", *attrs],
         shape=unchanged,
         summary=summary,
         self_checking=True,
@@ -76,6 +79,7 @@ def _identity(name: str, summary: str) -> Op:
 
 
 Identity = _identity("Identity", "Return `input`.")
+Snapshot = _identity("Snapshot", "Return `input`.")
 StopGradient = _identity("StopGradient", "Return `input`, as a constant for gradients.")
 
 
@@ -101,9 +105,42 @@ def _(x: Operand, *, shape: TensorShape) -> Shape:
     return x.shape if shape.rank is None else x.with_shape(*shape.as_list())
 
 
+@op(
+    "CheckNumerics",
+    ["tensor: T"],
+    ["output: T"],
+    ["T: {floats}", "message: string"],
+    shape=unchanged,
+    stateful=True,
+)
+def CheckNumerics(x: Array, *, message: str) -> Array:
+    """Return `tensor`, or fail with `message` if it holds NaN or an infinity."""
+    if not np.isfinite(x).all():
+        found = [name for name, test in (("Inf", np.isinf), ("NaN", np.isnan)) if test(x).any()]
+        raise ValueError(f"{message}: the tensor has {' and '.join(found)} values.")
+    return x
+
+
+@CheckNumerics.gradient("tensor")
+def _(g: Tensor, x: Tensor, *, message: str) -> Tensor:
+    return CheckNumerics(g, message=f"the gradient at {message}")
+
+
+CheckNumerics.alias("CheckNumericsV2")
 StopGradient.flat_in("input")
+PreventGradient = _identity(
+    "PreventGradient",
+    "Return `input`, and fail with `message` if its gradient is asked for.",
+    'message: string = ""',
+)
 
 
+@PreventGradient.gradient("input")
+def _(g: Tensor, x: Tensor, *, message: str) -> NoReturn:
+    raise LookupError(f"The graph forbids this gradient: {message}")
+
+
+@Snapshot.gradient("input")
 @Identity.gradient("input")
 @IdentityN.gradient("input")
 @EnsureShape.gradient("input")

@@ -10,76 +10,19 @@ import numpy as np
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op, ops
-from pixgraph._src.core.shapes import Shape, compatible, describe
+from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.calculus import cast
+from pixgraph._src.ops.calculus import cast, sum_over_copies
 from pixgraph._src.ops.common import (
     INDEX,
-    NUMBERS_OR_QUANTIZED,
     as_sizes,
+    blank,
     scatter,
     widen_halves,
 )
 
 _ANY_INDEX = "{int16, int32, int64}"
 _POLICY = 'bad_indices_policy: string = ""'
-
-
-def _segments_shape(data: Operand, ids: Operand, count: Operand) -> Shape:
-    if (count.scalar() or 0) < 0:
-        raise ValueError(f"num_segments must not be negative, got {count.value}.")
-    if data.shape is None or ids.shape is None:
-        return None
-    if not compatible(data.shape[: len(ids.shape)], ids.shape):
-        raise data.refuse(f"start with the shape of segment_ids, {describe(ids.shape)}")
-    return count.value, *data.shape[len(ids.shape) :]
-
-
-def _by_segment(name: str, types: str, indices: str, combine: str, start: str, what: str) -> Op:
-    def kernel(data: Array, ids: Array, count: int, *, T: Any) -> Array:
-        slices = widen_halves(data).reshape(ids.size, *data.shape[ids.ndim :])
-        ids = ids.ravel()
-        if ids.size and ids.max() >= count:
-            raise ValueError(f"segment_ids must be below {count}, got {ids.max()}.")
-        if ids.size and ids.min() < 0:
-            slices, ids = slices[ids >= 0], ids[ids >= 0]
-        return scatter(count, ids, slices, combine, getattr(T, start) if start else 0)
-
-    return op(
-        name,
-        ["data: T", "segment_ids: Tindices", "num_segments: Tnumsegments"],
-        ["output: T"],
-        [f"T: {types}", f"Tindices: {indices}", f"Tnumsegments: {INDEX} = DT_INT32"],
-        shape=_segments_shape,
-        summary=f"Return the {what} of the slices of `data` for each id that is not negative.",
-        static=["num_segments"],
-    )(kernel)
-
-
-_REAL = "{floats, signed, unsigned}"
-UnsortedSegmentSum = _by_segment(
-    "UnsortedSegmentSum", NUMBERS_OR_QUANTIZED, _ANY_INDEX, "add", "", "sum"
-)
-UnsortedSegmentMax = _by_segment("UnsortedSegmentMax", _REAL, INDEX, "maximum", "min", "maximum")
-UnsortedSegmentMin = _by_segment("UnsortedSegmentMin", _REAL, INDEX, "minimum", "max", "minimum")
-
-
-def _of_own_segment(values: Tensor, ids: Tensor) -> Tensor:
-    """Return `values[ids]`, with zeros for the negative ids."""
-    with_zeros = ops.ConcatV2([ops.ZerosLike(values[:1]), values], 0)
-    return ops.GatherV2(with_zeros, ops.Maximum(ids + 1, 0), 0)
-
-
-@UnsortedSegmentSum.gradient("data")
-def _(g: Tensor, data: Tensor, ids: Tensor, count: Tensor) -> Tensor:
-    return _of_own_segment(g, ids)
-
-
-@UnsortedSegmentMax.gradient("data")
-@UnsortedSegmentMin.gradient("data")
-def _(g: Tensor, data: Tensor, ids: Tensor, count: Tensor, *, result: Tensor) -> Tensor:
-    wins = cast(ops.Equal(data, _of_own_segment(result, ids)), g.dtype)
-    return wins * _of_own_segment(ops.DivNoNan(g, UnsortedSegmentSum(wins, ids, count)), ids)
 
 
 def _depth(indices: Operand, shape: Shape) -> int | None:
@@ -117,9 +60,7 @@ def GatherNd(params: Array, indices: Array, *, bad_indices_policy: str) -> Array
     flat, inside = _flat_indices(indices, params.shape, bad_indices_policy)
     slices = params.reshape(math.prod(params.shape[:depth]), *params.shape[depth:])
     if not inside.all():
-        nothing = np.full(
-            (1, *slices.shape[1:]), b"" if params.dtype == object else 0, params.dtype
-        )
+        nothing = blank((1, *slices.shape[1:]), params.dtype)
         slices, flat = np.concat([slices, nothing]), np.where(inside, flat, len(slices))
     return namespace(params).take(slices, flat.reshape(indices.shape[:-1]), 0)
 
@@ -161,7 +102,10 @@ def ScatterNd(
 
 @ScatterNd.shape
 def _(indices: Operand, updates: Operand, shape: Operand) -> Shape:
-    dims = as_sizes(shape)
+    return _updated_shape(as_sizes(shape), indices, updates)
+
+
+def _updated_shape(dims: Shape, indices: Operand, updates: Operand) -> Shape:
     depth = _depth(indices, dims)
     if dims is not None and depth is not None and indices.shape is not None:
         updates.with_shape(*indices.shape[:-1], *dims[depth:])
@@ -171,3 +115,76 @@ def _(indices: Operand, updates: Operand, shape: Operand) -> Shape:
 @ScatterNd.gradient("updates")
 def _(g: Tensor, indices: Tensor, *_: Tensor, bad_indices_policy: str) -> Tensor:
     return GatherNd(g, indices, bad_indices_policy=bad_indices_policy)
+
+
+def _tensor_scatter(name: str, combine: str, what: str, indices: str = INDEX) -> Op:
+    @op(
+        f"TensorScatter{name}",
+        ["tensor: T", "indices: Tindices", "updates: T"],
+        ["output: T"],
+        ["T: type", f"Tindices: {indices}", _POLICY],
+        shape=lambda tensor, *rest: _updated_shape(tensor.with_rank_at_least(1), *rest),
+        summary=f"Return `tensor` with its slices at `indices` {what} `updates`.",
+    )
+    def kernel(tensor: Array, indices: Array, updates: Array, *, bad_indices_policy: str) -> Array:
+        depth = indices.shape[-1]
+        flat, inside = _flat_indices(indices, tensor.shape, bad_indices_policy)
+        count, inner = math.prod(tensor.shape[:depth]), tensor.shape[depth:]
+        slices = updates.reshape(len(flat), *inner)
+        if not inside.all():
+            flat, slices = flat[inside], slices[inside]
+        if combine:
+            return scatter(count, flat, slices, combine, tensor.ravel()).reshape(tensor.shape)
+        result = tensor.copy()
+        result.reshape(count, *inner)[flat] = slices
+        return result
+
+    return kernel
+
+
+TensorScatterUpdate = _tensor_scatter("Update", "", "replaced by", "{int16, int32, int64, uint16}")
+TensorScatterAdd = _tensor_scatter("Add", "add", "increased by")
+TensorScatterSub = _tensor_scatter("Sub", "subtract", "decreased by")
+TensorScatterMin = _tensor_scatter("Min", "minimum", "at most")
+TensorScatterMax = _tensor_scatter("Max", "maximum", "at least")
+
+
+@TensorScatterUpdate.gradient("tensor", "updates")
+def _(g: Tensor, x: Tensor, indices: Tensor, updates: Tensor, *, bad_indices_policy: str) -> Any:
+    def update(tensor: Tensor, slices: Tensor) -> Tensor:
+        return TensorScatterUpdate(tensor, indices, slices, bad_indices_policy=bad_indices_policy)
+
+    # Of the updates that share an index, only the last counts.
+    by_updates = sum_over_copies(
+        g, updates, lambda ids: update(cast(ops.ZerosLike(x), ids.dtype), ids)
+    )
+    return update(g, ops.ZerosLike(updates)), by_updates
+
+
+@TensorScatterAdd.gradient("tensor", "updates")
+def _(g: Tensor, x: Tensor, indices: Tensor, updates: Tensor, *, bad_indices_policy: str) -> Any:
+    return g, GatherNd(g, indices, bad_indices_policy=bad_indices_policy)
+
+
+@TensorScatterSub.gradient("tensor", "updates")
+def _(g: Tensor, x: Tensor, indices: Tensor, updates: Tensor, *, bad_indices_policy: str) -> Any:
+    return g, -GatherNd(g, indices, bad_indices_policy=bad_indices_policy)
+
+
+@TensorScatterMin.gradient("tensor", "updates")
+@TensorScatterMax.gradient("tensor", "updates")
+def _(
+    g: Tensor,
+    x: Tensor,
+    indices: Tensor,
+    updates: Tensor,
+    *,
+    bad_indices_policy: str,
+    result: Tensor,
+) -> Any:
+    def gather(tensor: Tensor) -> Tensor:
+        return GatherNd(tensor, indices, bad_indices_policy=bad_indices_policy)
+
+    stays, wins = (cast(ops.Equal(*p), g.dtype) for p in ((x, result), (updates, gather(result))))
+    share = g / TensorScatterAdd(stays, indices, wins, bad_indices_policy=bad_indices_policy)
+    return stays * share, wins * gather(share)

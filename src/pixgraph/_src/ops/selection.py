@@ -160,6 +160,27 @@ def _(gs: tuple[Tensor, Tensor], x: Tensor, k: Tensor, *, result: tuple[Tensor, 
 
 
 @op(
+    "InTopKV2",
+    ["predictions: float", "targets: T", "k: T"],
+    ["precision: bool"],
+    [f"T: {INDEX} = DT_INT32"],
+    static=["k"],
+)
+def InTopKV2(predictions: Array, targets: Array, k: int) -> Array:
+    """Tell for each row whether all is finite, and fewer than `k` classes beat the target."""
+    xp = namespace(predictions)
+    is_target = xp.arange(predictions.shape[1]) == targets[:, None]
+    own = xp.where(is_target, predictions, 0).sum(1, keepdims=True)
+    return ((predictions > own).sum(1) < k) & is_target.any(1) & xp.isfinite(predictions).all(1)
+
+
+@InTopKV2.shape
+def _(predictions: Operand, targets: Operand, k: Operand) -> Shape:
+    k.scalar()
+    return targets.with_shape(predictions.with_rank(2)[0])
+
+
+@op(
     "Where",
     ["input: T"],
     ["index: int64"],
@@ -174,33 +195,3 @@ def Where(condition: Array) -> Array:
 @Where.shape
 def _(condition: Operand) -> Shape:
     return None, condition.rank
-
-
-@op("Unique", ["x: T"], ["y: T", "idx: out_idx"], ["T: type", f"out_idx: {INDEX} = DT_INT32"])
-def Unique(x: Array) -> tuple[Array, Array]:
-    """Return a vector's distinct values in order of appearance, and each element's index there."""
-    if x.dtype.hasobject or len(x) <= 256:  # Sorting would take longer than hashing.
-        places: dict[object, int] = {}
-        indices = [places.setdefault(item, len(places)) for item in x.tolist()]
-        return np.array(list(places), x.dtype), np.array(indices, np.int64)
-    ranks, count = _ranks(x)
-    first = np.full(count, len(x))
-    np.minimum.at(first, ranks, np.arange(len(x)))
-    present = np.flatnonzero(first < len(x))
-    in_order = present[np.argsort(first[present])]
-    place = np.empty(count, np.int64)
-    place[in_order] = np.arange(len(in_order))
-    return x[first[in_order]], place[ranks]
-
-
-@Unique.shape
-def _(x: Operand) -> tuple[Shape, Shape]:
-    return (None,), x.with_rank(1)
-
-
-def _ranks(x: Array) -> tuple[Array, int]:
-    """Return numbers below a count that are equal where the elements of `x` are."""
-    if x.dtype.kind in "iu" and len(x) and x.min() >= 0 and x.max() <= len(x):
-        return x.astype(np.intp, copy=False), int(x.max()) + 1  # Label images need no sort.
-    distinct, ranks = np.unique(widen_halves(x), return_inverse=True, equal_nan=False)
-    return ranks, len(distinct)
