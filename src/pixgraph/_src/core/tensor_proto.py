@@ -74,13 +74,19 @@ def _from_content(content: bytes, dtype: dtypes.DType, count: int) -> npt.NDArra
 
 def _from_field(proto: TensorProto, dtype: dtypes.DType) -> npt.NDArray[Any]:
     """Return the typed values, or a single zero if there are none."""
+    values = typed_values(proto, dtype)
+    if len(values):
+        return values
+    return np.array([b""], dtype=object) if values.dtype.hasobject else np.zeros(1, values.dtype)
+
+
+def typed_values(proto: TensorProto, dtype: dtypes.DType) -> npt.NDArray[Any]:
+    """Return what is in the field for `dtype`, however much the shape calls for."""
     field, field_type = _FIELDS.get(dtype.name, ("int_val", np.int32))
     target = dtypes.to_numpy(dtype)
     values = np.fromiter(getattr(proto, field), field_type)
     if proto.float8_val:
         return np.frombuffer(proto.float8_val, target)
-    if not len(values):
-        return np.array([b""], dtype=object) if target.hasobject else np.zeros(1, target)
     if field == "half_val":
         return values.astype(np.uint16).view(target)
     return values.view(target) if dtype.is_complex else values.astype(target, copy=False)

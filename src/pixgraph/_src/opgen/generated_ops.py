@@ -184,6 +184,9 @@ __all__ = [
     "ResizeBilinearGrad",
     "ResizeNearestNeighbor",
     "ResizeNearestNeighborGrad",
+    "Restore",
+    "RestoreSlice",
+    "RestoreV2",
     "ReverseV2",
     "RightShift",
     "Rint",
@@ -209,6 +212,8 @@ __all__ = [
     "SelectV2",
     "Shape",
     "ShapeN",
+    "ShardedFilename",
+    "ShardedFilespec",
     "Sigmoid",
     "SigmoidGrad",
     "Sign",
@@ -430,6 +435,9 @@ __all__ = [
     "resize_bilinear_grad",
     "resize_nearest_neighbor",
     "resize_nearest_neighbor_grad",
+    "restore",
+    "restore_slice",
+    "restore_v2",
     "reverse_v2",
     "rgb_to_hsv",
     "right_shift",
@@ -456,6 +464,8 @@ __all__ = [
     "select_v2",
     "shape",
     "shape_n",
+    "sharded_filename",
+    "sharded_filespec",
     "sigmoid",
     "sigmoid_grad",
     "sign",
@@ -5936,6 +5946,140 @@ def resize_nearest_neighbor_grad(
     )
 
 
+def Restore(
+    *,
+    file_pattern: TensorLike,
+    tensor_name: TensorLike,
+    dt: DTypeLike,
+    preferred_shard: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Read one tensor from a checkpoint.
+
+    Parameters
+    ----------
+    file_pattern : tensor of string
+    tensor_name : tensor of string
+    dt : type
+    preferred_shard : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    tensor : tensor of type dt
+    """
+    return _apply(
+        "Restore", [file_pattern, tensor_name], {"dt": dt, "preferred_shard": preferred_shard}, name
+    )
+
+
+def restore(
+    file_pattern: TensorLike,
+    tensor_name: TensorLike,
+    dt: DTypeLike,
+    preferred_shard: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Read one tensor from a checkpoint.
+
+    See `Restore`.
+    """
+    return _apply(
+        "Restore", [file_pattern, tensor_name], {"dt": dt, "preferred_shard": preferred_shard}, name
+    )
+
+
+def RestoreSlice(
+    *,
+    file_pattern: TensorLike,
+    tensor_name: TensorLike,
+    shape_and_slice: TensorLike,
+    dt: DTypeLike,
+    preferred_shard: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Read a slice of one tensor from a checkpoint.
+
+    Parameters
+    ----------
+    file_pattern : tensor of string
+    tensor_name : tensor of string
+    shape_and_slice : tensor of string
+    dt : type
+    preferred_shard : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    tensor : tensor of type dt
+    """
+    return _apply(
+        "RestoreSlice",
+        [file_pattern, tensor_name, shape_and_slice],
+        {"dt": dt, "preferred_shard": preferred_shard},
+        name,
+    )
+
+
+def restore_slice(
+    file_pattern: TensorLike,
+    tensor_name: TensorLike,
+    shape_and_slice: TensorLike,
+    dt: DTypeLike,
+    preferred_shard: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Read a slice of one tensor from a checkpoint.
+
+    See `RestoreSlice`.
+    """
+    return _apply(
+        "RestoreSlice",
+        [file_pattern, tensor_name, shape_and_slice],
+        {"dt": dt, "preferred_shard": preferred_shard},
+        name,
+    )
+
+
+def RestoreV2(
+    *,
+    prefix: TensorLike,
+    tensor_names: TensorLike,
+    shape_and_slices: TensorLike,
+    dtypes: _t.Sequence[DTypeLike],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Read tensors from a checkpoint. A slice is as in "200 3 100,50:-", and "" is the whole.
+
+    Parameters
+    ----------
+    prefix : tensor of string
+    tensor_names : tensor of string
+    shape_and_slices : tensor of string
+    dtypes : list(type)
+    name : str, optional
+
+    Returns
+    -------
+    tensors : list of tensors
+    """
+    return _apply("RestoreV2", [prefix, tensor_names, shape_and_slices], {"dtypes": dtypes}, name)
+
+
+def restore_v2(
+    prefix: TensorLike,
+    tensor_names: TensorLike,
+    shape_and_slices: TensorLike,
+    dtypes: _t.Sequence[DTypeLike],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Read tensors from a checkpoint. A slice is as in "200 3 100,50:-", and "" is the whole.
+
+    See `RestoreV2`.
+    """
+    return _apply("RestoreV2", [prefix, tensor_names, shape_and_slices], {"dtypes": dtypes}, name)
+
+
 def ReverseV2(*, tensor: TensorLike, axis: TensorLike, name: str | None = None) -> Tensor:
     """Reverse the order of the elements along each of the given axes.
 
@@ -6808,6 +6952,63 @@ def shape_n(
     See `ShapeN`.
     """
     return _apply("ShapeN", [input], {"out_type": out_type}, name)
+
+
+def ShardedFilename(
+    *, basename: TensorLike, shard: TensorLike, num_shards: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the name of a shard, as in "model-00001-of-00003".
+
+    Parameters
+    ----------
+    basename : tensor of string
+    shard : tensor of int32
+    num_shards : tensor of int32
+    name : str, optional
+
+    Returns
+    -------
+    filename : tensor of string
+    """
+    return _apply("ShardedFilename", [basename, shard, num_shards], {}, name)
+
+
+def sharded_filename(
+    basename: TensorLike, shard: TensorLike, num_shards: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the name of a shard, as in "model-00001-of-00003".
+
+    See `ShardedFilename`.
+    """
+    return _apply("ShardedFilename", [basename, shard, num_shards], {}, name)
+
+
+def ShardedFilespec(
+    *, basename: TensorLike, num_shards: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the pattern that matches every shard, as in "model-?????-of-00003".
+
+    Parameters
+    ----------
+    basename : tensor of string
+    num_shards : tensor of int32
+    name : str, optional
+
+    Returns
+    -------
+    filename : tensor of string
+    """
+    return _apply("ShardedFilespec", [basename, num_shards], {}, name)
+
+
+def sharded_filespec(
+    basename: TensorLike, num_shards: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the pattern that matches every shard, as in "model-?????-of-00003".
+
+    See `ShardedFilespec`.
+    """
+    return _apply("ShardedFilespec", [basename, num_shards], {}, name)
 
 
 def Sigmoid(*, x: TensorLike, name: str | None = None) -> Tensor:

@@ -19,6 +19,7 @@ from pixgraph._src.ops import (
     plumbing,
     random,
     reductions,
+    restoring,
     scattering,
     segments,
     selection,

@@ -1,0 +1,120 @@
+"""From whatever a user calls a checkpoint to its prefix."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path, PureWindowsPath
+
+from google.protobuf import text_format
+
+from pixgraph._src.core.errors import DataLossError, NotFoundError
+from pixgraph._src.proto.checkpoint_pb2 import CheckpointState
+from pixgraph._src.storage import formats
+from pixgraph._src.storage.checkpoints import naming
+from pixgraph._src.storage.checkpoints.files import blaming
+from pixgraph._src.storage.checkpoints.table import is_table
+
+_MOST_LISTED = 8
+
+
+def find_checkpoint(path: Path) -> Path:
+    """Return the prefix of a checkpoint that is named by that, its folder or any of its files."""
+    if naming.index_file(path) == Path(f"{path}.index"):
+        return path
+    if path.is_dir():
+        return _find_in_folder(path)
+    prefix = naming.prefix_of(path)
+    if prefix == path and path.is_file() and not _is_v1_file(path):
+        if path.name == naming.STATE_FILE:
+            return _find_in_folder(path.parent)
+        what = formats.identify(path) or "not a checkpoint, or is a truncated one."
+        raise NotFoundError(None, None, f"{path} is {what}")
+    if naming.exists(prefix):
+        return prefix
+    raise no_checkpoint(prefix)
+
+
+def read_state(file: Path) -> CheckpointState:
+    """Read a `checkpoint` file, with its paths as they were recorded."""
+    with blaming(file):
+        try:
+            return text_format.Merge(file.read_text("utf-8-sig"), CheckpointState())
+        except text_format.ParseError as error:
+            raise ValueError(error) from None
+
+
+def follow(recorded: str, folder: Path) -> Path | None:
+    """Return the checkpoint that a path in a folder's `checkpoint` file now stands for.
+
+    The folder may have been moved or copied, even from Windows, so what is in it comes first.
+    """
+    literal = folder / recorded
+    parts = PureWindowsPath(recorded).parts  # Which splits at both kinds of slash.
+    tails = [folder.joinpath(*parts[start:]) for start in reversed(range(len(parts)))]
+    if recorded.endswith(("/", "\\")):
+        tails.insert(0, folder)
+    is_own = literal.absolute().is_relative_to(folder.absolute())
+    return next(filter(naming.exists, [literal, *tails] if is_own else [*tails, literal]), None)
+
+
+def no_checkpoint(prefix: Path) -> NotFoundError:
+    """Return the error for a prefix that has no files, with what is there in their place."""
+    folder = prefix if prefix.is_dir() else prefix.parent
+    names = naming.file_names(folder)
+    if any(name.startswith(f"{prefix.name}.data-") for name in names):
+        found = f"Its data is there, but {prefix}.index is missing."
+    elif others := _prefixes_in(folder):
+        found = f"{folder} has these: {_some(other.name for other in others)}."
+    elif folder.is_dir():
+        held = sorted(entry.name + "/" * entry.is_dir() for entry in folder.glob("*"))
+        found = f"{folder} holds {_some(held) or 'nothing'}."
+    else:
+        found = f"The folder {folder} does not exist."
+    return NotFoundError(None, None, f"There is no checkpoint at {prefix}. {found}")
+
+
+def _find_in_folder(folder: Path) -> Path:
+    state_file, recorded = folder / naming.STATE_FILE, ""
+    if state_file.is_file():
+        try:
+            recorded = read_state(state_file).model_checkpoint_path
+        except (
+            DataLossError
+        ):  # It is often edited by hand, and is not needed if there is no choice.
+            if formats.identify(state_file) or len(_prefixes_in(folder)) != 1:
+                raise
+    if recorded and (prefix := follow(recorded, folder)):
+        return prefix
+    if naming.exists(prefix := folder / "variables" / "variables"):
+        return prefix
+    found = _prefixes_in(folder)
+    if not found:
+        raise no_checkpoint(folder / PureWindowsPath(recorded).name)
+    last_step = max(map(naming.step_of, found))
+    latest = [prefix for prefix in found if naming.step_of(prefix) == last_step]
+    if len(latest) > 1:
+        names = _some(prefix.name for prefix in latest)
+        raise NotFoundError(None, None, f"{folder} has several checkpoints. Name one of {names}.")
+    return latest[0]
+
+
+def _prefixes_in(folder: Path) -> list[Path]:
+    files = [folder / name for name in naming.file_names(folder)]
+    own = (file for file in files if file.name.endswith(".index") or _is_v1_file(file))
+    return sorted(set(map(naming.prefix_of, own)))
+
+
+def _is_v1_file(file: Path) -> bool:
+    """Its name counts as well as its bytes, so that a damaged one is reported as damaged."""
+    return (
+        bool(re.search(r"\.ckpt(-\d+)*(-of-\d+)?$", file.name))
+        or naming.is_file(Path(f"{file}.meta"))
+        or is_table(file)
+    )
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = list(names)
+    more = len(listed) - _MOST_LISTED
+    return ", ".join(listed[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
