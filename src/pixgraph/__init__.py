@@ -12,6 +12,7 @@ from pixgraph import (
     random as random,
     raw_ops as raw_ops,
     saved_model as saved_model,
+    train as train,
 )
 from pixgraph._src.api.arrays import (
     constant as constant,

@@ -85,6 +85,7 @@ from pixgraph.compat.v1 import (
     math as math,
     random as random,
     saved_model as saved_model,
+    train as train,
 )
 
 gradients = _gradients.gradients_v1
