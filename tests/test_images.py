@@ -8,11 +8,12 @@ from recordings import assert_matches, op_cases
 from pixgraph._src.storage.images import read_image
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (5, 8, 3), np.uint8)
+CASES = [(op, case) for op, case in op_cases("ops") if op in ("DecodeJpeg", "DecodePng")]
 
 
 def decoded_by_default():
     """The recorded cases that use no option but the channels and the dtype."""
-    for op, case in op_cases("decoding"):
+    for op, case in CASES:
         options = case.get("attrs", {}).keys() - {"channels", "dtype"}
         if "outputs" in case and not options:
             yield pytest.param(case, id=f"{op}-{case['id']}")
@@ -32,7 +33,7 @@ def test_pixels_are_tensorflows(tmp_path, case):
     "case",
     [
         pytest.param(case, id=f"{op}-{case['id']}")
-        for op, case in op_cases("decoding")
+        for op, case in CASES
         if case["id"] in ("empty", "garbage", "header_only", "truncated", "bad_header_checksum")
     ],
 )

@@ -17,6 +17,7 @@ CASES = [pytest.param(op, case, id=f"{op}-{case['id']}") for op, case in op_case
 SIZED_BY_DATA = (
     "DynamicPartition",
     "ListDiff",
+    "Decode",
     "NonMaxSuppression",
     "Segment",
     "Unique",

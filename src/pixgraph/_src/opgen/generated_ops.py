@@ -72,6 +72,17 @@ __all__ = [
     "CropAndResizeGradImage",
     "Cumprod",
     "Cumsum",
+    "DecodeAndCropJpeg",
+    "DecodeBase64",
+    "DecodeBmp",
+    "DecodeCompressed",
+    "DecodeGif",
+    "DecodeImage",
+    "DecodeJpeg",
+    "DecodePaddedRaw",
+    "DecodePng",
+    "DecodeRaw",
+    "DecodeWebP",
     "DenseBincount",
     "DepthwiseConv2dNative",
     "DepthwiseConv2dNativeBackpropFilter",
@@ -84,6 +95,10 @@ __all__ = [
     "DynamicPartition",
     "DynamicStitch",
     "Einsum",
+    "EncodeBase64",
+    "EncodeJpeg",
+    "EncodeJpegVariableQuality",
+    "EncodePng",
     "EnsureShape",
     "Equal",
     "Erf",
@@ -94,6 +109,7 @@ __all__ = [
     "ExpandDims",
     "Expm1",
     "ExtractImagePatches",
+    "ExtractJpegShape",
     "Fill",
     "Floor",
     "FloorDiv",
@@ -171,6 +187,7 @@ __all__ = [
     "RandomUniformInt",
     "Range",
     "Rank",
+    "ReadFile",
     "RealDiv",
     "Reciprocal",
     "ReciprocalGrad",
@@ -269,6 +286,7 @@ __all__ = [
     "UnsortedSegmentProd",
     "UnsortedSegmentSum",
     "Where",
+    "WriteFile",
     "ZerosLike",
     "abs",
     "acos",
@@ -324,6 +342,17 @@ __all__ = [
     "crop_and_resize_grad_image",
     "cumprod",
     "cumsum",
+    "decode_and_crop_jpeg",
+    "decode_base64",
+    "decode_bmp",
+    "decode_compressed",
+    "decode_gif",
+    "decode_image",
+    "decode_jpeg",
+    "decode_padded_raw",
+    "decode_png",
+    "decode_raw",
+    "decode_web_p",
     "dense_bincount",
     "depthwise_conv2d_native",
     "depthwise_conv2d_native_backprop_filter",
@@ -336,6 +365,10 @@ __all__ = [
     "dynamic_partition",
     "dynamic_stitch",
     "einsum",
+    "encode_base64",
+    "encode_jpeg",
+    "encode_jpeg_variable_quality",
+    "encode_png",
     "ensure_shape",
     "equal",
     "erf",
@@ -346,6 +379,7 @@ __all__ = [
     "expand_dims",
     "expm1",
     "extract_image_patches",
+    "extract_jpeg_shape",
     "fill",
     "floor",
     "floor_div",
@@ -422,6 +456,7 @@ __all__ = [
     "random_uniform_int",
     "range",
     "rank",
+    "read_file",
     "real_div",
     "reciprocal",
     "reciprocal_grad",
@@ -521,6 +556,7 @@ __all__ = [
     "unsorted_segment_prod",
     "unsorted_segment_sum",
     "where",
+    "write_file",
     "zeros_like",
 ]
 
@@ -2300,6 +2336,462 @@ def cumsum(
     return _apply("Cumsum", [x, axis], {"exclusive": exclusive, "reverse": reverse}, name)
 
 
+def DecodeAndCropJpeg(
+    *,
+    contents: TensorLike,
+    crop_window: TensorLike,
+    channels: int | None = 0,
+    ratio: int | None = 1,
+    fancy_upscaling: bool | None = True,
+    try_recover_truncated: bool | None = False,
+    acceptable_fraction: float | None = 1.0,
+    dct_method: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Decode the window [top, left, height, width] of a JPEG.
+
+    Parameters
+    ----------
+    contents : tensor of string
+    crop_window : tensor of int32
+    channels : int, optional
+    ratio : int, optional
+    fancy_upscaling : bool, optional
+    try_recover_truncated : bool, optional
+    acceptable_fraction : float, optional
+    dct_method : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    image : tensor of uint8
+    """
+    return _apply(
+        "DecodeAndCropJpeg",
+        [contents, crop_window],
+        {
+            "channels": channels,
+            "ratio": ratio,
+            "fancy_upscaling": fancy_upscaling,
+            "try_recover_truncated": try_recover_truncated,
+            "acceptable_fraction": acceptable_fraction,
+            "dct_method": dct_method,
+        },
+        name,
+    )
+
+
+def decode_and_crop_jpeg(
+    contents: TensorLike,
+    crop_window: TensorLike,
+    channels: int | None = 0,
+    ratio: int | None = 1,
+    fancy_upscaling: bool | None = True,
+    try_recover_truncated: bool | None = False,
+    acceptable_fraction: float | None = 1.0,
+    dct_method: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Decode the window [top, left, height, width] of a JPEG.
+
+    See `DecodeAndCropJpeg`.
+    """
+    return _apply(
+        "DecodeAndCropJpeg",
+        [contents, crop_window],
+        {
+            "channels": channels,
+            "ratio": ratio,
+            "fancy_upscaling": fancy_upscaling,
+            "try_recover_truncated": try_recover_truncated,
+            "acceptable_fraction": acceptable_fraction,
+            "dct_method": dct_method,
+        },
+        name,
+    )
+
+
+def DecodeBase64(*, input: TensorLike, name: str | None = None) -> Tensor:
+    """Decode the Base64 that is safe in URLs, with - and _ for + and /. Padding is optional.
+
+    Parameters
+    ----------
+    input : tensor of string
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply("DecodeBase64", [input], {}, name)
+
+
+def decode_base64(input: TensorLike, name: str | None = None) -> Tensor:
+    """Decode the Base64 that is safe in URLs, with - and _ for + and /. Padding is optional.
+
+    See `DecodeBase64`.
+    """
+    return _apply("DecodeBase64", [input], {}, name)
+
+
+def DecodeBmp(*, contents: TensorLike, channels: int | None = 0, name: str | None = None) -> Tensor:
+    """Decode an uncompressed BMP of 8, 24 or 32 bits to [height, width, channels].
+
+    Parameters
+    ----------
+    contents : tensor of string
+    channels : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    image : tensor of uint8
+    """
+    return _apply("DecodeBmp", [contents], {"channels": channels}, name)
+
+
+def decode_bmp(contents: TensorLike, channels: int | None = 0, name: str | None = None) -> Tensor:
+    """Decode an uncompressed BMP of 8, 24 or 32 bits to [height, width, channels].
+
+    See `DecodeBmp`.
+    """
+    return _apply("DecodeBmp", [contents], {"channels": channels}, name)
+
+
+def DecodeCompressed(
+    *, bytes: TensorLike, compression_type: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Decompress each string. `compression_type` is "ZLIB", "GZIP" or, for none, empty.
+
+    Parameters
+    ----------
+    bytes : tensor of string
+    compression_type : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply("DecodeCompressed", [bytes], {"compression_type": compression_type}, name)
+
+
+def decode_compressed(
+    bytes: TensorLike, compression_type: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Decompress each string. `compression_type` is "ZLIB", "GZIP" or, for none, empty.
+
+    See `DecodeCompressed`.
+    """
+    return _apply("DecodeCompressed", [bytes], {"compression_type": compression_type}, name)
+
+
+def DecodeGif(*, contents: TensorLike, name: str | None = None) -> Tensor:
+    """Decode a GIF to [frames, height, width, 3], each frame drawn over the last.
+
+    Parameters
+    ----------
+    contents : tensor of string
+    name : str, optional
+
+    Returns
+    -------
+    image : tensor of uint8
+    """
+    return _apply("DecodeGif", [contents], {}, name)
+
+
+def decode_gif(contents: TensorLike, name: str | None = None) -> Tensor:
+    """Decode a GIF to [frames, height, width, 3], each frame drawn over the last.
+
+    See `DecodeGif`.
+    """
+    return _apply("DecodeGif", [contents], {}, name)
+
+
+def DecodeImage(
+    *,
+    contents: TensorLike,
+    channels: int | None = 0,
+    dtype: DTypeLike | None = _dtypes.uint8,
+    expand_animations: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Decode a JPEG, PNG, BMP, GIF or WebP. With `expand_animations`, the last two give frames.
+
+    Parameters
+    ----------
+    contents : tensor of string
+    channels : int, optional
+    dtype : one of uint8, uint16, float32, optional
+    expand_animations : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    image : tensor of type dtype
+    """
+    return _apply(
+        "DecodeImage",
+        [contents],
+        {"channels": channels, "dtype": dtype, "expand_animations": expand_animations},
+        name,
+    )
+
+
+def decode_image(
+    contents: TensorLike,
+    channels: int | None = 0,
+    dtype: DTypeLike | None = _dtypes.uint8,
+    expand_animations: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Decode a JPEG, PNG, BMP, GIF or WebP. With `expand_animations`, the last two give frames.
+
+    See `DecodeImage`.
+    """
+    return _apply(
+        "DecodeImage",
+        [contents],
+        {"channels": channels, "dtype": dtype, "expand_animations": expand_animations},
+        name,
+    )
+
+
+def DecodeJpeg(
+    *,
+    contents: TensorLike,
+    channels: int | None = 0,
+    ratio: int | None = 1,
+    fancy_upscaling: bool | None = True,
+    try_recover_truncated: bool | None = False,
+    acceptable_fraction: float | None = 1.0,
+    dct_method: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Decode a JPEG to [height, width, channels], `ratio` times smaller. EXIF is ignored.
+
+    Parameters
+    ----------
+    contents : tensor of string
+    channels : int, optional
+    ratio : int, optional
+    fancy_upscaling : bool, optional
+    try_recover_truncated : bool, optional
+    acceptable_fraction : float, optional
+    dct_method : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    image : tensor of uint8
+    """
+    return _apply(
+        "DecodeJpeg",
+        [contents],
+        {
+            "channels": channels,
+            "ratio": ratio,
+            "fancy_upscaling": fancy_upscaling,
+            "try_recover_truncated": try_recover_truncated,
+            "acceptable_fraction": acceptable_fraction,
+            "dct_method": dct_method,
+        },
+        name,
+    )
+
+
+def decode_jpeg(
+    contents: TensorLike,
+    channels: int | None = 0,
+    ratio: int | None = 1,
+    fancy_upscaling: bool | None = True,
+    try_recover_truncated: bool | None = False,
+    acceptable_fraction: float | None = 1.0,
+    dct_method: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Decode a JPEG to [height, width, channels], `ratio` times smaller. EXIF is ignored.
+
+    See `DecodeJpeg`.
+    """
+    return _apply(
+        "DecodeJpeg",
+        [contents],
+        {
+            "channels": channels,
+            "ratio": ratio,
+            "fancy_upscaling": fancy_upscaling,
+            "try_recover_truncated": try_recover_truncated,
+            "acceptable_fraction": acceptable_fraction,
+            "dct_method": dct_method,
+        },
+        name,
+    )
+
+
+def DecodePaddedRaw(
+    *,
+    input_bytes: TensorLike,
+    fixed_length: TensorLike,
+    out_type: DTypeLike,
+    little_endian: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Read strings as numbers, once each is cut or padded with zeros to `fixed_length` bytes.
+
+    Parameters
+    ----------
+    input_bytes : tensor of string
+    fixed_length : tensor of int32
+    out_type : one of float16, bfloat16, float32, float64, int8, int16, int32, int64, uint16, uint8
+    little_endian : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    """
+    return _apply(
+        "DecodePaddedRaw",
+        [input_bytes, fixed_length],
+        {"out_type": out_type, "little_endian": little_endian},
+        name,
+    )
+
+
+def decode_padded_raw(
+    input_bytes: TensorLike,
+    fixed_length: TensorLike,
+    out_type: DTypeLike,
+    little_endian: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Read strings as numbers, once each is cut or padded with zeros to `fixed_length` bytes.
+
+    See `DecodePaddedRaw`.
+    """
+    return _apply(
+        "DecodePaddedRaw",
+        [input_bytes, fixed_length],
+        {"out_type": out_type, "little_endian": little_endian},
+        name,
+    )
+
+
+def DecodePng(
+    *,
+    contents: TensorLike,
+    channels: int | None = 0,
+    dtype: DTypeLike | None = _dtypes.uint8,
+    name: str | None = None,
+) -> Tensor:
+    """Decode a PNG to [height, width, channels]. Alpha is dropped or added, and never blended.
+
+    Parameters
+    ----------
+    contents : tensor of string
+    channels : int, optional
+    dtype : one of uint8, uint16, optional
+    name : str, optional
+
+    Returns
+    -------
+    image : tensor of type dtype
+    """
+    return _apply("DecodePng", [contents], {"channels": channels, "dtype": dtype}, name)
+
+
+def decode_png(
+    contents: TensorLike,
+    channels: int | None = 0,
+    dtype: DTypeLike | None = _dtypes.uint8,
+    name: str | None = None,
+) -> Tensor:
+    """Decode a PNG to [height, width, channels]. Alpha is dropped or added, and never blended.
+
+    See `DecodePng`.
+    """
+    return _apply("DecodePng", [contents], {"channels": channels, "dtype": dtype}, name)
+
+
+def DecodeRaw(
+    *,
+    bytes: TensorLike,
+    out_type: DTypeLike,
+    little_endian: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Read strings of one length as numbers, along a new last axis.
+
+    Parameters
+    ----------
+    bytes : tensor of string
+    out_type : one of float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, bool, uint16, uint8
+    little_endian : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    """
+    return _apply(
+        "DecodeRaw", [bytes], {"out_type": out_type, "little_endian": little_endian}, name
+    )
+
+
+def decode_raw(
+    bytes: TensorLike,
+    out_type: DTypeLike,
+    little_endian: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Read strings of one length as numbers, along a new last axis.
+
+    See `DecodeRaw`.
+    """
+    return _apply(
+        "DecodeRaw", [bytes], {"out_type": out_type, "little_endian": little_endian}, name
+    )
+
+
+def DecodeWebP(
+    *,
+    contents: TensorLike,
+    channels: int | None = 0,
+    dtype: DTypeLike | None = _dtypes.uint8,
+    name: str | None = None,
+) -> Tensor:
+    """Decode a WebP to [frames, height, width, channels].
+
+    Parameters
+    ----------
+    contents : tensor of string
+    channels : int, optional
+    dtype : one of uint8, optional
+    name : str, optional
+
+    Returns
+    -------
+    image : tensor of type dtype
+    """
+    return _apply("DecodeWebP", [contents], {"channels": channels, "dtype": dtype}, name)
+
+
+def decode_web_p(
+    contents: TensorLike,
+    channels: int | None = 0,
+    dtype: DTypeLike | None = _dtypes.uint8,
+    name: str | None = None,
+) -> Tensor:
+    """Decode a WebP to [frames, height, width, channels].
+
+    See `DecodeWebP`.
+    """
+    return _apply("DecodeWebP", [contents], {"channels": channels, "dtype": dtype}, name)
+
+
 def DenseBincount(
     *,
     input: TensorLike,
@@ -2774,6 +3266,171 @@ def einsum(
     return _apply("Einsum", [inputs], {"equation": equation}, name)
 
 
+def EncodeBase64(*, input: TensorLike, pad: bool | None = False, name: str | None = None) -> Tensor:
+    """Encode in the Base64 that is safe in URLs, with - and _ in place of + and /.
+
+    Parameters
+    ----------
+    input : tensor of string
+    pad : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply("EncodeBase64", [input], {"pad": pad}, name)
+
+
+def encode_base64(input: TensorLike, pad: bool | None = False, name: str | None = None) -> Tensor:
+    """Encode in the Base64 that is safe in URLs, with - and _ in place of + and /.
+
+    See `EncodeBase64`.
+    """
+    return _apply("EncodeBase64", [input], {"pad": pad}, name)
+
+
+def EncodeJpeg(
+    *,
+    image: TensorLike,
+    format: str | bytes | None = "",
+    quality: int | None = 95,
+    progressive: bool | None = False,
+    optimize_size: bool | None = False,
+    chroma_downsampling: bool | None = True,
+    density_unit: str | bytes | None = "in",
+    x_density: int | None = 300,
+    y_density: int | None = 300,
+    xmp_metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Encode [height, width, 1 or 3] as a JPEG, at a `quality` from 0 to 100.
+
+    Parameters
+    ----------
+    image : tensor of uint8
+    format : one of '', 'grayscale', 'rgb', optional
+    quality : int, optional
+    progressive : bool, optional
+    optimize_size : bool, optional
+    chroma_downsampling : bool, optional
+    density_unit : one of 'in', 'cm', optional
+    x_density : int, optional
+    y_density : int, optional
+    xmp_metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    contents : tensor of string
+    """
+    return _apply(
+        "EncodeJpeg",
+        [image],
+        {
+            "format": format,
+            "quality": quality,
+            "progressive": progressive,
+            "optimize_size": optimize_size,
+            "chroma_downsampling": chroma_downsampling,
+            "density_unit": density_unit,
+            "x_density": x_density,
+            "y_density": y_density,
+            "xmp_metadata": xmp_metadata,
+        },
+        name,
+    )
+
+
+def encode_jpeg(
+    image: TensorLike,
+    format: str | bytes | None = "",
+    quality: int | None = 95,
+    progressive: bool | None = False,
+    optimize_size: bool | None = False,
+    chroma_downsampling: bool | None = True,
+    density_unit: str | bytes | None = "in",
+    x_density: int | None = 300,
+    y_density: int | None = 300,
+    xmp_metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Encode [height, width, 1 or 3] as a JPEG, at a `quality` from 0 to 100.
+
+    See `EncodeJpeg`.
+    """
+    return _apply(
+        "EncodeJpeg",
+        [image],
+        {
+            "format": format,
+            "quality": quality,
+            "progressive": progressive,
+            "optimize_size": optimize_size,
+            "chroma_downsampling": chroma_downsampling,
+            "density_unit": density_unit,
+            "x_density": x_density,
+            "y_density": y_density,
+            "xmp_metadata": xmp_metadata,
+        },
+        name,
+    )
+
+
+def EncodeJpegVariableQuality(
+    *, images: TensorLike, quality: TensorLike, name: str | None = None
+) -> Tensor:
+    """Encode one image as a JPEG, at a quality that is a tensor.
+
+    Parameters
+    ----------
+    images : tensor of uint8
+    quality : tensor of int32
+    name : str, optional
+
+    Returns
+    -------
+    contents : tensor of string
+    """
+    return _apply("EncodeJpegVariableQuality", [images, quality], {}, name)
+
+
+def encode_jpeg_variable_quality(
+    images: TensorLike, quality: TensorLike, name: str | None = None
+) -> Tensor:
+    """Encode one image as a JPEG, at a quality that is a tensor.
+
+    See `EncodeJpegVariableQuality`.
+    """
+    return _apply("EncodeJpegVariableQuality", [images, quality], {}, name)
+
+
+def EncodePng(
+    *, image: TensorLike, compression: int | None = -1, name: str | None = None
+) -> Tensor:
+    """Encode [..., height, width, 1 to 4 channels] as a PNG for each image, at zlib's level.
+
+    Parameters
+    ----------
+    image : tensor of type T: uint8, uint16
+    compression : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    contents : tensor of string
+    """
+    return _apply("EncodePng", [image], {"compression": compression}, name)
+
+
+def encode_png(image: TensorLike, compression: int | None = -1, name: str | None = None) -> Tensor:
+    """Encode [..., height, width, 1 to 4 channels] as a PNG for each image, at zlib's level.
+
+    See `EncodePng`.
+    """
+    return _apply("EncodePng", [image], {"compression": compression}, name)
+
+
 def EnsureShape(*, input: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
     """Return `input`, or fail if it does not have `shape`.
 
@@ -3051,6 +3708,34 @@ def extract_image_patches(
         {"ksizes": ksizes, "strides": strides, "rates": rates, "padding": padding},
         name,
     )
+
+
+def ExtractJpegShape(
+    *, contents: TensorLike, output_type: DTypeLike | None = _dtypes.int32, name: str | None = None
+) -> Tensor:
+    """Read [height, width, components] from a JPEG's header.
+
+    Parameters
+    ----------
+    contents : tensor of string
+    output_type : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    image_shape : tensor of type output_type
+    """
+    return _apply("ExtractJpegShape", [contents], {"output_type": output_type}, name)
+
+
+def extract_jpeg_shape(
+    contents: TensorLike, output_type: DTypeLike | None = _dtypes.int32, name: str | None = None
+) -> Tensor:
+    """Read [height, width, components] from a JPEG's header.
+
+    See `ExtractJpegShape`.
+    """
+    return _apply("ExtractJpegShape", [contents], {"output_type": output_type}, name)
 
 
 def Fill(*, dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
@@ -5446,6 +6131,29 @@ def rank(input: TensorLike, name: str | None = None) -> Tensor:
     See `Rank`.
     """
     return _apply("Rank", [input], {}, name)
+
+
+def ReadFile(*, filename: TensorLike, name: str | None = None) -> Tensor:
+    """Return a whole file as one string.
+
+    Parameters
+    ----------
+    filename : tensor of string
+    name : str, optional
+
+    Returns
+    -------
+    contents : tensor of string
+    """
+    return _apply("ReadFile", [filename], {}, name)
+
+
+def read_file(filename: TensorLike, name: str | None = None) -> Tensor:
+    """Return a whole file as one string.
+
+    See `ReadFile`.
+    """
+    return _apply("ReadFile", [filename], {}, name)
 
 
 def RealDiv(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -8913,6 +9621,30 @@ def where(condition: TensorLike, name: str | None = None) -> Tensor:
     See `Where`.
     """
     return _apply("Where", [condition], {}, name)
+
+
+def WriteFile(
+    *, filename: TensorLike, contents: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Write a string as a file, which is whole or absent. Missing folders are made.
+
+    Parameters
+    ----------
+    filename : tensor of string
+    contents : tensor of string
+    name : str, optional
+    """
+    return _apply("WriteFile", [filename, contents], {}, name)
+
+
+def write_file(
+    filename: TensorLike, contents: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Write a string as a file, which is whole or absent. Missing folders are made.
+
+    See `WriteFile`.
+    """
+    return _apply("WriteFile", [filename, contents], {}, name)
 
 
 def ZerosLike(*, x: TensorLike, name: str | None = None) -> Tensor:

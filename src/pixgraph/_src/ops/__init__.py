@@ -1,6 +1,7 @@
 """Each op, defined once. Importing this package fills the registry."""
 
 from pixgraph._src.ops import (
+    binary,
     cast,
     counting,
     creation,

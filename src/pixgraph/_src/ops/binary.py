@@ -1,0 +1,155 @@
+"""Strings as plain bytes: whole files, raw numbers, Base64 and compression."""
+
+from __future__ import annotations
+
+import base64
+import re
+import zlib
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.registry import op
+from pixgraph._src.core.shapes import Dim, Shape
+from pixgraph._src.ops.common import unchanged
+from pixgraph._src.storage.access import UNRESTRICTED, FileAccess
+from pixgraph._src.storage.atomic import replacing
+from pixgraph._src.storage.failures import os_errors_as_op_errors
+
+_LITTLE_ENDIAN = "little_endian: bool = true"
+_BASE64 = re.compile(rb"[\w-]*")
+_WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": zlib.MAX_WBITS + 16}
+
+
+@op(
+    "ReadFile",
+    ["filename: string"],
+    ["contents: string"],
+    shape=lambda filename: filename.with_rank(0),
+    touches_files=True,
+)
+def ReadFile(filename: Array, *, files: FileAccess = UNRESTRICTED) -> bytes:
+    """Return a whole file as one string."""
+    with os_errors_as_op_errors():
+        return files.readable(filename.item()).read_bytes()
+
+
+@op("WriteFile", ["filename: string", "contents: string"], stateful=True, touches_files=True)
+def WriteFile(filename: Array, contents: Array, *, files: FileAccess = UNRESTRICTED) -> tuple[()]:
+    """Write a string as a file, which is whole or absent. Missing folders are made."""
+    with os_errors_as_op_errors(), replacing(files.writable(filename.item())) as file:
+        file.write(contents.item())
+    return ()
+
+
+@WriteFile.shape
+def _(filename: Operand, contents: Operand) -> tuple[()]:
+    filename.with_rank(0)
+    contents.with_rank(0)
+    return ()
+
+
+def _count(length: int, out_type: dtypes.DType) -> int:
+    if length % out_type.size:
+        raise ValueError(f"{length} bytes are not a whole number of {out_type.name} values.")
+    return length // out_type.size
+
+
+def _numbers(strings: Iterable[bytes], out_type: dtypes.DType, little_endian: bool) -> Array:
+    raw = np.frombuffer(b"".join(strings), np.uint8)
+    if out_type == dtypes.bool:
+        return raw != 0
+    if not little_endian:  # The two parts of a complex number keep their order.
+        raw = raw.reshape(-1, out_type.real_dtype.size)[:, ::-1].flatten()
+    return raw.view(dtypes.to_numpy(out_type))
+
+
+def _with_axis(strings: Operand, size: Dim = None) -> Shape:
+    return None if strings.shape is None else (*strings.shape, size)
+
+
+@op(
+    "DecodeRaw",
+    ["bytes: string"],
+    ["output: out_type"],
+    ["out_type: {floats, complexes, signed, bool, uint16, uint8}", _LITTLE_ENDIAN],
+    shape=_with_axis,
+)
+def DecodeRaw(strings: Array, *, out_type: dtypes.DType, little_endian: bool) -> Array:
+    """Read strings of one length as numbers, along a new last axis."""
+    length, *others = sorted(set(map(len, strings.flat))) or [0]
+    if others:
+        raise ValueError(f"the strings must have one length, got {length} and {others[-1]}.")
+    shape = *strings.shape, _count(length, out_type)
+    return _numbers(strings.flat, out_type, little_endian).reshape(shape)
+
+
+@op(
+    "DecodePaddedRaw",
+    ["input_bytes: string", "fixed_length: int32"],
+    ["output: out_type"],
+    ["out_type: {floats, signed, uint16, uint8}", _LITTLE_ENDIAN],
+    static=["fixed_length"],
+)
+def DecodePaddedRaw(
+    strings: Array, fixed_length: int, *, out_type: dtypes.DType, little_endian: bool
+) -> Array:
+    """Read strings as numbers, once each is cut or padded with zeros to `fixed_length` bytes."""
+    fitted = (string[:fixed_length].ljust(fixed_length, b"\0") for string in strings.flat)
+    shape = *strings.shape, _count(fixed_length, out_type)
+    return _numbers(fitted, out_type, little_endian).reshape(shape)
+
+
+@DecodePaddedRaw.shape
+def _(strings: Operand, fixed_length: Operand, *, out_type: dtypes.DType) -> Shape:
+    length = fixed_length.scalar()
+    if length is not None and length <= 0:
+        raise ValueError(f"fixed_length must be positive, got {length}.")
+    return _with_axis(strings, length and _count(length, out_type))
+
+
+def _each(convert: Callable[[bytes], bytes], strings: Array) -> Array:
+    return np.fromiter(map(convert, strings.flat), object, strings.size).reshape(strings.shape)
+
+
+@op("EncodeBase64", ["input: string"], ["output: string"], ["pad: bool = false"], shape=unchanged)
+def EncodeBase64(strings: Array, *, pad: bool) -> Array:
+    """Encode in the Base64 that is safe in URLs, with - and _ in place of + and /."""
+    return _each(lambda x: base64.urlsafe_b64encode(x).rstrip(b"" if pad else b"="), strings)
+
+
+@op("DecodeBase64", ["input: string"], ["output: string"], shape=unchanged)
+def DecodeBase64(strings: Array) -> Array:
+    """Decode the Base64 that is safe in URLs, with - and _ for + and /. Padding is optional."""
+
+    def decode(text: bytes) -> bytes:
+        bare = text if len(text) % 4 else text.removesuffix(b"=").removesuffix(b"=")
+        if len(bare) % 4 == 1 or not _BASE64.fullmatch(bare):
+            raise ValueError(f"expected Base64 with - and _ for + and /, got {text[:40]!r}.")
+        return base64.urlsafe_b64decode(bare + b"==")
+
+    return _each(decode, strings)
+
+
+@op(
+    "DecodeCompressed",
+    ["bytes: string"],
+    ["output: string"],
+    ["compression_type: string = ''"],
+    shape=unchanged,
+)
+def DecodeCompressed(strings: Array, *, compression_type: str) -> Array:
+    """Decompress each string. `compression_type` is "ZLIB", "GZIP" or, for none, empty."""
+    if not compression_type:
+        return strings
+    if compression_type not in _WINDOW_BITS:
+        raise ValueError(
+            f"compression_type must be '', 'ZLIB' or 'GZIP', got {compression_type!r}."
+        )
+    try:
+        return _each(lambda x: zlib.decompress(x, _WINDOW_BITS[compression_type]), strings)
+    except zlib.error as error:
+        raise ValueError(f"a string is not valid {compression_type}: {error}.") from None

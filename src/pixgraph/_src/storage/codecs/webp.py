@@ -1,0 +1,33 @@
+"""WebP, still or animated."""
+
+from __future__ import annotations
+
+import io
+
+import numpy as np
+
+from pixgraph._src.storage.codecs.common import Pixels, check_size, fields
+
+_ANIMATED = 2
+
+
+def decode(data: bytes, *, first_only: bool = False) -> Pixels:
+    """Return [frames, height, width, channels]: RGBA if the file has alpha or is an animation."""
+    from PIL.WebPImagePlugin import WebPImageFile
+
+    chunk, flags = fields("12x4s4xB", data)
+    extended = chunk == b"VP8X"
+    if extended:  # The library allocates the canvas as it opens the file.
+        check_size(*(int.from_bytes(size, "little") + 1 for size in fields("24x3s3s", data)))
+    try:
+        image = WebPImageFile(io.BytesIO(data))
+        mode = "RGBA" if extended and flags & _ANIMATED else image.mode
+        count = 1 if first_only else image.n_frames
+        check_size(count, image.height, image.width, limit=1 << 30)
+        frames = np.empty((count, image.height, image.width, len(mode)), np.uint8)
+        for index in range(count):
+            image.seek(index)
+            frames[index] = image.convert(mode)
+    except (OSError, EOFError, SyntaxError) as error:
+        raise ValueError(f"the WebP is truncated or damaged: {error}.") from None
+    return frames
