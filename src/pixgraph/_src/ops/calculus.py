@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
@@ -54,7 +54,7 @@ def unary_gradient(of: Op, slope: Rule) -> None:
     of.gradient("x")(lambda g, x, *, result: slope(g, x, result))
 
 
-def binary_gradient(of: Op, *slopes: Rule, inputs: str = "xy") -> None:
+def binary_gradient(of: Op, *slopes: Rule, inputs: Sequence[str] = "xy") -> None:
     """Define it by a function for each input, of g, both inputs and the output z."""
 
     def rule(position: int) -> Rule:

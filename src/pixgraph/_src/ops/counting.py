@@ -11,9 +11,10 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Dim, Shape, count_elements
-from pixgraph._src.ops.common import INDEX, scatter, widen_halves
+from pixgraph._src.ops.common import INDEX, scatter, splice, unknown_sizes, widen_halves
 
 _OUT_IDX = f"out_idx: {INDEX} = DT_INT32"
+_AXIS_ATTRS = ["T: type", f"Taxis: {INDEX} = DT_INT64", _OUT_IDX]
 _COUNTABLE = "T: {float, double, int32, int64}"
 
 
@@ -57,6 +58,52 @@ def UniqueWithCounts(x: Array) -> tuple[Array, Array, Array]:
 @UniqueWithCounts.shape
 def _(x: Operand) -> tuple[Shape, ...]:
     return (None,), x.with_rank(1), (None,)
+
+
+@op(
+    "UniqueWithCountsV2",
+    ["x: T", "axis: Taxis"],
+    ["y: T", "idx: out_idx", "count: out_idx"],
+    _AXIS_ATTRS,
+    static=["axis"],
+)
+def UniqueWithCountsV2(x: Array, axes: list[int]) -> tuple[Array, Array, Array]:
+    """Do as UniqueWithCounts does with the slices along an axis, given as a vector of one."""
+    if x.ndim == 1:
+        return tuple(UniqueWithCounts.kernel(x))
+    (axis,) = axes
+    size = x.shape[axis]
+    # Each element stands as a number, and each slice as the bytes of its numbers.
+    numbers = Unique.kernel(np.moveaxis(x, axis, 0).ravel())[1].reshape(
+        size, x.size // max(size, 1)
+    )
+    _, places, counts = UniqueWithCounts.kernel(
+        np.array(list(map(np.ndarray.tobytes, numbers)), object)
+    )
+    return x.take(np.unique(places, return_index=True)[1], axis), places, counts
+
+
+@UniqueWithCountsV2.shape
+def _unique_slices_shapes(x: Operand, axes: Operand) -> tuple[Shape, ...]:
+    chosen = axes.vector()
+    if chosen == []:
+        return (None,), x.with_rank(1), (None,)
+    if chosen is None or x.shape is None or (axis := axes.single()) is None:
+        return unknown_sizes(x.rank), (None,), (None,)
+    return splice(x.shape, x.axis(axis), None), (x.shape[axis],), (None,)
+
+
+@op(
+    "UniqueV2",
+    ["x: T", "axis: Taxis"],
+    ["y: T", "idx: out_idx"],
+    _AXIS_ATTRS,
+    shape=lambda x, axes: _unique_slices_shapes(x, axes)[:2],
+    static=["axis"],
+)
+def UniqueV2(x: Array, axes: list[int]) -> tuple[Array, Array]:
+    """Do as Unique does with the slices along an axis, given as a vector of one."""
+    return tuple(UniqueWithCountsV2.kernel(x, axes)[:2])
 
 
 @op("ListDiff", ["x: T", "y: T"], ["out: T", "idx: out_idx"], ["T: type", _OUT_IDX])

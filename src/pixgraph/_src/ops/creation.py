@@ -14,7 +14,7 @@ from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, only_where, reshaped_like, sum_of_all
-from pixgraph._src.ops.common import INDEX, as_sizes, splice, unchanged
+from pixgraph._src.ops.common import INDEX, as_sizes, blank, splice, unchanged
 
 
 @op(
@@ -164,3 +164,17 @@ def _(indices: Operand, depth: Operand, on: Operand, off: Operand, *, axis: int)
 def _(g: Tensor, indices: Tensor, depth: Tensor, *_: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     is_on = OneHot(indices, depth, True, False, axis=axis)
     return sum_of_all(only_where(is_on, g)), sum_of_all(only_where(~is_on, g))
+
+
+@op(
+    "Empty",
+    ["shape: int32"],
+    ["output: dtype"],
+    ["dtype: type", "init: bool = false"],
+    shape=as_sizes,
+    static=["shape"],
+    stateful=True,
+)
+def Empty(shape: list[int], *, dtype: DType) -> Array:
+    """Return zeros of `shape`, whatever `init` says."""
+    return blank(shape, dtypes.to_numpy(dtype))

@@ -13,6 +13,7 @@ from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import (
     NUMBERS,
+    NUMBERS_OR_QUANTIZED,
     broadcast,
     common_shape,
     conjugate,
@@ -93,6 +94,10 @@ def _multiply_or_zero(x: Array, y: Array) -> Array:
     return xp.where(y == 0, xp.zeros((), x.dtype), x * y)
 
 
+def _count_bits(x: Array) -> Array:
+    return namespace(x).bitwise_count(x.view(f"u{x.dtype.itemsize}"))
+
+
 def _shift(move: Rule) -> Rule:
     return lambda x, y: move(x, y.clip(0, 8 * y.dtype.itemsize - 1))
 
@@ -139,6 +144,9 @@ IsNan = unary("IsNan", FLOATS, "isnan", "Tell where `x` is NaN.", BOOL)
 IsInf = unary("IsInf", FLOATS, "isinf", "Tell where `x` is infinite.", BOOL)
 IsFinite = unary("IsFinite", FLOATS, "isfinite", "Tell where `x` is finite.", BOOL)
 Invert = unary("Invert", INTEGERS, operator.invert, "Flip each bit of `x`.")
+PopulationCount = unary(
+    "PopulationCount", INTEGERS, _count_bits, "Count the set bits of `x`.", "uint8"
+)
 LogicalNot = unary("LogicalNot", BOOL, "logical_not", "Return `not x`.")
 
 _SHIFTS = "`y` is clipped to the positions of the bits."
@@ -218,6 +226,30 @@ def _equality(name: str, compare: Rule, summary: str) -> Op:
 
 Equal = _equality("Equal", operator.eq, "Return `x == y`.")
 NotEqual = _equality("NotEqual", operator.ne, "Return `x != y`.")
+
+
+@op(
+    "ApproximateEqual",
+    ["x: T", "y: T"],
+    ["z: bool"],
+    [f"T: {NUMBERS_OR_QUANTIZED}", "tolerance: float = 1e-5"],
+    shape=lambda *both: common_shape(both),
+)
+def ApproximateEqual(x: Array, y: Array, *, tolerance: float) -> Array:
+    """Return `abs(x - y) <= tolerance`."""
+    return abs(x - y) <= tolerance
+
+
+@op(
+    "NextAfter",
+    ["x1: T", "x2: T"],
+    ["output: T"],
+    ["T: {float, double} = DT_FLOAT"],
+    shape=broadcast,
+)
+def NextAfter(start: Array, towards: Array) -> Array:
+    """Return the float next to `x1`, in the direction of `x2`."""
+    return namespace(start).nextafter(start, towards)
 
 
 @op(

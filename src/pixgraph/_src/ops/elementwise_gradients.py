@@ -63,6 +63,7 @@ binary_gradient(ops.Mod, lambda g, *_: g, lambda g, x, y, z: -g * ops.Rint((x - 
 binary_gradient(
     ops.MulNoNan, lambda g, x, y, z: ops.MulNoNan(g, y), lambda g, x, y, z: ops.MulNoNan(x, g)
 )
+binary_gradient(ops.NextAfter, lambda g, *_: g, lambda g, *_: ops.ZerosLike(g), inputs=("x1", "x2"))
 binary_gradient(ops.Pow, _by_base, _by_exponent)
 binary_gradient(
     ops.Atan2,

@@ -18,6 +18,7 @@ from pixgraph._src.ops.calculus import cast, sum_over_copies
 from pixgraph._src.ops.common import INDEX, as_sizes, unknown_sizes
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+MASK_ATTRS = [f"{mask}: int = 0" for mask in _MASKS]
 
 # In a subscript, an index or a range whose numbers are not known yet.
 _SOME_INDEX, _SOME_RANGE = object(), object()
@@ -27,7 +28,7 @@ _SOME_INDEX, _SOME_RANGE = object(), object()
     "StridedSlice",
     ["input: T", "begin: Index", "end: Index", "strides: Index"],
     ["output: T"],
-    ["T: type", "Index: {int16, int32, int64}", *(f"{mask}: int = 0" for mask in _MASKS)],
+    ["T: type", "Index: {int16, int32, int64}", *MASK_ATTRS],
     static=["begin", "end", "strides"],
     rearranges=True,
 )
@@ -43,9 +44,7 @@ def StridedSlice(
 
 
 @StridedSlice.shape
-def _sliced_shape(
-    x: Operand, begin: Operand, end: Operand, strides: Operand, **masks: Any
-) -> Shape:
+def sliced_shape(x: Operand, begin: Operand, end: Operand, strides: Operand, **masks: Any) -> Shape:
     (length,) = strides.with_shape(*end.with_shape(*begin.with_rank(1)))
     if length is None:
         return None
@@ -82,7 +81,7 @@ def _(g: Tensor, x: Tensor, *bounds: Tensor, **masks: Any) -> Tensor:
     "StridedSliceGrad",
     ["shape: Index", "begin: Index", "end: Index", "strides: Index", "dy: T"],
     ["output: T"],
-    ["T: type", f"Index: {INDEX}", *(f"{mask}: int = 0" for mask in _MASKS)],
+    ["T: type", f"Index: {INDEX}", *MASK_ATTRS],
     static=["shape", "begin", "end", "strides"],
 )
 def StridedSliceGrad(
@@ -99,7 +98,7 @@ def _(
     shape: Operand, begin: Operand, end: Operand, strides: Operand, dy: Operand, **masks: Any
 ) -> Shape:
     whole = Operand("shape", as_sizes(shape))
-    if (part := _sliced_shape(whole, begin, end, strides, **masks)) is not None:
+    if (part := sliced_shape(whole, begin, end, strides, **masks)) is not None:
         dy.with_shape(*part)
     return whole.shape
 

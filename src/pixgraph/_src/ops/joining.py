@@ -82,7 +82,7 @@ def ConcatV2(values: list[Array], axis: Any) -> Array:
 
 
 @ConcatV2.shape
-def _(values: list[Operand], axis: Operand) -> Shape:
+def joined_shape(values: list[Operand], axis: Operand) -> Shape:
     ranked = next((value for value in values if value.shape is not None), None)
     if ranked is None or ranked.rank is None or axis.single() is None:
         return unknown_sizes(None if ranked is None else ranked.rank)
@@ -99,7 +99,7 @@ def _(values: list[Operand], axis: Operand) -> Shape:
 
 
 @ConcatV2.gradient("values")
-def _(g: Tensor, values: list[Tensor], axis: Tensor) -> list[Tensor]:
+def parts_like(g: Tensor, values: list[Tensor], axis: Any) -> list[Tensor]:
     axis = cast(ops.Reshape(axis, []), dtypes.int32)
     sizes = [ops.Shape(value)[axis] for value in values]
     return list(SplitV(g, sizes, axis, num_split=len(values)))

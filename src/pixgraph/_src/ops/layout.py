@@ -15,7 +15,7 @@ from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import count_elements, describe
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import reshaped_like, sum_over_copies, unbroadcast
-from pixgraph._src.ops.common import INDEX, as_sizes, common_shape, splice, unknown_sizes
+from pixgraph._src.ops.common import INDEX, as_sizes, common_shape, conjugate, splice, unknown_sizes
 
 _LEAST_TO_PACK = 4096  # Elements.
 
@@ -149,6 +149,14 @@ def _packed(view: Array) -> Array:
 @Transpose.gradient("x")
 def _(g: Tensor, x: Tensor, perm: Tensor) -> Tensor:
     return Transpose(g, InvertPermutation(perm % ops.Size(perm, out_type=perm.dtype)))
+
+
+Transpose.alias(
+    "ConjugateTranspose",
+    kernel=lambda x, perm: conjugate(x.transpose(perm)),
+    native_kernel=None,
+    summary="Do as Transpose does, and take the complex conjugate.",
+)
 
 
 @op(

@@ -1,17 +1,13 @@
-"""Matrix products, inverses and solutions."""
+"""Products of matrices, and of vectors."""
 
 from __future__ import annotations
-
-from typing import Any
-
-import numpy as np
 
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op
-from pixgraph._src.core.shapes import Dims, Shape, compatible, describe, merge
+from pixgraph._src.core.shapes import Dims, Shape, compatible, describe
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, unbroadcast
 from pixgraph._src.ops.common import broadcast_shapes, common_shape, conjugate, widen_halves
@@ -50,7 +46,7 @@ def _(a: Operand, b: Operand, *, transpose_a: bool, transpose_b: bool) -> Shape:
 )
 def BatchMatMulV2(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Array:
     """Multiply the matrices in the last two axes, or their adjoints. The other axes broadcast."""
-    return _multiply(_adjoint(x) if adj_x else x, _adjoint(y) if adj_y else y)
+    return _multiply(adjoint_of(x) if adj_x else x, adjoint_of(y) if adj_y else y)
 
 
 @BatchMatMulV2.shape
@@ -116,76 +112,29 @@ def BatchMatMulV3(x: Array, y: Array, *, Tout: DType, adj_x: bool, adj_y: bool) 
 
 _product_gradients(BatchMatMulV3, "xy", ("adj_x", "adj_y"), BatchMatMulV2)
 
-_SOLVER_ATTRS = ["adjoint: bool = false", "T: {half, float, double, complexes}"]
+
+@op("Cross", ["a: T", "b: T"], ["product: T"], ["T: {floats, signed, unsigned}"])
+def Cross(a: Array, b: Array) -> Array:
+    """Return the cross products of the 3-vectors in the last axis."""
+    return namespace(a).linalg.cross(a, b)
 
 
-def _square_shape(matrices: Operand) -> Shape:
-    dims = matrices.with_rank_at_least(2)
-    if dims is None:
-        return None
-    if not compatible(dims[-1:], dims[-2:-1]):
-        raise matrices.refuse("hold square matrices")
-    return *dims[:-2], *(merge(dims[-1:], dims[-2:-1]) or ()) * 2
+@Cross.shape
+def _(a: Operand, b: Operand) -> Shape:
+    dims = Operand("a", common_shape([a, b])).with_rank_at_least(1)
+    return dims and Operand("a", dims).with_shape(*dims[:-1], 3)
 
 
-@op("MatrixSolve", ["matrix: T", "rhs: T"], ["output: T"], _SOLVER_ATTRS)
-def MatrixSolve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
-    """Return x such that `matrix`, or its adjoint, times x is `rhs`, in the last two axes."""
-    matrix = widen_halves(_adjoint(matrix) if adjoint else matrix)
-    try:
-        return namespace(matrix).linalg.solve(matrix, widen_halves(rhs))
-    except np.linalg.LinAlgError:
-        raise ValueError("a matrix is not invertible.") from None
-
-
-@MatrixSolve.shape
-def _(matrix: Operand, rhs: Operand) -> Shape:
-    dims = _square_shape(matrix)
-    return rhs.with_rank_at_least(2) if dims is None else rhs.with_shape(*dims[:-1], None)
-
-
-@MatrixSolve.gradient("matrix", "rhs")
-def _(g: Tensor, matrix: Tensor, rhs: Tensor, *, adjoint: bool, result: Tensor) -> Any:
-    by_rhs = MatrixSolve(matrix, g, adjoint=not adjoint)
-    factors = (result, by_rhs) if adjoint else (by_rhs, result)
-    return -BatchMatMulV2(*factors, adj_y=True), by_rhs
-
-
-@op("MatrixInverse", ["input: T"], ["output: T"], _SOLVER_ATTRS, shape=_square_shape)
-def MatrixInverse(matrix: Array, *, adjoint: bool) -> Array:
-    """Invert the matrices in the last two axes, or their adjoints."""
-    identity = namespace(matrix).eye(matrix.shape[-1], dtype=matrix.dtype)
-    return MatrixSolve.kernel(matrix, identity, adjoint=adjoint)
-
-
-@MatrixInverse.gradient("input")
-def _(g: Tensor, matrix: Tensor, *, adjoint: bool, result: Tensor) -> Tensor:
-    right = BatchMatMulV2(g, result, adj_x=adjoint, adj_y=not adjoint)
-    return -BatchMatMulV2(result, right, adj_x=not adjoint)
-
-
-@op("MatrixDeterminant", ["input: T"], ["output: T"], _SOLVER_ATTRS[1:])
-def MatrixDeterminant(matrix: Array) -> Array:
-    """Return the determinants of the matrices in the last two axes."""
-    return namespace(matrix).linalg.det(widen_halves(matrix))
-
-
-@MatrixDeterminant.shape
-def _(matrix: Operand) -> Shape:
-    dims = _square_shape(matrix)
-    return dims and dims[:-2]
-
-
-@MatrixDeterminant.gradient("input")
-def _(g: Tensor, matrix: Tensor, *, result: Tensor) -> Tensor:
-    return (g * result)[..., None, None] * MatrixInverse(matrix, adjoint=True)
+@Cross.gradient("a", "b")
+def _(g: Tensor, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    return Cross(b, g), Cross(g, a)
 
 
 def _multiply(a: Array, b: Array) -> Array:
     return (widen_halves(a) @ widen_halves(b)).astype(a.dtype, copy=False)
 
 
-def _adjoint(x: Array) -> Array:
+def adjoint_of(x: Array) -> Array:
     return conjugate(x.mT)
 
 

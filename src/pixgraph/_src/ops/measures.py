@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import itertools
+import math
 from typing import Any
+
+import numpy as np
 
 from pixgraph._src.core import shapes
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import count_elements
-from pixgraph._src.ops.common import INDEX, as_sizes, broadcast_shapes, common_shape, splice
+from pixgraph._src.ops.common import (
+    INDEX,
+    as_sizes,
+    broadcast_shapes,
+    common_shape,
+    splice,
+    unchanged,
+)
+from pixgraph._src.ops.indexing import check_indices
 
 _OUT_TYPE = ["T: type", f"out_type: {INDEX} = DT_INT32"]
 
@@ -138,3 +149,65 @@ def ConcatOffset(axis: int, sizes: list[Array]) -> list[Array]:
 def _(axis: Operand, sizes: list[Operand]) -> list[shapes.Shape]:
     axis.scalar()
     return [Operand("shape", common_shape(sizes)).with_rank(1)] * len(sizes)
+
+
+@op(
+    "UnravelIndex",
+    ["indices: Tidx", "dims: Tidx"],
+    ["output: Tidx"],
+    [f"Tidx: {INDEX} = DT_INT32"],
+    static=["dims"],
+)
+def UnravelIndex(indices: Array, dims: list[int]) -> Array:
+    """Turn flat indices into a tensor of shape `dims` into coordinates, a row for each axis."""
+    check_indices("indices", indices, math.prod(dims))
+    return np.unravel_index(indices, dims)
+
+
+@UnravelIndex.shape
+def _(indices: Operand, dims: Operand) -> shapes.Shape:
+    indices.at_least_vector().with_rank(1)
+    as_sizes(dims)
+    return None if indices.shape is None else (*dims.with_rank(1), *indices.shape)
+
+
+_FORMATS = [f"T: {INDEX} = DT_INT32", 'src_format: string = "NHWC"', 'dst_format: string = "NCHW"']
+
+
+def _places_in(source: str, target: str) -> list[int]:
+    """Return where each axis of the format `target` is in `source`."""
+    if (
+        len(source) not in (4, 5)
+        or sorted(target) != sorted(source)
+        or len(set(source)) < len(source)
+    ):
+        raise ValueError(f"the formats must order the same 4 or 5 axes, got {source} and {target}.")
+    return list(map(source.index, target))
+
+
+@op("DataFormatDimMap", ["x: T"], ["y: T"], _FORMATS, shape=unchanged)
+def DataFormatDimMap(x: Array, *, src_format: str, dst_format: str) -> Array:
+    """Return the numbers that the axes `x` of `src_format` have in `dst_format`."""
+    places = _places_in(dst_format, src_format)
+    check_indices("x, counted from the front,", np.where(x < 0, x + len(places), x), len(places))
+    return np.take(places, x)
+
+
+@op("DataFormatVecPermute", ["x: T"], ["y: T"], _FORMATS)
+def DataFormatVecPermute(x: Array, *, src_format: str, dst_format: str) -> Array:
+    """Reorder a number or a pair for each axis, or each spatial one, into `dst_format`."""
+    places = _places_in(src_format, dst_format)
+    if len(x) < len(places):
+        spatial = [place for place in places if src_format[place] in "DHW"[-len(x) :]]
+        places = list(map(sorted(spatial).index, spatial))
+    return x[places]
+
+
+@DataFormatVecPermute.shape
+def _(x: Operand, *, src_format: str) -> shapes.Shape:
+    count = len(src_format)
+    if not any(
+        shapes.compatible(x.shape, (n, *pair)) for n in (count, count - 2) for pair in ((), (2,))
+    ):
+        raise x.refuse(f"hold {count} or {count - 2} numbers, or as many pairs")
+    return x.shape

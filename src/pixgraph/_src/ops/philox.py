@@ -23,7 +23,11 @@ _WORD, _LONG = 2**32 - 1, 2**64 - 1
 
 
 def blocks(key: int, counter: int, count: int, stride: int) -> Array:
-    low = np.uint64(counter & _LONG) + np.arange(count, dtype=np.uint64) * np.uint64(stride)
+    return blocks_at(key, counter, np.arange(count, dtype=np.uint64) * np.uint64(stride))
+
+
+def blocks_at(key: int, counter: int, offsets: Array) -> Array:
+    low = np.uint64(counter & _LONG) + offsets
     high = np.uint64(counter >> 64 & _LONG) + (low < np.uint64(counter & _LONG))
     a, b, c, d = low & _WORD, low >> 32, high & _WORD, high >> 32
     for step in range(10):
@@ -66,10 +70,10 @@ class Stream(NamedTuple):
         return offsets.view(low.dtype) + low
 
     def uniform(self, count: int, dtype: DType) -> Array:
-        return _fractions(self.words(count * _words_each(dtype)), dtype)
+        return fractions(self.words(count * _words_each(dtype)), dtype)
 
     def normal(self, count: int, dtype: DType) -> Array:
-        return _box_muller(self.words((count + count % 2) * _words_each(dtype)), dtype)[:count]
+        return box_muller(self.words((count + count % 2) * _words_each(dtype)), dtype)[:count]
 
     def truncated_normal(self, count: int, dtype: DType) -> Array:
         """Each block's worth of results is drawn from a stretch of the stream of its own."""
@@ -79,7 +83,7 @@ class Stream(NamedTuple):
         step = 0
         while len(short := np.flatnonzero(filled < size)):
             words = self.blocks(self.key, self.counter + step, groups, 64 * size)[short]
-            for draws in _box_muller(words.ravel(), dtype).reshape(-1, size).T:
+            for draws in box_muller(words.ravel(), dtype).reshape(-1, size).T:
                 fits = (np.abs(draws) < 2) & (filled[short] < size)
                 results[short[fits], filled[short[fits]]] = draws[fits]
                 filled[short[fits]] += 1
@@ -96,7 +100,7 @@ def _words_each(dtype: DType) -> int:
     return 2 if dtype is dtypes.float64 else 1
 
 
-def _fractions(words: Array, dtype: DType) -> Array:
+def fractions(words: Array, dtype: DType) -> Array:
     """Return numbers in [0, 1), from as many low bits as the type's mantissa has."""
     bits = int(dtypes.limits(dtype).nmant)
     if dtype is dtypes.float64:
@@ -104,8 +108,8 @@ def _fractions(words: Array, dtype: DType) -> Array:
     return (words & (2**bits - 1)).view(np.int32).astype(np.float32) * 2.0**-bits
 
 
-def _box_muller(words: Array, dtype: DType) -> Array:
-    uniform = _fractions(words, dtype if dtype is dtypes.float64 else dtypes.float32)
+def box_muller(words: Array, dtype: DType) -> Array:
+    uniform = fractions(words, dtype if dtype is dtypes.float64 else dtypes.float32)
     radius = np.sqrt(-2 * np.log(np.maximum(uniform[::2], 1e-7)))
     angle = (uniform[1::2].astype(np.float64) * math.tau).astype(uniform.dtype)
     return np.stack([np.sin(angle) * radius, np.cos(angle) * radius], 1).ravel()

@@ -149,6 +149,20 @@ def _(g: Any, x: Any) -> Any:
     return g
 
 
+Identity.alias("DebugGradientIdentity")
+Identity.alias("GuaranteeConst", stateful=True)
+DeepCopy = Identity.alias(
+    "DeepCopy",
+    inputs=["x: T"],
+    outputs=["y: T"],
+    stateful=True,
+    summary="Return `x`.",
+    gradient_rules={},
+)
+DeepCopy.gradient("x")(lambda g, x: g)
+Const.alias("HostConst")
+
+
 @op("NoOp")
 def NoOp() -> None:
     """Do nothing, after the node's control inputs have run."""

@@ -19,9 +19,9 @@ from pixgraph._src.ops.philox import Blocks, Stream
 PHILOX, AUTO_SELECT = 1, 3
 
 SEEDS = ["seed: int = 0", "seed2: int = 0"]
-_SEED_TYPE = f"Tseed: {INDEX} = DT_INT64"
-_SEEDED = ["shape: T", "seed: Tseed"]
-_KEYED = ["shape: Tshape", "key: uint64", "counter: uint64", "alg: int32"]
+SEED_TYPE = f"Tseed: {INDEX} = DT_INT64"
+SEEDED = ["shape: T", "seed: Tseed"]
+KEYED = ["shape: Tshape", "key: uint64", "counter: uint64", "alg: int32"]
 _INTEGERS = "{int32, int64, uint32, uint64}"
 _STATIC = ["shape", "seed", "key", "counter", "alg"]
 
@@ -55,13 +55,17 @@ def _stream_of_key(blocks: Blocks, key: list[int], counter: list[int], alg: int)
     return Stream(blocks, key[0], philox.joined(*counter[:2]))
 
 
-def _shape(shape: Operand, *others: Operand) -> Shape:
+def check_source(*others: Operand) -> None:
     for other in others:
         if other.name == "counter":
             if other.with_rank(1)[0] in (0, 1):
                 raise other.refuse("have two elements")
         else:
             other.with_shape(*{"seed": [2], "key": [1]}.get(other.name, []))
+
+
+def _shape(shape: Operand, *others: Operand) -> Shape:
+    check_source(*others)
     return as_sizes(shape)
 
 
@@ -70,7 +74,7 @@ def random_op(name: str, *op_def: Sequence[str], **options: Any) -> Callable[[Ru
     return with_native(define, philox.blocks, philox.blocks_natively)
 
 
-class _Source(NamedTuple):
+class Source(NamedTuple):
     """Where an op's stream comes from."""
 
     inputs: int  # How many inputs after the shape say so.
@@ -78,11 +82,11 @@ class _Source(NamedTuple):
     what: str
 
 
-_STATE = _Source(
+STATE = Source(
     0, lambda blocks, n, _, attrs: stream_of_state(blocks, 256 * n, attrs), "the op's own"
 )
-_SEED = _Source(1, lambda blocks, _, given, __: Stream.of_seed(blocks, *given), "`seed`'s")
-_KEY = _Source(
+SEED = Source(1, lambda blocks, _, given, __: Stream.of_seed(blocks, *given), "`seed`'s")
+KEY = Source(
     3, lambda blocks, _, given, __: _stream_of_key(blocks, *given), "`key` and `counter`'s"
 )
 
@@ -92,12 +96,12 @@ class _Distribution(NamedTuple):
     what: str
 
     def define(
-        self, name: str, source: _Source, inputs: list[str], attrs: list[str], output: str = "dtype"
+        self, name: str, source: Source, inputs: list[str], attrs: list[str], output: str = "dtype"
     ) -> Op:
         summary = f"Draw {self.what} from {source.what} stream."
 
         @random_op(
-            name, inputs, [f"output: {output}"], attrs, stateful=source is _STATE, summary=summary
+            name, inputs, [f"output: {output}"], attrs, stateful=source is STATE, summary=summary
         )
         def kernel(blocks: Blocks, shape: list[int], *others: Any, **attrs: Any) -> Array:
             count, bounds = math.prod(shape), others[source.inputs :]
@@ -108,9 +112,9 @@ class _Distribution(NamedTuple):
 
     def define_for_floats(self, stateful: str, stateless: str) -> None:
         floats, sizes = "dtype: {floats} = DT_FLOAT", f"{INDEX} = DT_INT32"
-        self.define(stateful, _STATE, ["shape: T"], [*SEEDS, "dtype: {floats}", f"T: {INDEX}"])
-        self.define(stateless, _SEED, _SEEDED, [floats, f"T: {sizes}", _SEED_TYPE])
-        self.define(f"{stateless}V2", _KEY, _KEYED, [floats, f"Tshape: {sizes}"])
+        self.define(stateful, STATE, ["shape: T"], [*SEEDS, "dtype: {floats}", f"T: {INDEX}"])
+        self.define(stateless, SEED, SEEDED, [floats, f"T: {sizes}", SEED_TYPE])
+        self.define(f"{stateless}V2", KEY, KEYED, [floats, f"Tshape: {sizes}"])
 
 
 _Distribution(Stream.uniform, "floats in [0, 1)").define_for_floats(
@@ -126,27 +130,34 @@ _Distribution(Stream.truncated_normal, "standard normal numbers in (-2, 2)").def
 _between = _Distribution(Stream.integers_between, "integers in [`minval`, `maxval`)")
 _between.define(
     "RandomUniformInt",
-    _STATE,
+    STATE,
     ["shape: T", "minval: Tout", "maxval: Tout"],
     [*SEEDS, f"Tout: {INDEX}", f"T: {INDEX}"],
     output="Tout",
 )
 _between.define(
     "StatelessRandomUniformInt",
-    _SEED,
-    [*_SEEDED, "minval: dtype", "maxval: dtype"],
-    [f"dtype: {INDEX}", f"T: {INDEX}", _SEED_TYPE],
+    SEED,
+    [*SEEDED, "minval: dtype", "maxval: dtype"],
+    [f"dtype: {INDEX}", f"T: {INDEX}", SEED_TYPE],
 )
 _between.define(
     "StatelessRandomUniformIntV2",
-    _KEY,
-    [*_KEYED, "minval: dtype", "maxval: dtype"],
+    KEY,
+    [*KEYED, "minval: dtype", "maxval: dtype"],
     [f"dtype: {_INTEGERS}", f"Tshape: {INDEX} = DT_INT32"],
 )
-_Distribution(Stream.integers, "any integers of `dtype`").define(
+_any = _Distribution(Stream.integers, "any integers of `dtype`")
+_any.define(
+    "StatelessRandomUniformFullInt",
+    SEED,
+    SEEDED,
+    [f"dtype: {_INTEGERS} = DT_UINT64", f"T: {INDEX} = DT_INT32", f"Tseed: {_INTEGERS} = DT_INT64"],
+)
+_any.define(
     "StatelessRandomUniformFullIntV2",
-    _KEY,
-    _KEYED,
+    KEY,
+    KEYED,
     [f"dtype: {_INTEGERS} = DT_UINT64", f"Tshape: {INDEX} = DT_INT32"],
 )
 
@@ -155,13 +166,26 @@ _Distribution(Stream.integers, "any integers of `dtype`").define(
     "StatelessRandomGetKeyCounter",
     ["seed: Tseed"],
     ["key: uint64", "counter: uint64"],
-    [_SEED_TYPE],
+    [SEED_TYPE],
     shape=lambda seed: ((1,), seed.with_shape(2)),
 )
 def StatelessRandomGetKeyCounter(blocks: Blocks, seed: list[int]) -> tuple[list[int], list[int]]:
     """Return where the stream of a `seed` of two integers starts."""
     stream = Stream.of_seed(blocks, seed)
     return [stream.key], [0, stream.counter >> 64]
+
+
+@op(
+    "StatelessRandomGetKeyCounterAlg",
+    ["seed: Tseed"],
+    ["key: uint64", "counter: uint64", "alg: int32"],
+    [SEED_TYPE],
+    shape=lambda seed: ((1,), seed.with_shape(2), ()),
+    static=["seed"],
+)
+def StatelessRandomGetKeyCounterAlg(seed: list[int]) -> tuple[Any, ...]:
+    """Return where the stream of a `seed` starts, and the number that stands for Philox."""
+    return *StatelessRandomGetKeyCounter.kernel(seed), PHILOX
 
 
 @op("StatelessRandomGetAlg", [], ["alg: int32"], shape=lambda: (), stateful=True)
@@ -180,11 +204,51 @@ def StatelessRandomGetAlg() -> int:
 )
 def RandomShuffle(blocks: Blocks, value: Array, **attrs: Any) -> Array:
     """Put the slices of `value` along its first axis in a random order."""
+    return _shuffled(value, lambda words: stream_of_state(blocks, (words + 3) // 4, attrs))
+
+
+@random_op("StatelessShuffle", ["value: T", *KEYED[1:]], ["output: T"], ["T: type"])
+def StatelessShuffle(blocks: Blocks, value: Array, *keyed: Any) -> Array:
+    """Put the slices of `value` along its first axis in the order that `key` and `counter` give."""
+    return _shuffled(value, lambda _: _stream_of_key(blocks, *keyed))
+
+
+@StatelessShuffle.shape
+def _(value: Operand, *keyed: Operand) -> Shape:
+    check_source(*keyed)
+    return value.shape
+
+
+def _shuffled(value: Array, open_stream: Callable[[int], Stream]) -> Array:
     if value.size <= 1 or len(value) <= 1:
         return value
-    order = list(range(len(value)))
-    words = stream_of_state(blocks, (len(order) + 2) // 4, attrs).words(len(order) - 1)
-    for at, word in enumerate(words.tolist()):
+    order, count = list(range(len(value))), len(value) - 1
+    for at, word in enumerate(open_stream(count).words(count).tolist()):
         other = at + word % (len(order) - at)
         order[at], order[other] = order[other], order[at]
     return value[order]
+
+
+@random_op(
+    "RandomCrop",
+    ["image: T", "size: int64"],
+    ["output: T"],
+    ["T: {float, double, signed, uint8}", *SEEDS],
+    static=["size"],
+    stateful=True,
+)
+def RandomCrop(blocks: Blocks, image: Array, size: list[int], **attrs: Any) -> Array:
+    """Cut a part of the given height and width out of one image, at a random place."""
+    words = iter(stream_of_state(blocks, 1, attrs).words(2).tolist())
+    slack = image.shape[1] - size[1], image.shape[0] - size[0]
+    left, top = (next(words) % (room + 1) if room else 0 for room in slack)
+    return image[top : top + size[0], left : left + size[1]]
+
+
+@RandomCrop.shape
+def _(image: Operand, size: Operand) -> Shape:
+    *whole, channels = image.with_rank(3)
+    part = as_sizes(Operand(size.name, size.with_shape(2), size.value)) or ()
+    if any(have is not None and have < (need or 0) for have, need in zip(whole, part, strict=True)):
+        raise image.refuse(f"be at least of size {size.value}")
+    return *part, channels

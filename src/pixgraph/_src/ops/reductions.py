@@ -12,13 +12,14 @@ from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import Op, op, ops
+from pixgraph._src.core.registry import Op, Rule, op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, only_where, widened
 from pixgraph._src.ops.common import (
     INDEX,
     NUMBERS_OR_QUANTIZED,
+    conjugate,
     divide_towards_zero,
     is_integer,
     splice,
@@ -73,6 +74,10 @@ def _mean(x: Array, axes: tuple[int, ...]) -> Array:
     return divide_towards_zero(total, max(count, 1)) if is_integer(x) else total / count
 
 
+def _norm(x: Array, axes: tuple[int, ...]) -> Array:
+    return namespace(x).sqrt(_wide_sum(widen_halves(x) * conjugate(widen_halves(x)), axes))
+
+
 def _limit(x: Array, sign: int) -> Any:
     """Return the lowest or the highest value that `x` could hold."""
     if x.dtype.kind == "b":
@@ -86,6 +91,9 @@ Mean = _reduction("Mean", NUMBERS_OR_QUANTIZED, _mean, "the mean")
 Prod = _reduction("Prod", NUMBERS_OR_QUANTIZED, lambda x, a: widen_halves(x).prod(a), "the product")
 Max = _reduction("Max", _ORDERED, lambda x, a: x.max(a, initial=_limit(x, -1)), "the largest value")
 Min = _reduction("Min", _ORDERED, lambda x, a: x.min(a, initial=_limit(x, 1)), "the smallest value")
+EuclideanNorm = _reduction(
+    "EuclideanNorm", NUMBERS_OR_QUANTIZED, _norm, "the root of the sum of squares"
+)
 All = _reduction("All", None, lambda x, a: x.all(a), "whether all are true")
 Any_ = _reduction("Any", None, lambda x, a: x.any(a), "whether any is true")
 
@@ -115,6 +123,11 @@ def _(g: Tensor, x: Tensor, axes: Tensor, *, result: Tensor) -> Tensor:
     wins, wide = ops.Equal(x, _with_kept_axes(result, x, axes)), widened(g)
     ties = Sum(cast(wins, wide.dtype), axes, keep_dims=True)
     return only_where(wins, cast(_with_kept_axes(wide, x, axes) / ties, g.dtype))
+
+
+@EuclideanNorm.gradient("input")
+def _(g: Tensor, x: Tensor, axes: Tensor, *, result: Tensor) -> Tensor:
+    return x * _with_kept_axes(g / result, x, axes)
 
 
 @Prod.gradient("input")
@@ -169,13 +182,13 @@ def _scan_shape(x: Operand, axis: Operand) -> Shape:
     return x.shape
 
 
-def _scan(name: str, function: str, neutral: int, what: str) -> Op:
+def _scan(name: str, types: str, function: Rule, neutral: float, what: str) -> Op:
     def kernel(x: Array, axis: int, *, exclusive: bool, reverse: bool) -> Array:
         xp = namespace(x)
         terms = widen_halves(x).swapaxes(axis, 0)[:: -1 if reverse else 1]
         if exclusive:
             terms = xp.concat([xp.full_like(terms[:1], neutral), terms[:-1]])
-        totals = getattr(terms, function)(axis=0, dtype=terms.dtype)
+        totals = function(terms)
         return totals[:: -1 if reverse else 1].swapaxes(axis, 0).astype(x.dtype, copy=False)
 
     return op(
@@ -185,17 +198,20 @@ def _scan(name: str, function: str, neutral: int, what: str) -> Op:
         [
             "exclusive: bool = false",
             "reverse: bool = false",
-            f"T: {NUMBERS_OR_QUANTIZED}",
+            f"T: {types}",
             _AXIS_TYPE,
         ],
         shape=_scan_shape,
-        summary=f"Return running {what} along `axis`. `exclusive` leaves out each element itself.",
+        summary=f"Return running {what} along `axis`. `exclusive` omits each element itself.",
         static=["axis"],
     )(kernel)
 
 
-Cumsum = _scan("Cumsum", "cumsum", 0, "sums")
-Cumprod = _scan("Cumprod", "cumprod", 1, "products")
+Cumsum = _scan("Cumsum", NUMBERS_OR_QUANTIZED, lambda x: x.cumsum(0, x.dtype), 0, "sums")
+Cumprod = _scan("Cumprod", NUMBERS_OR_QUANTIZED, lambda x: x.cumprod(0, x.dtype), 1, "products")
+CumulativeLogsumexp = _scan(
+    "CumulativeLogsumexp", "{floats}", np.logaddexp.accumulate, -math.inf, "log-sum-exps"
+)
 
 
 @Cumsum.gradient("x")

@@ -14,9 +14,9 @@ import numpy as np
 
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.registry import Op, Rule, ops
-from pixgraph._src.ops.calculus import unary_gradient
+from pixgraph._src.ops.calculus import binary_gradient, cast, unary_gradient
 from pixgraph._src.ops.common import widen_halves
-from pixgraph._src.ops.elementwise import FLOATS, unary
+from pixgraph._src.ops.elementwise import FLOATS, INEXACT, binary, unary
 
 _BLOCK = 2**15  # Elements, so few that a long formula's intermediate values stay in cache.
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
@@ -190,5 +190,31 @@ Ndtri = _special(
     "the standard normal distribution's quantile `x`",
     lambda x, y: math.sqrt(math.tau) * ops.Exp(y * y / 2),
 )
-Lgamma = _special("Lgamma", _lgamma, "`log(abs(gamma(x)))`", lambda x, y: Digamma(x))
+Lgamma = _special("Lgamma", _lgamma, "`log(abs(gamma(x)))`", lambda x, y: ops.Digamma(x))
 Digamma = _special("Digamma", _digamma, "the derivative of Lgamma", None)
+
+
+def _zero_with_x(name: str, formula: Rule, what: str, by_y: Rule) -> Op:
+    def kernel(x: Array, y: Array) -> Array:
+        return namespace(x).where(x == 0, x, formula(x, y))
+
+    definition = binary(name, INEXACT, kernel, f"Return `{what}`, or 0 where `x` is 0.")
+    binary_gradient(
+        definition,
+        # A term that is left out, as those of a cross-entropy are, passes no infinity back.
+        lambda g, x, y, z: g * definition(cast(ops.NotEqual(x, 0), x.dtype), y),
+        lambda g, x, y, z: g * by_y(x, y),
+    )
+    return definition
+
+
+Xlogy = _zero_with_x(
+    "Xlogy", lambda x, y: x * namespace(y).log(y), "x * log(y)", lambda x, y: ops.Xdivy(x, y)
+)
+Xlog1py = _zero_with_x(
+    "Xlog1py",
+    lambda x, y: x * namespace(y).log1p(y),
+    "x * log1p(y)",
+    lambda x, y: ops.Xdivy(x, 1 + y),
+)
+Xdivy = _zero_with_x("Xdivy", lambda x, y: x / y, "x / y", lambda x, y: ops.Xdivy(-x, y * y))

@@ -8,6 +8,7 @@ from pixgraph._src.ops.image import (
     distance,
     drawing,
     encoding,
+    glimpse,
     matching,
     random_boxes,
     regions,
