@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
@@ -11,20 +10,11 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.storage.access import UNRESTRICTED, FileAccess
-from pixgraph._src.storage.checkpoints import naming, open_checkpoint, slices
-
-_V1_ATTRS = ["dt: type", "preferred_shard: int = -1"]
+from pixgraph._src.storage.checkpoints import naming, open_checkpoint
 
 
 def _text(string: bytes) -> str:
     return string.decode(errors="surrogateescape")
-
-
-def _slice_shape(shape_and_slice: Any) -> Shape:
-    """Only a slice has a shape that is known without the file."""
-    if not shape_and_slice:
-        return None
-    return slices.shape_of(slices.parse_shape_and_slice(_text(shape_and_slice))[1])
 
 
 @op(
@@ -32,14 +22,13 @@ def _slice_shape(shape_and_slice: Any) -> Shape:
     ["prefix: string", "tensor_names: string", "shape_and_slices: string"],
     ["tensors: dtypes"],
     ["dtypes: list(type) >= 1"],
-    static=["shape_and_slices"],
     stateful=True,
     touches_files=True,
 )
 def RestoreV2(
     prefix: Array,
     tensor_names: Array,
-    shape_and_slices: list[bytes],
+    shape_and_slices: Array,
     *,
     dtypes: list[DType],
     files: FileAccess = UNRESTRICTED,
@@ -58,42 +47,42 @@ def _(
 ) -> list[Shape]:
     prefix.single()
     tensor_names.with_shape(len(dtypes))
-    return [_slice_shape(part) for part in shape_and_slices.vector(len(dtypes)) or ()]
+    shape_and_slices.with_shape(len(dtypes))
+    return [None] * len(dtypes)
 
 
-def _one_tensor(file_pattern: Operand, name: Operand, part: Operand | None = None) -> Shape:
-    file_pattern.single()
-    name.single()
-    return _slice_shape(part and part.scalar())
+def _one_tensor(*strings: Operand) -> Shape:
+    for string in strings:
+        string.single()
+    return None
 
 
 @op(
     "RestoreSlice",
     ["file_pattern: string", "tensor_name: string", "shape_and_slice: string"],
     ["tensor: dt"],
-    _V1_ATTRS,
+    ["dt: type", "preferred_shard: int = -1"],
     shape=_one_tensor,
-    static=["shape_and_slice"],
     stateful=True,
     touches_files=True,
 )
 def RestoreSlice(
     file_pattern: Array,
     tensor_name: Array,
-    shape_and_slice: bytes = b"",
+    shape_and_slice: Array = None,
     *,
     dt: DType,
     files: FileAccess = UNRESTRICTED,
 ) -> Array:
     """Read a slice of one tensor from a checkpoint."""
     checkpoint = open_checkpoint(files.readable(file_pattern.item()))
-    return checkpoint.read(_text(tensor_name.item()), _text(shape_and_slice), dt)
+    part = b"" if shape_and_slice is None else shape_and_slice.item()
+    return checkpoint.read(_text(tensor_name.item()), _text(part), dt)
 
 
 RestoreSlice.alias(
     "Restore",
     inputs=RestoreSlice.inputs[:2],
-    static=(),
     summary="Read one tensor from a checkpoint.",
 )
 

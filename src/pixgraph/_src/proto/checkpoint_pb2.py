@@ -16,31 +16,31 @@ from pixgraph._src.proto import graph_pb2 as pixgraph_dot___src_dot_proto_dot_gr
 from pixgraph._src.proto import tensor_pb2 as pixgraph_dot___src_dot_proto_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$pixgraph/_src/proto/checkpoint.proto\x12\x08pixgraph\x1a\x1fpixgraph/_src/proto/graph.proto\x1a pixgraph/_src/proto/tensor.proto\"~\n\x10TensorSliceProto\x12\x31\n\x06\x65xtent\x18\x01 \x03(\x0b\x32!.pixgraph.TensorSliceProto.Extent\x1a\x37\n\x06\x45xtent\x12\r\n\x05start\x18\x01 \x01(\x03\x12\x10\n\x06length\x18\x02 \x01(\x03H\x00\x42\x0c\n\nhas_length\"\xad\x01\n\x11\x42undleHeaderProto\x12\x12\n\nnum_shards\x18\x01 \x01(\x05\x12:\n\nendianness\x18\x02 \x01(\x0e\x32&.pixgraph.BundleHeaderProto.Endianness\x12%\n\x07version\x18\x03 \x01(\x0b\x32\x14.pixgraph.VersionDef\"!\n\nEndianness\x12\n\n\x06LITTLE\x10\x00\x12\x07\n\x03\x42IG\x10\x01\"\xcc\x01\n\x10\x42undleEntryProto\x12!\n\x05\x64type\x18\x01 \x01(\x0e\x32\x12.pixgraph.DataType\x12)\n\x05shape\x18\x02 \x01(\x0b\x32\x1a.pixgraph.TensorShapeProto\x12\x10\n\x08shard_id\x18\x03 \x01(\x05\x12\x0e\n\x06offset\x18\x04 \x01(\x03\x12\x0c\n\x04size\x18\x05 \x01(\x03\x12\x0e\n\x06\x63rc32c\x18\x06 \x01(\x07\x12*\n\x06slices\x18\x07 \x03(\x0b\x32\x1a.pixgraph.TensorSliceProto\"e\n\x11SavedTensorSlices\x12,\n\x04meta\x18\x01 \x01(\x0b\x32\x1e.pixgraph.SavedTensorSliceMeta\x12\"\n\x04\x64\x61ta\x18\x02 \x01(\x0b\x32\x14.pixgraph.SavedSlice\"h\n\x14SavedTensorSliceMeta\x12(\n\x06tensor\x18\x01 \x03(\x0b\x32\x18.pixgraph.SavedSliceMeta\x12&\n\x08versions\x18\x02 \x01(\x0b\x32\x14.pixgraph.VersionDef\"\x96\x01\n\x0eSavedSliceMeta\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x05shape\x18\x02 \x01(\x0b\x32\x1a.pixgraph.TensorShapeProto\x12 \n\x04type\x18\x03 \x01(\x0e\x32\x12.pixgraph.DataType\x12)\n\x05slice\x18\x04 \x03(\x0b\x32\x1a.pixgraph.TensorSliceProto\"j\n\nSavedSlice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x05slice\x18\x02 \x01(\x0b\x32\x1a.pixgraph.TensorSliceProto\x12#\n\x04\x64\x61ta\x18\x03 \x01(\x0b\x32\x15.pixgraph.TensorProto\"\x9f\x01\n\x0f\x43heckpointState\x12\x1d\n\x15model_checkpoint_path\x18\x01 \x01(\t\x12\"\n\x1a\x61ll_model_checkpoint_paths\x18\x02 \x03(\t\x12\'\n\x1f\x61ll_model_checkpoint_timestamps\x18\x03 \x03(\x01\x12 \n\x18last_preserved_timestamp\x18\x04 \x01(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$pixgraph/_src/proto/checkpoint.proto\x12\x08pixgraph\x1a\x1fpixgraph/_src/proto/graph.proto\x1a pixgraph/_src/proto/tensor.proto\"\x83\x01\n\x10TensorSliceProto\x12\x31\n\x06\x65xtent\x18\x01 \x03(\x0b\x32!.pixgraph.TensorSliceProto.Extent\x1a<\n\x06\x45xtent\x12\r\n\x05start\x18\x01 \x01(\x03\x12\x10\n\x06length\x18\x02 \x01(\x03H\x00\x42\x11\n\x0fhas_length_hack\"\xad\x01\n\x11\x42undleHeaderProto\x12\x12\n\nnum_shards\x18\x01 \x01(\x05\x12:\n\nendianness\x18\x02 \x01(\x0e\x32&.pixgraph.BundleHeaderProto.Endianness\x12%\n\x07version\x18\x03 \x01(\x0b\x32\x14.pixgraph.VersionDef\"!\n\nEndianness\x12\n\n\x06LITTLE\x10\x00\x12\x07\n\x03\x42IG\x10\x01\"\xcc\x01\n\x10\x42undleEntryProto\x12!\n\x05\x64type\x18\x01 \x01(\x0e\x32\x12.pixgraph.DataType\x12)\n\x05shape\x18\x02 \x01(\x0b\x32\x1a.pixgraph.TensorShapeProto\x12\x10\n\x08shard_id\x18\x03 \x01(\x05\x12\x0e\n\x06offset\x18\x04 \x01(\x03\x12\x0c\n\x04size\x18\x05 \x01(\x03\x12\x0e\n\x06\x63rc32c\x18\x06 \x01(\x07\x12*\n\x06slices\x18\x07 \x03(\x0b\x32\x1a.pixgraph.TensorSliceProto\"e\n\x11SavedTensorSlices\x12,\n\x04meta\x18\x01 \x01(\x0b\x32\x1e.pixgraph.SavedTensorSliceMeta\x12\"\n\x04\x64\x61ta\x18\x02 \x01(\x0b\x32\x14.pixgraph.SavedSlice\"h\n\x14SavedTensorSliceMeta\x12(\n\x06tensor\x18\x01 \x03(\x0b\x32\x18.pixgraph.SavedSliceMeta\x12&\n\x08versions\x18\x02 \x01(\x0b\x32\x14.pixgraph.VersionDef\"\x96\x01\n\x0eSavedSliceMeta\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x05shape\x18\x02 \x01(\x0b\x32\x1a.pixgraph.TensorShapeProto\x12 \n\x04type\x18\x03 \x01(\x0e\x32\x12.pixgraph.DataType\x12)\n\x05slice\x18\x04 \x03(\x0b\x32\x1a.pixgraph.TensorSliceProto\"j\n\nSavedSlice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x05slice\x18\x02 \x01(\x0b\x32\x1a.pixgraph.TensorSliceProto\x12#\n\x04\x64\x61ta\x18\x03 \x01(\x0b\x32\x15.pixgraph.TensorProto\"\x9f\x01\n\x0f\x43heckpointState\x12\x1d\n\x15model_checkpoint_path\x18\x01 \x01(\t\x12\"\n\x1a\x61ll_model_checkpoint_paths\x18\x02 \x03(\t\x12\'\n\x1f\x61ll_model_checkpoint_timestamps\x18\x03 \x03(\x01\x12 \n\x18last_preserved_timestamp\x18\x04 \x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pixgraph._src.proto.checkpoint_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TENSORSLICEPROTO']._serialized_start=117
-  _globals['_TENSORSLICEPROTO']._serialized_end=243
-  _globals['_TENSORSLICEPROTO_EXTENT']._serialized_start=188
-  _globals['_TENSORSLICEPROTO_EXTENT']._serialized_end=243
-  _globals['_BUNDLEHEADERPROTO']._serialized_start=246
-  _globals['_BUNDLEHEADERPROTO']._serialized_end=419
-  _globals['_BUNDLEHEADERPROTO_ENDIANNESS']._serialized_start=386
-  _globals['_BUNDLEHEADERPROTO_ENDIANNESS']._serialized_end=419
-  _globals['_BUNDLEENTRYPROTO']._serialized_start=422
-  _globals['_BUNDLEENTRYPROTO']._serialized_end=626
-  _globals['_SAVEDTENSORSLICES']._serialized_start=628
-  _globals['_SAVEDTENSORSLICES']._serialized_end=729
-  _globals['_SAVEDTENSORSLICEMETA']._serialized_start=731
-  _globals['_SAVEDTENSORSLICEMETA']._serialized_end=835
-  _globals['_SAVEDSLICEMETA']._serialized_start=838
-  _globals['_SAVEDSLICEMETA']._serialized_end=988
-  _globals['_SAVEDSLICE']._serialized_start=990
-  _globals['_SAVEDSLICE']._serialized_end=1096
-  _globals['_CHECKPOINTSTATE']._serialized_start=1099
-  _globals['_CHECKPOINTSTATE']._serialized_end=1258
+  _globals['_TENSORSLICEPROTO']._serialized_start=118
+  _globals['_TENSORSLICEPROTO']._serialized_end=249
+  _globals['_TENSORSLICEPROTO_EXTENT']._serialized_start=189
+  _globals['_TENSORSLICEPROTO_EXTENT']._serialized_end=249
+  _globals['_BUNDLEHEADERPROTO']._serialized_start=252
+  _globals['_BUNDLEHEADERPROTO']._serialized_end=425
+  _globals['_BUNDLEHEADERPROTO_ENDIANNESS']._serialized_start=392
+  _globals['_BUNDLEHEADERPROTO_ENDIANNESS']._serialized_end=425
+  _globals['_BUNDLEENTRYPROTO']._serialized_start=428
+  _globals['_BUNDLEENTRYPROTO']._serialized_end=632
+  _globals['_SAVEDTENSORSLICES']._serialized_start=634
+  _globals['_SAVEDTENSORSLICES']._serialized_end=735
+  _globals['_SAVEDTENSORSLICEMETA']._serialized_start=737
+  _globals['_SAVEDTENSORSLICEMETA']._serialized_end=841
+  _globals['_SAVEDSLICEMETA']._serialized_start=844
+  _globals['_SAVEDSLICEMETA']._serialized_end=994
+  _globals['_SAVEDSLICE']._serialized_start=996
+  _globals['_SAVEDSLICE']._serialized_end=1102
+  _globals['_CHECKPOINTSTATE']._serialized_start=1105
+  _globals['_CHECKPOINTSTATE']._serialized_end=1264
 # @@protoc_insertion_point(module_scope)

@@ -13,7 +13,8 @@ _HEAD_SIZE = 1 << 16
 
 _EXPORT = (
     "Make a SavedModel of it where TensorFlow is installed: "
-    'keras.models.load_model(path, compile=False).export("exported").'
+    'keras.models.load_model(path, compile=False).export("exported"). '
+    "If Keras 3 cannot read it, install tf_keras and use that in place of keras."
 )
 _USE_SOURCE = "If it was converted from a SavedModel or a frozen graph, load that."
 
@@ -21,9 +22,7 @@ LFS_POINTER = (
     "a Git LFS pointer, not the file that it stands for. Run `git lfs pull` in its repository, "
     "or download the file itself."
 )
-_KERAS_H5 = (
-    f"a Keras model in HDF5 (.h5). {_EXPORT} If Keras 3 cannot read it, use tf_keras for keras."
-)
+_KERAS_H5 = f"a Keras model in HDF5 (.h5). {_EXPORT}"
 _KERAS_WEIGHTS = (
     "an HDF5 (.h5) file with no model in it, such as Keras's weights. Where TensorFlow is "
     "installed, build the model with its own code, then make a SavedModel of it: "
@@ -66,7 +65,8 @@ def identify(path: Path) -> str | None:
     except OSError:  # Whoever goes on to read it will say why.
         return None
     if head.startswith(b"\x89HDF\r\n\x1a\n"):
-        return _KERAS_H5 if re.search(rb"model_(config|weights)\x00", head) else _KERAS_WEIGHTS
+        is_whole = re.search(rb"(?<!top_level_)model_(config|weights)\x00", head)
+        return _KERAS_H5 if is_whole else _KERAS_WEIGHTS
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _identify_zip(path)
     for start, kind in _STARTS.items():

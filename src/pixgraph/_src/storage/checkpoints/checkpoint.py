@@ -5,8 +5,10 @@ from __future__ import annotations
 import abc
 import difflib
 import functools
+import heapq
 import math
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
@@ -22,6 +24,8 @@ from pixgraph._src.storage.checkpoints import slices
 Values: TypeAlias = npt.NDArray[Any]
 
 VERSION = 1  # Of both formats.
+
+_OPAQUE = {dtypes.variant, dtypes.resource, dtypes.unknown}
 
 
 class Spec(NamedTuple):
@@ -72,18 +76,19 @@ class Checkpoint(abc.ABC):
         """Return a tensor, or a slice of it, as a fresh array. It must have `dtype`, if given."""
         found = self._find(name)
         if found is None:
-            near = difflib.get_close_matches(name, self.specs)
+            near = _near_names(name, self.specs)
             hint = f" Near names: {', '.join(map(repr, near))}." if near else ""
             message = f"Key {name} not found in checkpoint {self.prefix}.{hint}"
             raise errors.NotFoundError(None, None, message)
         spec, pieces = found
+        failure = f"Cannot read {name!r} from {self.prefix}"
+        if spec.dtype in _OPAQUE:
+            message = f"{failure}: its dtype is {spec.dtype.name}, which no array can hold."
+            raise errors.UnimplementedError(None, None, message)
         try:
-            wanted = _wanted_box(spec, shape_and_slice, dtype)
-            return _assemble(pieces, wanted, spec.dtype)
-        except (ValueError, NotImplementedError) as error:
-            kind = errors.InvalidArgumentError if isinstance(error, ValueError) else None
-            message = f"Cannot read {name!r} from {self.prefix}: {error}"
-            raise (kind or errors.UnimplementedError)(None, None, message) from None
+            return _assemble(pieces, _wanted_box(spec, shape_and_slice, dtype), spec.dtype)
+        except ValueError as error:
+            raise errors.InvalidArgumentError(None, None, f"{failure}: {error}") from None
 
 
 def check_version(path: Path, version: VersionDef) -> None:
@@ -92,11 +97,19 @@ def check_version(path: Path, version: VersionDef) -> None:
         raise errors.InvalidArgumentError(None, None, message)
 
 
+def _near_names(name: str, names: Iterable[str]) -> list[str]:
+    """difflib is slow, so it sees only the names that share most at their two ends."""
+
+    def shared(other: str) -> int:
+        pairs = [name, other], [name[::-1], other[::-1]]
+        return sum(len(os.path.commonprefix(pair)) for pair in pairs)  # noqa: RUF071
+
+    return difflib.get_close_matches(name, heapq.nlargest(20, names, key=shared))
+
+
 def _wanted_box(spec: Spec, shape_and_slice: str, dtype: dtypes.DType | None) -> slices.Box:
     if dtype is not None and dtype is not spec.dtype:
         raise ValueError(f"expected {dtype.name}, but it was saved as {spec.dtype.name}.")
-    if spec.dtype in (dtypes.variant, dtypes.resource, dtypes.unknown):
-        raise NotImplementedError(f"its dtype is {spec.dtype.name}, which no array can hold.")
     if not shape_and_slice:
         return tuple(map(range, spec.shape))
     shape, box = slices.parse_shape_and_slice(shape_and_slice)

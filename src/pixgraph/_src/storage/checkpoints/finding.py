@@ -60,10 +60,13 @@ def follow(recorded: str, folder: Path) -> Path | None:
 
 def no_checkpoint(prefix: Path) -> NotFoundError:
     """Return the error for a prefix that has no files, with what is there in their place."""
+    prefix = prefix.absolute()
     folder = prefix if prefix.is_dir() else prefix.parent
     names = naming.file_names(folder)
-    if any(name.startswith(f"{prefix.name}.data-") for name in names):
-        found = f"Its data is there, but {prefix}.index is missing."
+    indexes = {f"{name.rpartition('.data-')[0]}.index" for name in names if ".data-" in name}
+    own = prefix.name if prefix != folder else ""
+    if lost := sorted(name for name in indexes - set(names) if name.startswith(own)):
+        found = f"There is data, but {folder / lost[0]} is missing."
     elif others := _prefixes_in(folder):
         found = f"{folder} has these: {_some(other.name for other in others)}."
     elif folder.is_dir():

@@ -69,9 +69,9 @@ def prefix_of(file: Path) -> Path:
 
 
 def step_of(prefix: Path) -> int:
-    """Return the number that ends a prefix, or -1."""
+    """Return the 5 of "model-5" or "model-5.ckpt", or else -1."""
     shard = _V1_SHARD.fullmatch(prefix.name)
-    step = re.search(r"(\d+)(\.ckpt)?$", shard[1] if shard else prefix.name)
+    step = re.search(r"-(\d+)(\.ckpt)?$", shard[1] if shard else prefix.name)
     return int(step[1]) if step else -1
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -74,7 +73,7 @@ class Table:
             raise ValueError("it does not end as a checkpoint does, so it may be truncated")
         _, position = _read_handle(footer)  # That of the metaindex, which is empty.
         self._index = self._read_block(_read_handle(footer, position)[0])
-        self._kept: tuple[Handle, Block] | None = None
+        self._kept: tuple[tuple[Handle, bytes], Block] | None = None
 
     def get(self, key: bytes) -> memoryview | None:
         handle = self._locate(key)
@@ -91,8 +90,10 @@ class Table:
         The file's times alone are too coarse to tell two quick writes apart.
         """
         handle, status = self._locate(key), self.path.stat()
-        trailer = handle and read_range(self.path, sum(handle), TRAILER_SIZE).tobytes()
-        return os.fspath(self.path), status.st_ino, status.st_mtime_ns, handle, trailer
+        return self.path, status.st_ino, status.st_mtime_ns, handle and self._identity(handle)
+
+    def _identity(self, handle: Handle) -> tuple[Handle, bytes]:
+        return handle, read_range(self.path, handle.offset + handle.size, TRAILER_SIZE).tobytes()
 
     def _locate(self, key: bytes) -> Handle | None:
         found = self._index.seek(key)
@@ -100,12 +101,12 @@ class Table:
 
     def _block(self, handle: Handle) -> Block:
         """Keep the latest block, since keys tend to be asked for in order."""
-        kept = self._kept
-        if kept and kept[0] == handle:
+        kept, identity = self._kept, self._identity(handle)
+        if kept and kept[0] == identity:
             return kept[1]
         block = self._read_block(handle)
         if handle.size <= _LARGEST_KEPT_BLOCK:
-            self._kept = handle, block
+            self._kept = identity, block
         return block
 
     def _read_block(self, handle: Handle) -> Block:
