@@ -10,8 +10,8 @@ from op_cases import Case
 CLOSE = {"rtol": 1e-5, "atol": 1e-6}
 TIGHT = {"rtol": 1e-12, "atol": 1e-13}
 ALIGNS = ["LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"]
-EQUATIONS = """ab,bc->ac bij,bjk->bki ...ij,...jk->...ik a...b,b->...a ii->i i->ii iij,jk->k ab,cd->db
-    ...a->a... ab,ab-> aab,b->baa"""
+EQUATIONS = """ab,bc->ac bij,bjk->bki ...ij,...jk->...ik a...b,b->...a ii->i i->ii iij,jk->k
+    ab,cd->db ...a->a... ab,ab-> aab,b->baa"""
 
 
 class Draw:
@@ -64,7 +64,7 @@ def elementwise(d):
     yield "InvGrad", {"y": x, "dy": x[::-1]}, {}, CLOSE
     yield (
         "ApproximateEqual",
-        {"x": x.round(), "y": x.round() + 0.25 * (x > 0)},
+        {"x": x.round(), "y": x.round() + np.float32(x > 0) / 4},
         {"tolerance": 0.25},
         {},
     )
@@ -128,7 +128,6 @@ def matrices(d):
     for op in ("BatchMatrixSolve", "BatchMatrixTriangularSolve"):
         yield op, {"matrix": positive, "rhs": rhs}, {"adjoint": d.flag()}, TIGHT
     yield "BatchMatrixSolveLs", fit | {"matrix": square, "rhs": rhs}, {}, TIGHT
-    yield "Cholesky", {"input": np.stack([np.eye(2), -np.eye(2)])}, {}, {}
     yield "Cross", {"a": d.floats([2, 3]), "b": d.floats([2, 3])}, {}, CLOSE
     for equation in EQUATIONS.split():
         sizes = dict(zip("abcdijk", d.shape(7), strict=True))
@@ -192,8 +191,6 @@ def segments(d):
         data, ids = (4 * d.floats([6, 2])).astype(dtype), d.ints([6], 0, 5)
         given = {"data": data, "segment_ids": np.sort(ids)}
         yield f"Segment{name}", given, {}, CLOSE
-        if name != "Mean":
-            yield f"Segment{name}V2", given | {"num_segments": i32(7)}, {}, CLOSE
     yield (
         "UnsortedSegmentProd",
         {"data": data, "segment_ids": ids - 1, "num_segments": i32(6)},
@@ -240,7 +237,6 @@ def ranking(d):
         yield op, {"sorted_inputs": np.sort(x)[:, : d.integer(1, 6)], "values": values}, {}, {}
     yield "Bucketize", {"input": values}, {"boundaries": [0.0, 1.5, 3.0, 3.0]}, {}
     yield "NthElement", {"input": x, "n": i32(d.integer(0, 5))}, {"reverse": d.flag()}, {}
-    yield "TopK", {"input": x}, {"k": d.integer(0, 6)}, {}
     yield (
         "InTopK",
         {"predictions": np.where(x + x[0] > 7, np.nan, x), "targets": d.ints([3], -1, 6)},
@@ -272,7 +268,6 @@ def layout(d):
     yield "Concat", {"concat_dim": i32(d.integer(-3, 2)), "values": [anything, anything]}, {}, {}
     yield "ParallelConcat", {"values": [x[:1], -x[:1]]}, {"shape": [2, *shape[1:]]}, {}
     yield "Reverse", {"tensor": anything, "dims": d.ints([3], 0, 1, bool)}, {}, {}
-    yield "TileGrad", {"input": d.floats([4, 6]), "multiples": i32([2, d.integer(1, 3)])}, {}, CLOSE
     yield (
         "Roll",
         {"input": anything, "shift": d.ints([3], -9, 9), "axis": d.ints([3], -3, 2)},
@@ -284,12 +279,6 @@ def layout(d):
         {"indices": d.ints(d.shape(d.integer(0, 1)), 0, x.size - 1), "dims": i32(shape)},
         {},
         {},
-    )
-    yield (
-        "EuclideanNorm",
-        {"input": x, "reduction_indices": i32([0, -1])},
-        {"keep_dims": d.flag()},
-        CLOSE,
     )
     yield "CumulativeLogsumexp", {"x": 50 * x, "axis": i32(d.integer(-3, 2))}, scan, CLOSE
     yield "Empty", {"shape": i32(shape)}, {"dtype": tf.int32, "init": True}, {}

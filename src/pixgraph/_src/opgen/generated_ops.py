@@ -261,6 +261,8 @@ __all__ = [
     "PopulationCount",
     "Pow",
     "PreventGradient",
+    "Print",
+    "PrintV2",
     "Prod",
     "Qr",
     "RGBToHSV",
@@ -396,6 +398,7 @@ __all__ = [
     "Where",
     "WriteFile",
     "Xdivy",
+    "XlaDynamicUpdateSlice",
     "Xlog1py",
     "Xlogy",
     "ZerosLike",
@@ -639,6 +642,8 @@ __all__ = [
     "population_count",
     "pow",
     "prevent_gradient",
+    "print",
+    "print_v2",
     "prod",
     "qr",
     "random_crop",
@@ -777,6 +782,7 @@ __all__ = [
     "where",
     "write_file",
     "xdivy",
+    "xla_dynamic_update_slice",
     "xlog1py",
     "xlogy",
     "zeros_like",
@@ -4946,11 +4952,7 @@ def euclidean_distance_transform(images: TensorLike, name: str | None = None) ->
 
 
 def EuclideanNorm(
-    *,
-    input: TensorLike,
-    reduction_indices: TensorLike,
-    keep_dims: bool | None = False,
-    name: str | None = None,
+    *, input: TensorLike, axis: TensorLike, keep_dims: bool | None = False, name: str | None = None
 ) -> Tensor:
     """Return the root of the sum of squares along the given axes, which `keep_dims` keeps with size 1.
 
@@ -4958,7 +4960,7 @@ def EuclideanNorm(
     ----------
     input : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
         int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
-    reduction_indices : tensor of type Tidx: int32, int64
+    axis : tensor of type Tidx: int32, int64
     keep_dims : bool, optional
     name : str, optional
 
@@ -4966,20 +4968,17 @@ def EuclideanNorm(
     -------
     output : tensor of type T
     """
-    return _apply("EuclideanNorm", [input, reduction_indices], {"keep_dims": keep_dims}, name)
+    return _apply("EuclideanNorm", [input, axis], {"keep_dims": keep_dims}, name)
 
 
 def euclidean_norm(
-    input: TensorLike,
-    reduction_indices: TensorLike,
-    keep_dims: bool | None = False,
-    name: str | None = None,
+    input: TensorLike, axis: TensorLike, keep_dims: bool | None = False, name: str | None = None
 ) -> Tensor:
     """Return the root of the sum of squares along the given axes, which `keep_dims` keeps with size 1.
 
     See `EuclideanNorm`.
     """
-    return _apply("EuclideanNorm", [input, reduction_indices], {"keep_dims": keep_dims}, name)
+    return _apply("EuclideanNorm", [input, axis], {"keep_dims": keep_dims}, name)
 
 
 def Exp(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -8526,6 +8525,90 @@ def prevent_gradient(
     return _apply("PreventGradient", [input], {"message": message}, name)
 
 
+def Print(
+    *,
+    input: TensorLike,
+    data: _t.Sequence[TensorLike],
+    message: str | bytes | None = "",
+    first_n: int | None = -1,
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> Tensor:
+    """Return `input`. The `first_n` times, write `message` and some of `data` to standard error.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    data : list of tensors
+    message : string, optional
+    first_n : int, optional
+    summarize : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Print",
+        [input, data],
+        {"message": message, "first_n": first_n, "summarize": summarize},
+        name,
+    )
+
+
+def print(
+    input: TensorLike,
+    data: _t.Sequence[TensorLike],
+    message: str | bytes | None = "",
+    first_n: int | None = -1,
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> Tensor:
+    """Return `input`. The `first_n` times, write `message` and some of `data` to standard error.
+
+    See `Print`.
+    """
+    return _apply(
+        "Print",
+        [input, data],
+        {"message": message, "first_n": first_n, "summarize": summarize},
+        name,
+    )
+
+
+def PrintV2(
+    *,
+    input: TensorLike,
+    output_stream: str | bytes | None = "stderr",
+    end: str | bytes | None = "\n",
+    name: str | None = None,
+) -> Operation | None:
+    """Write a string to "stdout" or "stderr". Logs go to the second, and files are refused.
+
+    Parameters
+    ----------
+    input : tensor of string
+    output_stream : string, optional
+    end : string, optional
+    name : str, optional
+    """
+    return _apply("PrintV2", [input], {"output_stream": output_stream, "end": end}, name)
+
+
+def print_v2(
+    input: TensorLike,
+    output_stream: str | bytes | None = "stderr",
+    end: str | bytes | None = "\n",
+    name: str | None = None,
+) -> Operation | None:
+    """Write a string to "stdout" or "stderr". Logs go to the second, and files are refused.
+
+    See `PrintV2`.
+    """
+    return _apply("PrintV2", [input], {"output_stream": output_stream, "end": end}, name)
+
+
 def Prod(
     *, input: TensorLike, axis: TensorLike, keep_dims: bool | None = False, name: str | None = None
 ) -> Tensor:
@@ -8595,7 +8678,7 @@ def RFFT(
     Tcomplex: DTypeLike | None = _dtypes.complex64,
     name: str | None = None,
 ) -> Tensor:
-    """Return the half of a real signal's spectrum that implies the rest, over the last axis.
+    """Return half of a real signal's spectrum, over the last axis.
 
     The signal has the sizes `fft_length`.
 
@@ -8619,7 +8702,7 @@ def rfft(
     Tcomplex: DTypeLike | None = _dtypes.complex64,
     name: str | None = None,
 ) -> Tensor:
-    """Return the half of a real signal's spectrum that implies the rest, over the last axis.
+    """Return half of a real signal's spectrum, over the last axis.
 
     See `RFFT`.
     """
@@ -8633,7 +8716,7 @@ def RFFT2D(
     Tcomplex: DTypeLike | None = _dtypes.complex64,
     name: str | None = None,
 ) -> Tensor:
-    """Return the half of a real signal's spectrum that implies the rest, over the last 2 axes.
+    """Return half of a real signal's spectrum, over the last 2 axes.
 
     The signal has the sizes `fft_length`.
 
@@ -8657,7 +8740,7 @@ def rfft2_d(
     Tcomplex: DTypeLike | None = _dtypes.complex64,
     name: str | None = None,
 ) -> Tensor:
-    """Return the half of a real signal's spectrum that implies the rest, over the last 2 axes.
+    """Return half of a real signal's spectrum, over the last 2 axes.
 
     See `RFFT2D`.
     """
@@ -8671,7 +8754,7 @@ def RFFT3D(
     Tcomplex: DTypeLike | None = _dtypes.complex64,
     name: str | None = None,
 ) -> Tensor:
-    """Return the half of a real signal's spectrum that implies the rest, over the last 3 axes.
+    """Return half of a real signal's spectrum, over the last 3 axes.
 
     The signal has the sizes `fft_length`.
 
@@ -8695,7 +8778,7 @@ def rfft3_d(
     Tcomplex: DTypeLike | None = _dtypes.complex64,
     name: str | None = None,
 ) -> Tensor:
-    """Return the half of a real signal's spectrum that implies the rest, over the last 3 axes.
+    """Return half of a real signal's spectrum, over the last 3 axes.
 
     See `RFFT3D`.
     """
@@ -13439,6 +13522,35 @@ def xdivy(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `Xdivy`.
     """
     return _apply("Xdivy", [x, y], {}, name)
+
+
+def XlaDynamicUpdateSlice(
+    *, input: TensorLike, update: TensorLike, indices: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return `input` with the block `update` at `indices`, or as near to there as it fits.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    update : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("XlaDynamicUpdateSlice", [input, update, indices], {}, name)
+
+
+def xla_dynamic_update_slice(
+    input: TensorLike, update: TensorLike, indices: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return `input` with the block `update` at `indices`, or as near to there as it fits.
+
+    See `XlaDynamicUpdateSlice`.
+    """
+    return _apply("XlaDynamicUpdateSlice", [input, update, indices], {}, name)
 
 
 def Xlog1py(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:

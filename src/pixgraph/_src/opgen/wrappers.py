@@ -18,7 +18,7 @@ from pixgraph._src.core.shapes import TensorShape
 RENAMES: Mapping[str, Mapping[str, str]] = {
     **{
         name: {"reduction_indices": "axis"}
-        for name in ("All", "Any", "Max", "Mean", "Min", "Prod", "Sum")
+        for name in ("All", "Any", "EuclideanNorm", "Max", "Mean", "Min", "Prod", "Sum")
     },
     "ExpandDims": {"dim": "axis"},
     "Select": {"t": "x", "e": "y"},

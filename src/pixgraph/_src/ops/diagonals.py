@@ -73,8 +73,6 @@ def _known_band(k: Operand) -> tuple[int, int] | None:
 def _packed_sizes(rows: Dim, columns: Dim, low: int, high: int) -> Dims:
     longest = None
     if rows is not None and columns is not None:
-        if not all(-rows < k < columns or k == 0 for k in (low, high)):
-            raise ValueError(f"a {rows}x{columns} matrix lacks some of diagonals {low} to {high}.")
         longest = min(rows + min(high, 0), columns - max(low, 0))
     return (longest,) if low == high else (high - low + 1, longest)
 
@@ -118,7 +116,12 @@ def _band_shape(x: Operand, k: Operand, *padding: Operand) -> Shape:
     for value in padding:
         value.scalar()
     dims, band = x.with_rank_at_least(2), _known_band(k)
-    return dims and band and (*dims[:-2], *_packed_sizes(dims[-2], dims[-1], *band))
+    if dims is None or band is None:
+        return None
+    rows, columns = (math.inf if size is None else size for size in dims[-2:])
+    if not all(-rows < end < columns or end == 0 for end in band):
+        raise x.refuse(f"have the diagonals {k.value}")
+    return *dims[:-2], *_packed_sizes(dims[-2], dims[-1], *band)
 
 
 @op(

@@ -121,5 +121,5 @@ COMPLEX_TRANSFORMS = [
     for rank in (1, 2, 3)
 ]
 for _rank in (1, 2, 3):
-    _real_transform("RFFT", _rank, "the half of a real signal's spectrum that implies the rest")
+    _real_transform("RFFT", _rank, "half of a real signal's spectrum")
     _real_transform("IRFFT", _rank, "the real signal that has this half of a spectrum")

@@ -1,7 +1,9 @@
-"""Ops that compute nothing: constants, placeholders, identities and assertions."""
+"""Ops that compute nothing: constants, placeholders, identities, checks and prints."""
 
 from __future__ import annotations
 
+import itertools
+import sys
 from typing import Any, NoReturn
 
 import numpy as np
@@ -184,6 +186,52 @@ def Assert(condition: Array, data: list[Array], *, summarize: int) -> None:
 @Assert.shape
 def _(condition: Operand, data: list[Operand]) -> None:
     condition.with_rank(0)
+
+
+@op(
+    "Print",
+    ["input: T", "data: U"],
+    ["output: T"],
+    [
+        "T: type",
+        "U: list(type) >= 0",
+        'message: string = ""',
+        "first_n: int = -1",
+        "summarize: int = 3",
+    ],
+    shape=unchanged,
+    stateful=True,
+)
+def Print(x: Array, data: list[Array], *, resources: Any, instance: Any, **attrs: Any) -> Array:
+    """Return `input`. The `first_n` times, write `message` and some of `data` to standard error."""
+    if not 0 <= attrs["first_n"] <= next(resources.setdefault(instance, itertools.count())):
+        shown = (_summary(tensor, attrs["summarize"]) for tensor in data)
+        print(attrs["message"], *shown, sep="", file=sys.stderr)
+    return x
+
+
+Print.gradient("input")(lambda g, x, data: g)
+Print.flat_in("data")
+
+
+@op(
+    "PrintV2",
+    ["input: string"],
+    [],
+    ['output_stream: string = "stderr"', 'end: string = "\\n"'],
+    stateful=True,
+)
+def PrintV2(text: Array, *, output_stream: str, end: str) -> None:
+    """Write a string to "stdout" or "stderr". Logs go to the second, and files are refused."""
+    if output_stream not in ("stdout", "stderr", "log(info)", "log(warning)", "log(error)"):
+        raise ValueError(f"output_stream must be stdout, stderr or a log, got {output_stream!r}.")
+    stream = sys.stdout if output_stream == "stdout" else sys.stderr
+    print(text.item().decode(errors="replace"), end=end, file=stream)
+
+
+@PrintV2.shape
+def _(text: Operand) -> None:
+    text.scalar()
 
 
 def _summary(tensor: Array, limit: int) -> str:

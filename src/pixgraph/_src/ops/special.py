@@ -20,7 +20,7 @@ from pixgraph._src.ops.elementwise import FLOATS, INEXACT, binary, unary
 
 _BLOCK = 2**15  # Elements, so few that a long formula's intermediate values stay in cache.
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
-_ERF_IS_ONE = 4.0  # From here on, in float32.
+_ERF_IS_ONE = 4.5  # From here on, with room to spare, in float32.
 _ERFC_IS_ZERO = 27.5  # And in float64.
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2, B4...
 _SHIFT = 10  # From here on, the asymptotic series of the gamma function are exact in float64.
@@ -55,7 +55,7 @@ def _each(function: Callable[[float], float], points: Array) -> Array:
 
 @functools.cache
 def _erf_by_tanh() -> list[float]:
-    x = _nodes(0, _ERF_IS_ONE)
+    x = _nodes(0, 4)
     erf = _each(math.erf, x)
     return _fit(x * x, np.atanh(erf) / x, 6, (1 - erf * erf) * x / erf)
 
@@ -144,7 +144,7 @@ def _digamma(x: Array) -> Array:
     end, terms = positive + _SHIFT, [0, *(b / (2 * n) for n, b in enumerate(_BERNOULLI, 1))]
     result = xp.log(end) - 0.5 / end - _polynomial(end**-2, terms)
     result -= sum(1 / (positive + k) for k in range(_SHIFT))
-    fraction = xp.where(x == xp.rint(x), math.nan, x - xp.rint(x))
+    fraction = xp.where(x == xp.rint(x), xp.where(x == 0, 0, math.nan), x - xp.rint(x))
     return xp.where(x > 0, result, result - math.pi / xp.tan(math.pi * fraction))
 
 

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op, ops
-from pixgraph._src.core.shapes import Shape
+from pixgraph._src.core.shapes import Shape, describe
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops import scattering
 from pixgraph._src.ops.calculus import (
+    cast,
     unbroadcast,
 )
-from pixgraph._src.ops.common import (
-    INDEX,
-    splice,
-)
+from pixgraph._src.ops.common import INDEX, splice
 from pixgraph._src.ops.indexing import MASK_ATTRS, StridedSlice, check_indices, sliced_shape
 
 
@@ -52,6 +52,38 @@ def _(g: Tensor, x: Tensor, *others: Tensor, **attrs: Any) -> tuple[Tensor, Tens
     return kept, unbroadcast(StridedSlice(g, *bounds, **masks), value)
 
 
+@op(
+    "XlaDynamicUpdateSlice",
+    ["input: T", "update: T", "indices: Tindices"],
+    ["output: T"],
+    ["T: type", f"Tindices: {INDEX}"],
+    static=["indices"],
+)
+def XlaDynamicUpdateSlice(x: Array, update: Array, corner: list[int]) -> Array:
+    """Return `input` with the block `update` at `indices`, or as near to there as it fits."""
+    starts = np.clip(corner, 0, np.subtract(x.shape, update.shape))
+    result = x.copy()
+    result[*map(slice, starts, starts + update.shape), ...] = update
+    return result
+
+
+@XlaDynamicUpdateSlice.shape
+def _(x: Operand, update: Operand, corner: Operand) -> Shape:
+    corner.with_shape(x.rank)
+    if x.shape is not None:
+        pairs = zip(x.shape, update.with_rank(len(x.shape)), strict=True)
+        if any(whole is not None and whole < (part or 0) for whole, part in pairs):
+            raise update.refuse(f"fit in {describe(x.shape)}")
+    return x.shape
+
+
+@XlaDynamicUpdateSlice.gradient("input", "update")
+def _(g: Tensor, x: Tensor, update: Tensor, corner: Tensor) -> tuple[Tensor, Tensor]:
+    size = ops.Shape(update)
+    start = ops.ClipByValue(cast(corner, size.dtype), ops.ZerosLike(size), ops.Shape(x) - size)
+    return XlaDynamicUpdateSlice(g, ops.ZerosLike(update), corner), ops.Slice(g, start, size)
+
+
 def _rows_shape(x: Operand, rows: Operand, values: Operand) -> Shape:
     (count,), dims = rows.with_rank(1), x.with_rank_at_least(1)
     if dims is not None:
@@ -76,6 +108,11 @@ def _by_rows(name: str, what: str) -> Op:
             if x.size
             else x
         )
+
+    @definition.gradient("x", "v")
+    def _(g: Tensor, x: Tensor, rows: Tensor, values: Tensor) -> Any:
+        rule, indices = scatter.gradient_rules["tensor", "updates"], rows[:, None] % ops.Shape(x)[0]
+        return rule(g, x, indices, values, bad_indices_policy="")
 
     return definition
 
