@@ -50,6 +50,10 @@ __all__ = [
     "AdjustSaturation",
     "All",
     "Angle",
+    "AnonymousHashTable",
+    "AnonymousMutableDenseHashTable",
+    "AnonymousMutableHashTable",
+    "AnonymousMutableHashTableOfTensors",
     "Any",
     "ApproximateEqual",
     "ArgMax",
@@ -175,6 +179,8 @@ __all__ = [
     "GreaterEqual",
     "GuaranteeConst",
     "HSVToRGB",
+    "HashTable",
+    "HashTableV2",
     "HistogramFixedWidth",
     "HostConst",
     "Identity",
@@ -186,6 +192,10 @@ __all__ = [
     "ImageProjectiveTransformV3",
     "InTopK",
     "InTopKV2",
+    "InitializeTable",
+    "InitializeTableFromTextFile",
+    "InitializeTableFromTextFileV2",
+    "InitializeTableV2",
     "InplaceAdd",
     "InplaceSub",
     "InplaceUpdate",
@@ -208,6 +218,17 @@ __all__ = [
     "LogicalAnd",
     "LogicalNot",
     "LogicalOr",
+    "LookupTableExport",
+    "LookupTableExportV2",
+    "LookupTableFind",
+    "LookupTableFindV2",
+    "LookupTableImport",
+    "LookupTableImportV2",
+    "LookupTableInsert",
+    "LookupTableInsertV2",
+    "LookupTableRemoveV2",
+    "LookupTableSize",
+    "LookupTableSizeV2",
     "LowerBound",
     "MatMul",
     "MatrixBandPart",
@@ -236,6 +257,12 @@ __all__ = [
     "Mul",
     "MulNoNan",
     "Multinomial",
+    "MutableDenseHashTable",
+    "MutableDenseHashTableV2",
+    "MutableHashTable",
+    "MutableHashTableOfTensors",
+    "MutableHashTableOfTensorsV2",
+    "MutableHashTableV2",
     "Ndtri",
     "Neg",
     "NextAfter",
@@ -255,6 +282,12 @@ __all__ = [
     "PadV2",
     "ParallelConcat",
     "ParallelDynamicStitch",
+    "ParseExample",
+    "ParseExampleV2",
+    "ParseSequenceExample",
+    "ParseSequenceExampleV2",
+    "ParseSingleExample",
+    "ParseSingleSequenceExample",
     "Placeholder",
     "PlaceholderV2",
     "PlaceholderWithDefault",
@@ -281,6 +314,7 @@ __all__ = [
     "RealDiv",
     "Reciprocal",
     "ReciprocalGrad",
+    "ReduceJoin",
     "Resampler",
     "ResamplerGrad",
     "Reshape",
@@ -335,6 +369,7 @@ __all__ = [
     "Slice",
     "Snapshot",
     "Softmax",
+    "SparseToDense",
     "Split",
     "SplitV",
     "Sqrt",
@@ -364,7 +399,14 @@ __all__ = [
     "StopGradient",
     "StridedSlice",
     "StridedSliceGrad",
+    "StringJoin",
+    "StringLength",
+    "StringSplit",
+    "StringSplitV2",
+    "StringStrip",
+    "StringToNumber",
     "Sub",
+    "Substr",
     "Sum",
     "Svd",
     "Tan",
@@ -390,6 +432,7 @@ __all__ = [
     "UniqueWithCountsV2",
     "Unpack",
     "UnravelIndex",
+    "UnsortedSegmentJoin",
     "UnsortedSegmentMax",
     "UnsortedSegmentMin",
     "UnsortedSegmentProd",
@@ -422,6 +465,10 @@ __all__ = [
     "adjust_saturation",
     "all",
     "angle",
+    "anonymous_hash_table",
+    "anonymous_mutable_dense_hash_table",
+    "anonymous_mutable_hash_table",
+    "anonymous_mutable_hash_table_of_tensors",
     "any",
     "approximate_equal",
     "arg_max",
@@ -549,6 +596,8 @@ __all__ = [
     "greater",
     "greater_equal",
     "guarantee_const",
+    "hash_table",
+    "hash_table_v2",
     "histogram_fixed_width",
     "host_const",
     "hsv_to_rgb",
@@ -564,6 +613,10 @@ __all__ = [
     "image_projective_transform_v3",
     "in_top_k",
     "in_top_kv2",
+    "initialize_table",
+    "initialize_table_from_text_file",
+    "initialize_table_from_text_file_v2",
+    "initialize_table_v2",
     "inplace_add",
     "inplace_sub",
     "inplace_update",
@@ -589,6 +642,17 @@ __all__ = [
     "logical_and",
     "logical_not",
     "logical_or",
+    "lookup_table_export",
+    "lookup_table_export_v2",
+    "lookup_table_find",
+    "lookup_table_find_v2",
+    "lookup_table_import",
+    "lookup_table_import_v2",
+    "lookup_table_insert",
+    "lookup_table_insert_v2",
+    "lookup_table_remove_v2",
+    "lookup_table_size",
+    "lookup_table_size_v2",
     "lower_bound",
     "mat_mul",
     "matrix_band_part",
@@ -617,6 +681,12 @@ __all__ = [
     "mul",
     "mul_no_nan",
     "multinomial",
+    "mutable_dense_hash_table",
+    "mutable_dense_hash_table_v2",
+    "mutable_hash_table",
+    "mutable_hash_table_of_tensors",
+    "mutable_hash_table_of_tensors_v2",
+    "mutable_hash_table_v2",
     "ndtri",
     "neg",
     "next_after",
@@ -636,6 +706,12 @@ __all__ = [
     "pad_v2",
     "parallel_concat",
     "parallel_dynamic_stitch",
+    "parse_example",
+    "parse_example_v2",
+    "parse_sequence_example",
+    "parse_sequence_example_v2",
+    "parse_single_example",
+    "parse_single_sequence_example",
     "placeholder",
     "placeholder_v2",
     "placeholder_with_default",
@@ -661,6 +737,7 @@ __all__ = [
     "real_div",
     "reciprocal",
     "reciprocal_grad",
+    "reduce_join",
     "resampler",
     "resampler_grad",
     "reshape",
@@ -719,6 +796,7 @@ __all__ = [
     "slice",
     "snapshot",
     "softmax",
+    "sparse_to_dense",
     "split",
     "split_v",
     "sqrt",
@@ -748,7 +826,14 @@ __all__ = [
     "stop_gradient",
     "strided_slice",
     "strided_slice_grad",
+    "string_join",
+    "string_length",
+    "string_split",
+    "string_split_v2",
+    "string_strip",
+    "string_to_number",
     "sub",
+    "substr",
     "sum",
     "svd",
     "tan",
@@ -774,6 +859,7 @@ __all__ = [
     "unique_with_counts_v2",
     "unpack",
     "unravel_index",
+    "unsorted_segment_join",
     "unsorted_segment_max",
     "unsorted_segment_min",
     "unsorted_segment_prod",
@@ -1387,6 +1473,181 @@ def angle(
     See `Angle`.
     """
     return _apply("Angle", [input], {"Tout": Tout}, name)
+
+
+def AnonymousHashTable(
+    *, key_dtype: DTypeLike, value_dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return the handle of a table that is filled once.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of resource
+    """
+    return _apply(
+        "AnonymousHashTable", [], {"key_dtype": key_dtype, "value_dtype": value_dtype}, name
+    )
+
+
+def anonymous_hash_table(
+    key_dtype: DTypeLike, value_dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return the handle of a table that is filled once.
+
+    See `AnonymousHashTable`.
+    """
+    return _apply(
+        "AnonymousHashTable", [], {"key_dtype": key_dtype, "value_dtype": value_dtype}, name
+    )
+
+
+def AnonymousMutableDenseHashTable(
+    *,
+    empty_key: TensorLike,
+    deleted_key: TensorLike,
+    value_dtype: DTypeLike,
+    value_shape: ShapeLike | None = (),
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.800000011920929,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that can change, with reserved keys.
+
+    Parameters
+    ----------
+    empty_key : tensor of type key_dtype
+    deleted_key : tensor of type key_dtype
+    value_dtype : type
+    value_shape : shape, optional
+    initial_num_buckets : int, optional
+    max_load_factor : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of resource
+    """
+    return _apply(
+        "AnonymousMutableDenseHashTable",
+        [empty_key, deleted_key],
+        {
+            "value_dtype": value_dtype,
+            "value_shape": value_shape,
+            "initial_num_buckets": initial_num_buckets,
+            "max_load_factor": max_load_factor,
+        },
+        name,
+    )
+
+
+def anonymous_mutable_dense_hash_table(
+    empty_key: TensorLike,
+    deleted_key: TensorLike,
+    value_dtype: DTypeLike,
+    value_shape: ShapeLike | None = (),
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.800000011920929,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that can change, with reserved keys.
+
+    See `AnonymousMutableDenseHashTable`.
+    """
+    return _apply(
+        "AnonymousMutableDenseHashTable",
+        [empty_key, deleted_key],
+        {
+            "value_dtype": value_dtype,
+            "value_shape": value_shape,
+            "initial_num_buckets": initial_num_buckets,
+            "max_load_factor": max_load_factor,
+        },
+        name,
+    )
+
+
+def AnonymousMutableHashTable(
+    *, key_dtype: DTypeLike, value_dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return the handle of a table of scalars that can change.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of resource
+    """
+    return _apply(
+        "AnonymousMutableHashTable", [], {"key_dtype": key_dtype, "value_dtype": value_dtype}, name
+    )
+
+
+def anonymous_mutable_hash_table(
+    key_dtype: DTypeLike, value_dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return the handle of a table of scalars that can change.
+
+    See `AnonymousMutableHashTable`.
+    """
+    return _apply(
+        "AnonymousMutableHashTable", [], {"key_dtype": key_dtype, "value_dtype": value_dtype}, name
+    )
+
+
+def AnonymousMutableHashTableOfTensors(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    value_shape: ShapeLike | None = (),
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of vectors that can change.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    value_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of resource
+    """
+    return _apply(
+        "AnonymousMutableHashTableOfTensors",
+        [],
+        {"key_dtype": key_dtype, "value_dtype": value_dtype, "value_shape": value_shape},
+        name,
+    )
+
+
+def anonymous_mutable_hash_table_of_tensors(
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    value_shape: ShapeLike | None = (),
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of vectors that can change.
+
+    See `AnonymousMutableHashTableOfTensors`.
+    """
+    return _apply(
+        "AnonymousMutableHashTableOfTensors",
+        [],
+        {"key_dtype": key_dtype, "value_dtype": value_dtype, "value_shape": value_shape},
+        name,
+    )
 
 
 def Any(
@@ -5651,6 +5912,134 @@ def hsv_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
     return _apply("HSVToRGB", [images], {}, name)
 
 
+def HashTable(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that is filled once.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    container : string, optional
+    shared_name : string, optional
+    use_node_name_sharing : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of string
+    """
+    return _apply(
+        "HashTable",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+        },
+        name,
+    )
+
+
+def hash_table(
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that is filled once.
+
+    See `HashTable`.
+    """
+    return _apply(
+        "HashTable",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+        },
+        name,
+    )
+
+
+def HashTableV2(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that is filled once.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    container : string, optional
+    shared_name : string, optional
+    use_node_name_sharing : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of resource
+    """
+    return _apply(
+        "HashTableV2",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+        },
+        name,
+    )
+
+
+def hash_table_v2(
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that is filled once.
+
+    See `HashTableV2`.
+    """
+    return _apply(
+        "HashTableV2",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+        },
+        name,
+    )
+
+
 def HistogramFixedWidth(
     *,
     values: TensorLike,
@@ -6208,6 +6597,188 @@ def in_top_kv2(
     return _apply("InTopKV2", [predictions, targets, k], {}, name)
 
 
+def InitializeTable(
+    *, table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Fill a table with `keys` and `values`.
+
+    Parameters
+    ----------
+    table_handle : tensor of string
+    keys : tensor of type Tkey
+    values : tensor of type Tval
+    name : str, optional
+    """
+    return _apply("InitializeTable", [table_handle, keys, values], {}, name)
+
+
+def initialize_table(
+    table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Fill a table with `keys` and `values`.
+
+    See `InitializeTable`.
+    """
+    return _apply("InitializeTable", [table_handle, keys, values], {}, name)
+
+
+def InitializeTableFromTextFile(
+    *,
+    table_handle: TensorLike,
+    filename: TensorLike,
+    key_index: int,
+    value_index: int,
+    vocab_size: int | None = -1,
+    delimiter: str | bytes | None = "\t",
+    offset: int | None = 0,
+    name: str | None = None,
+) -> Operation | None:
+    """Fill a table from a file's lines. An index is a column, -1 the line's number or -2 all.
+
+    Parameters
+    ----------
+    table_handle : tensor of string
+    filename : tensor of string
+    key_index : int
+    value_index : int
+    vocab_size : int, optional
+    delimiter : string, optional
+    offset : int, optional
+    name : str, optional
+    """
+    return _apply(
+        "InitializeTableFromTextFile",
+        [table_handle, filename],
+        {
+            "key_index": key_index,
+            "value_index": value_index,
+            "vocab_size": vocab_size,
+            "delimiter": delimiter,
+            "offset": offset,
+        },
+        name,
+    )
+
+
+def initialize_table_from_text_file(
+    table_handle: TensorLike,
+    filename: TensorLike,
+    key_index: int,
+    value_index: int,
+    vocab_size: int | None = -1,
+    delimiter: str | bytes | None = "\t",
+    offset: int | None = 0,
+    name: str | None = None,
+) -> Operation | None:
+    """Fill a table from a file's lines. An index is a column, -1 the line's number or -2 all.
+
+    See `InitializeTableFromTextFile`.
+    """
+    return _apply(
+        "InitializeTableFromTextFile",
+        [table_handle, filename],
+        {
+            "key_index": key_index,
+            "value_index": value_index,
+            "vocab_size": vocab_size,
+            "delimiter": delimiter,
+            "offset": offset,
+        },
+        name,
+    )
+
+
+def InitializeTableFromTextFileV2(
+    *,
+    table_handle: TensorLike,
+    filename: TensorLike,
+    key_index: int,
+    value_index: int,
+    vocab_size: int | None = -1,
+    delimiter: str | bytes | None = "\t",
+    offset: int | None = 0,
+    name: str | None = None,
+) -> Operation | None:
+    """Fill a table from a file's lines. An index is a column, -1 the line's number or -2 all.
+
+    Parameters
+    ----------
+    table_handle : tensor of resource
+    filename : tensor of string
+    key_index : int
+    value_index : int
+    vocab_size : int, optional
+    delimiter : string, optional
+    offset : int, optional
+    name : str, optional
+    """
+    return _apply(
+        "InitializeTableFromTextFileV2",
+        [table_handle, filename],
+        {
+            "key_index": key_index,
+            "value_index": value_index,
+            "vocab_size": vocab_size,
+            "delimiter": delimiter,
+            "offset": offset,
+        },
+        name,
+    )
+
+
+def initialize_table_from_text_file_v2(
+    table_handle: TensorLike,
+    filename: TensorLike,
+    key_index: int,
+    value_index: int,
+    vocab_size: int | None = -1,
+    delimiter: str | bytes | None = "\t",
+    offset: int | None = 0,
+    name: str | None = None,
+) -> Operation | None:
+    """Fill a table from a file's lines. An index is a column, -1 the line's number or -2 all.
+
+    See `InitializeTableFromTextFileV2`.
+    """
+    return _apply(
+        "InitializeTableFromTextFileV2",
+        [table_handle, filename],
+        {
+            "key_index": key_index,
+            "value_index": value_index,
+            "vocab_size": vocab_size,
+            "delimiter": delimiter,
+            "offset": offset,
+        },
+        name,
+    )
+
+
+def InitializeTableV2(
+    *, table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Fill a table with `keys` and `values`.
+
+    Parameters
+    ----------
+    table_handle : tensor of resource
+    keys : tensor of type Tkey
+    values : tensor of type Tval
+    name : str, optional
+    """
+    return _apply("InitializeTableV2", [table_handle, keys, values], {}, name)
+
+
+def initialize_table_v2(
+    table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Fill a table with `keys` and `values`.
+
+    See `InitializeTableV2`.
+    """
+    return _apply("InitializeTableV2", [table_handle, keys, values], {}, name)
+
+
 def InplaceAdd(*, x: TensorLike, i: TensorLike, v: TensorLike, name: str | None = None) -> Tensor:
     """Return a copy of `x` with its rows `i`, which wrap around, increased by `v`.
 
@@ -6761,6 +7332,320 @@ def logical_or(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `LogicalOr`.
     """
     return _apply("LogicalOr", [x, y], {}, name)
+
+
+class LookupTableExportOutput(_t.NamedTuple):
+    keys: Tensor
+    values: Tensor
+
+
+def LookupTableExport(
+    *, table_handle: TensorLike, Tkeys: DTypeLike, Tvalues: DTypeLike, name: str | None = None
+) -> LookupTableExportOutput:
+    """Return all the keys of a table, and their values.
+
+    Parameters
+    ----------
+    table_handle : tensor of string
+    Tkeys : type
+    Tvalues : type
+    name : str, optional
+
+    Returns
+    -------
+    keys : tensor of type Tkeys
+    values : tensor of type Tvalues
+    """
+    return LookupTableExportOutput(
+        *_apply("LookupTableExport", [table_handle], {"Tkeys": Tkeys, "Tvalues": Tvalues}, name)
+    )
+
+
+def lookup_table_export(
+    table_handle: TensorLike, Tkeys: DTypeLike, Tvalues: DTypeLike, name: str | None = None
+) -> LookupTableExportOutput:
+    """Return all the keys of a table, and their values.
+
+    See `LookupTableExport`.
+    """
+    return LookupTableExportOutput(
+        *_apply("LookupTableExport", [table_handle], {"Tkeys": Tkeys, "Tvalues": Tvalues}, name)
+    )
+
+
+class LookupTableExportV2Output(_t.NamedTuple):
+    keys: Tensor
+    values: Tensor
+
+
+def LookupTableExportV2(
+    *, table_handle: TensorLike, Tkeys: DTypeLike, Tvalues: DTypeLike, name: str | None = None
+) -> LookupTableExportV2Output:
+    """Return all the keys of a table, and their values.
+
+    Parameters
+    ----------
+    table_handle : tensor of resource
+    Tkeys : type
+    Tvalues : type
+    name : str, optional
+
+    Returns
+    -------
+    keys : tensor of type Tkeys
+    values : tensor of type Tvalues
+    """
+    return LookupTableExportV2Output(
+        *_apply("LookupTableExportV2", [table_handle], {"Tkeys": Tkeys, "Tvalues": Tvalues}, name)
+    )
+
+
+def lookup_table_export_v2(
+    table_handle: TensorLike, Tkeys: DTypeLike, Tvalues: DTypeLike, name: str | None = None
+) -> LookupTableExportV2Output:
+    """Return all the keys of a table, and their values.
+
+    See `LookupTableExportV2`.
+    """
+    return LookupTableExportV2Output(
+        *_apply("LookupTableExportV2", [table_handle], {"Tkeys": Tkeys, "Tvalues": Tvalues}, name)
+    )
+
+
+def LookupTableFind(
+    *,
+    table_handle: TensorLike,
+    keys: TensorLike,
+    default_value: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return the value of each key, or `default_value` where the table lacks it.
+
+    Parameters
+    ----------
+    table_handle : tensor of string
+    keys : tensor of type Tin
+    default_value : tensor of type Tout
+    name : str, optional
+
+    Returns
+    -------
+    values : tensor of type Tout
+    """
+    return _apply("LookupTableFind", [table_handle, keys, default_value], {}, name)
+
+
+def lookup_table_find(
+    table_handle: TensorLike, keys: TensorLike, default_value: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the value of each key, or `default_value` where the table lacks it.
+
+    See `LookupTableFind`.
+    """
+    return _apply("LookupTableFind", [table_handle, keys, default_value], {}, name)
+
+
+def LookupTableFindV2(
+    *,
+    table_handle: TensorLike,
+    keys: TensorLike,
+    default_value: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return the value of each key, or `default_value` where the table lacks it.
+
+    Parameters
+    ----------
+    table_handle : tensor of resource
+    keys : tensor of type Tin
+    default_value : tensor of type Tout
+    name : str, optional
+
+    Returns
+    -------
+    values : tensor of type Tout
+    """
+    return _apply("LookupTableFindV2", [table_handle, keys, default_value], {}, name)
+
+
+def lookup_table_find_v2(
+    table_handle: TensorLike, keys: TensorLike, default_value: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the value of each key, or `default_value` where the table lacks it.
+
+    See `LookupTableFindV2`.
+    """
+    return _apply("LookupTableFindV2", [table_handle, keys, default_value], {}, name)
+
+
+def LookupTableImport(
+    *, table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Make `keys` and `values` all that the table holds.
+
+    Parameters
+    ----------
+    table_handle : tensor of string
+    keys : tensor of type Tin
+    values : tensor of type Tout
+    name : str, optional
+    """
+    return _apply("LookupTableImport", [table_handle, keys, values], {}, name)
+
+
+def lookup_table_import(
+    table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Make `keys` and `values` all that the table holds.
+
+    See `LookupTableImport`.
+    """
+    return _apply("LookupTableImport", [table_handle, keys, values], {}, name)
+
+
+def LookupTableImportV2(
+    *, table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Make `keys` and `values` all that the table holds.
+
+    Parameters
+    ----------
+    table_handle : tensor of resource
+    keys : tensor of type Tin
+    values : tensor of type Tout
+    name : str, optional
+    """
+    return _apply("LookupTableImportV2", [table_handle, keys, values], {}, name)
+
+
+def lookup_table_import_v2(
+    table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Make `keys` and `values` all that the table holds.
+
+    See `LookupTableImportV2`.
+    """
+    return _apply("LookupTableImportV2", [table_handle, keys, values], {}, name)
+
+
+def LookupTableInsert(
+    *, table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Set the value of each key.
+
+    Parameters
+    ----------
+    table_handle : tensor of string
+    keys : tensor of type Tin
+    values : tensor of type Tout
+    name : str, optional
+    """
+    return _apply("LookupTableInsert", [table_handle, keys, values], {}, name)
+
+
+def lookup_table_insert(
+    table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Set the value of each key.
+
+    See `LookupTableInsert`.
+    """
+    return _apply("LookupTableInsert", [table_handle, keys, values], {}, name)
+
+
+def LookupTableInsertV2(
+    *, table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Set the value of each key.
+
+    Parameters
+    ----------
+    table_handle : tensor of resource
+    keys : tensor of type Tin
+    values : tensor of type Tout
+    name : str, optional
+    """
+    return _apply("LookupTableInsertV2", [table_handle, keys, values], {}, name)
+
+
+def lookup_table_insert_v2(
+    table_handle: TensorLike, keys: TensorLike, values: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Set the value of each key.
+
+    See `LookupTableInsertV2`.
+    """
+    return _apply("LookupTableInsertV2", [table_handle, keys, values], {}, name)
+
+
+def LookupTableRemoveV2(
+    *, table_handle: TensorLike, keys: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Remove those of `keys` that the table has.
+
+    Parameters
+    ----------
+    table_handle : tensor of resource
+    keys : tensor of type Tin
+    name : str, optional
+    """
+    return _apply("LookupTableRemoveV2", [table_handle, keys], {}, name)
+
+
+def lookup_table_remove_v2(
+    table_handle: TensorLike, keys: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Remove those of `keys` that the table has.
+
+    See `LookupTableRemoveV2`.
+    """
+    return _apply("LookupTableRemoveV2", [table_handle, keys], {}, name)
+
+
+def LookupTableSize(*, table_handle: TensorLike, name: str | None = None) -> Tensor:
+    """Return how many keys a table has.
+
+    Parameters
+    ----------
+    table_handle : tensor of string
+    name : str, optional
+
+    Returns
+    -------
+    size : tensor of int64
+    """
+    return _apply("LookupTableSize", [table_handle], {}, name)
+
+
+def lookup_table_size(table_handle: TensorLike, name: str | None = None) -> Tensor:
+    """Return how many keys a table has.
+
+    See `LookupTableSize`.
+    """
+    return _apply("LookupTableSize", [table_handle], {}, name)
+
+
+def LookupTableSizeV2(*, table_handle: TensorLike, name: str | None = None) -> Tensor:
+    """Return how many keys a table has.
+
+    Parameters
+    ----------
+    table_handle : tensor of resource
+    name : str, optional
+
+    Returns
+    -------
+    size : tensor of int64
+    """
+    return _apply("LookupTableSizeV2", [table_handle], {}, name)
+
+
+def lookup_table_size_v2(table_handle: TensorLike, name: str | None = None) -> Tensor:
+    """Return how many keys a table has.
+
+    See `LookupTableSizeV2`.
+    """
+    return _apply("LookupTableSizeV2", [table_handle], {}, name)
 
 
 def LowerBound(
@@ -7679,6 +8564,429 @@ def multinomial(
     )
 
 
+def MutableDenseHashTable(
+    *,
+    empty_key: TensorLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = (),
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.800000011920929,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that can change, with reserved keys.
+
+    Parameters
+    ----------
+    empty_key : tensor of type key_dtype
+    value_dtype : type
+    container : string, optional
+    shared_name : string, optional
+    use_node_name_sharing : bool, optional
+    value_shape : shape, optional
+    initial_num_buckets : int, optional
+    max_load_factor : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of string
+    """
+    return _apply(
+        "MutableDenseHashTable",
+        [empty_key],
+        {
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+            "value_shape": value_shape,
+            "initial_num_buckets": initial_num_buckets,
+            "max_load_factor": max_load_factor,
+        },
+        name,
+    )
+
+
+def mutable_dense_hash_table(
+    empty_key: TensorLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = (),
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.800000011920929,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that can change, with reserved keys.
+
+    See `MutableDenseHashTable`.
+    """
+    return _apply(
+        "MutableDenseHashTable",
+        [empty_key],
+        {
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+            "value_shape": value_shape,
+            "initial_num_buckets": initial_num_buckets,
+            "max_load_factor": max_load_factor,
+        },
+        name,
+    )
+
+
+def MutableDenseHashTableV2(
+    *,
+    empty_key: TensorLike,
+    deleted_key: TensorLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = (),
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.800000011920929,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that can change, with reserved keys.
+
+    Parameters
+    ----------
+    empty_key : tensor of type key_dtype
+    deleted_key : tensor of type key_dtype
+    value_dtype : type
+    container : string, optional
+    shared_name : string, optional
+    use_node_name_sharing : bool, optional
+    value_shape : shape, optional
+    initial_num_buckets : int, optional
+    max_load_factor : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of resource
+    """
+    return _apply(
+        "MutableDenseHashTableV2",
+        [empty_key, deleted_key],
+        {
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+            "value_shape": value_shape,
+            "initial_num_buckets": initial_num_buckets,
+            "max_load_factor": max_load_factor,
+        },
+        name,
+    )
+
+
+def mutable_dense_hash_table_v2(
+    empty_key: TensorLike,
+    deleted_key: TensorLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = (),
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.800000011920929,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table that can change, with reserved keys.
+
+    See `MutableDenseHashTableV2`.
+    """
+    return _apply(
+        "MutableDenseHashTableV2",
+        [empty_key, deleted_key],
+        {
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+            "value_shape": value_shape,
+            "initial_num_buckets": initial_num_buckets,
+            "max_load_factor": max_load_factor,
+        },
+        name,
+    )
+
+
+def MutableHashTable(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of scalars that can change.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    container : string, optional
+    shared_name : string, optional
+    use_node_name_sharing : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of string
+    """
+    return _apply(
+        "MutableHashTable",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+        },
+        name,
+    )
+
+
+def mutable_hash_table(
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of scalars that can change.
+
+    See `MutableHashTable`.
+    """
+    return _apply(
+        "MutableHashTable",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+        },
+        name,
+    )
+
+
+def MutableHashTableOfTensors(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = (),
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of vectors that can change.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    container : string, optional
+    shared_name : string, optional
+    use_node_name_sharing : bool, optional
+    value_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of string
+    """
+    return _apply(
+        "MutableHashTableOfTensors",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+            "value_shape": value_shape,
+        },
+        name,
+    )
+
+
+def mutable_hash_table_of_tensors(
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = (),
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of vectors that can change.
+
+    See `MutableHashTableOfTensors`.
+    """
+    return _apply(
+        "MutableHashTableOfTensors",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+            "value_shape": value_shape,
+        },
+        name,
+    )
+
+
+def MutableHashTableOfTensorsV2(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = (),
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of vectors that can change.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    container : string, optional
+    shared_name : string, optional
+    use_node_name_sharing : bool, optional
+    value_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of resource
+    """
+    return _apply(
+        "MutableHashTableOfTensorsV2",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+            "value_shape": value_shape,
+        },
+        name,
+    )
+
+
+def mutable_hash_table_of_tensors_v2(
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = (),
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of vectors that can change.
+
+    See `MutableHashTableOfTensorsV2`.
+    """
+    return _apply(
+        "MutableHashTableOfTensorsV2",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+            "value_shape": value_shape,
+        },
+        name,
+    )
+
+
+def MutableHashTableV2(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of scalars that can change.
+
+    Parameters
+    ----------
+    key_dtype : type
+    value_dtype : type
+    container : string, optional
+    shared_name : string, optional
+    use_node_name_sharing : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    table_handle : tensor of resource
+    """
+    return _apply(
+        "MutableHashTableV2",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+        },
+        name,
+    )
+
+
+def mutable_hash_table_v2(
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the handle of a table of scalars that can change.
+
+    See `MutableHashTableV2`.
+    """
+    return _apply(
+        "MutableHashTableV2",
+        [],
+        {
+            "key_dtype": key_dtype,
+            "value_dtype": value_dtype,
+            "container": container,
+            "shared_name": shared_name,
+            "use_node_name_sharing": use_node_name_sharing,
+        },
+        name,
+    )
+
+
 def Ndtri(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Return the standard normal distribution's quantile `x`.
 
@@ -8367,6 +9675,717 @@ def parallel_dynamic_stitch(
     See `ParallelDynamicStitch`.
     """
     return _apply("ParallelDynamicStitch", [indices, data], {}, name)
+
+
+class ParseExampleOutput(_t.NamedTuple):
+    sparse_indices: list[Tensor]
+    sparse_values: list[Tensor]
+    sparse_shapes: list[Tensor]
+    dense_values: list[Tensor]
+
+
+def ParseExample(
+    *,
+    serialized: TensorLike,
+    names: TensorLike,
+    sparse_keys: _t.Sequence[TensorLike],
+    dense_keys: _t.Sequence[TensorLike],
+    dense_defaults: _t.Sequence[TensorLike],
+    sparse_types: _t.Sequence[DTypeLike],
+    dense_shapes: _t.Sequence[ShapeLike],
+    name: str | None = None,
+) -> ParseExampleOutput:
+    """Return features of a batch of Examples, as sparse and dense tensors.
+
+    Parameters
+    ----------
+    serialized : tensor of string
+    names : tensor of string
+    sparse_keys : list of tensors of string
+    dense_keys : list of tensors of string
+    dense_defaults : list of tensors
+    sparse_types : one of float32, int64, string
+    dense_shapes : list(shape)
+    name : str, optional
+
+    Returns
+    -------
+    sparse_indices : list of tensors of int64
+    sparse_values : list of tensors
+    sparse_shapes : list of tensors of int64
+    dense_values : list of tensors
+    """
+    return ParseExampleOutput(
+        *_apply(
+            "ParseExample",
+            [serialized, names, sparse_keys, dense_keys, dense_defaults],
+            {"sparse_types": sparse_types, "dense_shapes": dense_shapes},
+            name,
+        )
+    )
+
+
+def parse_example(
+    serialized: TensorLike,
+    names: TensorLike,
+    sparse_keys: _t.Sequence[TensorLike],
+    dense_keys: _t.Sequence[TensorLike],
+    dense_defaults: _t.Sequence[TensorLike],
+    sparse_types: _t.Sequence[DTypeLike],
+    dense_shapes: _t.Sequence[ShapeLike],
+    name: str | None = None,
+) -> ParseExampleOutput:
+    """Return features of a batch of Examples, as sparse and dense tensors.
+
+    See `ParseExample`.
+    """
+    return ParseExampleOutput(
+        *_apply(
+            "ParseExample",
+            [serialized, names, sparse_keys, dense_keys, dense_defaults],
+            {"sparse_types": sparse_types, "dense_shapes": dense_shapes},
+            name,
+        )
+    )
+
+
+class ParseExampleV2Output(_t.NamedTuple):
+    sparse_indices: list[Tensor]
+    sparse_values: list[Tensor]
+    sparse_shapes: list[Tensor]
+    dense_values: list[Tensor]
+    ragged_values: list[Tensor]
+    ragged_row_splits: list[Tensor]
+
+
+def ParseExampleV2(
+    *,
+    serialized: TensorLike,
+    names: TensorLike,
+    sparse_keys: TensorLike,
+    dense_keys: TensorLike,
+    ragged_keys: TensorLike,
+    dense_defaults: _t.Sequence[TensorLike],
+    num_sparse: int,
+    sparse_types: _t.Sequence[DTypeLike],
+    ragged_value_types: _t.Sequence[DTypeLike],
+    ragged_split_types: _t.Sequence[DTypeLike],
+    dense_shapes: _t.Sequence[ShapeLike],
+    name: str | None = None,
+) -> ParseExampleV2Output:
+    """Return features of one Example or of a batch, as sparse, dense and ragged tensors.
+
+    Parameters
+    ----------
+    serialized : tensor of string
+    names : tensor of string
+    sparse_keys : tensor of string
+    dense_keys : tensor of string
+    ragged_keys : tensor of string
+    dense_defaults : list of tensors
+    num_sparse : int
+    sparse_types : one of float32, int64, string
+    ragged_value_types : one of float32, int64, string
+    ragged_split_types : one of int32, int64
+    dense_shapes : list(shape)
+    name : str, optional
+
+    Returns
+    -------
+    sparse_indices : list of tensors of int64
+    sparse_values : list of tensors
+    sparse_shapes : list of tensors of int64
+    dense_values : list of tensors
+    ragged_values : list of tensors
+    ragged_row_splits : list of tensors
+    """
+    return ParseExampleV2Output(
+        *_apply(
+            "ParseExampleV2",
+            [serialized, names, sparse_keys, dense_keys, ragged_keys, dense_defaults],
+            {
+                "num_sparse": num_sparse,
+                "sparse_types": sparse_types,
+                "ragged_value_types": ragged_value_types,
+                "ragged_split_types": ragged_split_types,
+                "dense_shapes": dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+def parse_example_v2(
+    serialized: TensorLike,
+    names: TensorLike,
+    sparse_keys: TensorLike,
+    dense_keys: TensorLike,
+    ragged_keys: TensorLike,
+    dense_defaults: _t.Sequence[TensorLike],
+    num_sparse: int,
+    sparse_types: _t.Sequence[DTypeLike],
+    ragged_value_types: _t.Sequence[DTypeLike],
+    ragged_split_types: _t.Sequence[DTypeLike],
+    dense_shapes: _t.Sequence[ShapeLike],
+    name: str | None = None,
+) -> ParseExampleV2Output:
+    """Return features of one Example or of a batch, as sparse, dense and ragged tensors.
+
+    See `ParseExampleV2`.
+    """
+    return ParseExampleV2Output(
+        *_apply(
+            "ParseExampleV2",
+            [serialized, names, sparse_keys, dense_keys, ragged_keys, dense_defaults],
+            {
+                "num_sparse": num_sparse,
+                "sparse_types": sparse_types,
+                "ragged_value_types": ragged_value_types,
+                "ragged_split_types": ragged_split_types,
+                "dense_shapes": dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+class ParseSequenceExampleOutput(_t.NamedTuple):
+    context_sparse_indices: list[Tensor]
+    context_sparse_values: list[Tensor]
+    context_sparse_shapes: list[Tensor]
+    context_dense_values: list[Tensor]
+    feature_list_sparse_indices: list[Tensor]
+    feature_list_sparse_values: list[Tensor]
+    feature_list_sparse_shapes: list[Tensor]
+    feature_list_dense_values: list[Tensor]
+    feature_list_dense_lengths: list[Tensor]
+
+
+def ParseSequenceExample(
+    *,
+    serialized: TensorLike,
+    debug_name: TensorLike,
+    context_dense_defaults: _t.Sequence[TensorLike],
+    feature_list_dense_missing_assumed_empty: _t.Sequence[str | bytes],
+    context_sparse_keys: _t.Sequence[str | bytes],
+    context_dense_keys: _t.Sequence[str | bytes],
+    feature_list_sparse_keys: _t.Sequence[str | bytes],
+    feature_list_dense_keys: _t.Sequence[str | bytes],
+    Ncontext_sparse: int | None = 0,
+    Ncontext_dense: int | None = 0,
+    Nfeature_list_sparse: int | None = 0,
+    Nfeature_list_dense: int | None = 0,
+    context_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_types: _t.Sequence[DTypeLike] | None = (),
+    context_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    feature_list_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> ParseSequenceExampleOutput:
+    """Return features of a batch of SequenceExamples, as sparse and dense tensors.
+
+    Parameters
+    ----------
+    serialized : tensor of string
+    debug_name : tensor of string
+    context_dense_defaults : list of tensors
+    feature_list_dense_missing_assumed_empty : list(string)
+    context_sparse_keys : list(string)
+    context_dense_keys : list(string)
+    feature_list_sparse_keys : list(string)
+    feature_list_dense_keys : list(string)
+    Ncontext_sparse : int, optional
+    Ncontext_dense : int, optional
+    Nfeature_list_sparse : int, optional
+    Nfeature_list_dense : int, optional
+    context_sparse_types : one of float32, int64, string, optional
+    feature_list_dense_types : one of float32, int64, string, optional
+    context_dense_shapes : list(shape), optional
+    feature_list_sparse_types : one of float32, int64, string, optional
+    feature_list_dense_shapes : list(shape), optional
+    name : str, optional
+
+    Returns
+    -------
+    context_sparse_indices : list of tensors of int64
+    context_sparse_values : list of tensors
+    context_sparse_shapes : list of tensors of int64
+    context_dense_values : list of tensors
+    feature_list_sparse_indices : list of tensors of int64
+    feature_list_sparse_values : list of tensors
+    feature_list_sparse_shapes : list of tensors of int64
+    feature_list_dense_values : list of tensors
+    feature_list_dense_lengths : list of tensors of int64
+    """
+    return ParseSequenceExampleOutput(
+        *_apply(
+            "ParseSequenceExample",
+            [serialized, debug_name, context_dense_defaults],
+            {
+                "feature_list_dense_missing_assumed_empty": feature_list_dense_missing_assumed_empty,
+                "context_sparse_keys": context_sparse_keys,
+                "context_dense_keys": context_dense_keys,
+                "feature_list_sparse_keys": feature_list_sparse_keys,
+                "feature_list_dense_keys": feature_list_dense_keys,
+                "Ncontext_sparse": Ncontext_sparse,
+                "Ncontext_dense": Ncontext_dense,
+                "Nfeature_list_sparse": Nfeature_list_sparse,
+                "Nfeature_list_dense": Nfeature_list_dense,
+                "context_sparse_types": context_sparse_types,
+                "feature_list_dense_types": feature_list_dense_types,
+                "context_dense_shapes": context_dense_shapes,
+                "feature_list_sparse_types": feature_list_sparse_types,
+                "feature_list_dense_shapes": feature_list_dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+def parse_sequence_example(
+    serialized: TensorLike,
+    debug_name: TensorLike,
+    context_dense_defaults: _t.Sequence[TensorLike],
+    feature_list_dense_missing_assumed_empty: _t.Sequence[str | bytes],
+    context_sparse_keys: _t.Sequence[str | bytes],
+    context_dense_keys: _t.Sequence[str | bytes],
+    feature_list_sparse_keys: _t.Sequence[str | bytes],
+    feature_list_dense_keys: _t.Sequence[str | bytes],
+    Ncontext_sparse: int | None = 0,
+    Ncontext_dense: int | None = 0,
+    Nfeature_list_sparse: int | None = 0,
+    Nfeature_list_dense: int | None = 0,
+    context_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_types: _t.Sequence[DTypeLike] | None = (),
+    context_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    feature_list_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> ParseSequenceExampleOutput:
+    """Return features of a batch of SequenceExamples, as sparse and dense tensors.
+
+    See `ParseSequenceExample`.
+    """
+    return ParseSequenceExampleOutput(
+        *_apply(
+            "ParseSequenceExample",
+            [serialized, debug_name, context_dense_defaults],
+            {
+                "feature_list_dense_missing_assumed_empty": feature_list_dense_missing_assumed_empty,
+                "context_sparse_keys": context_sparse_keys,
+                "context_dense_keys": context_dense_keys,
+                "feature_list_sparse_keys": feature_list_sparse_keys,
+                "feature_list_dense_keys": feature_list_dense_keys,
+                "Ncontext_sparse": Ncontext_sparse,
+                "Ncontext_dense": Ncontext_dense,
+                "Nfeature_list_sparse": Nfeature_list_sparse,
+                "Nfeature_list_dense": Nfeature_list_dense,
+                "context_sparse_types": context_sparse_types,
+                "feature_list_dense_types": feature_list_dense_types,
+                "context_dense_shapes": context_dense_shapes,
+                "feature_list_sparse_types": feature_list_sparse_types,
+                "feature_list_dense_shapes": feature_list_dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+class ParseSequenceExampleV2Output(_t.NamedTuple):
+    context_sparse_indices: list[Tensor]
+    context_sparse_values: list[Tensor]
+    context_sparse_shapes: list[Tensor]
+    context_dense_values: list[Tensor]
+    context_ragged_values: list[Tensor]
+    context_ragged_row_splits: list[Tensor]
+    feature_list_sparse_indices: list[Tensor]
+    feature_list_sparse_values: list[Tensor]
+    feature_list_sparse_shapes: list[Tensor]
+    feature_list_dense_values: list[Tensor]
+    feature_list_dense_lengths: list[Tensor]
+    feature_list_ragged_values: list[Tensor]
+    feature_list_ragged_outer_splits: list[Tensor]
+    feature_list_ragged_inner_splits: list[Tensor]
+
+
+def ParseSequenceExampleV2(
+    *,
+    serialized: TensorLike,
+    debug_name: TensorLike,
+    context_sparse_keys: TensorLike,
+    context_dense_keys: TensorLike,
+    context_ragged_keys: TensorLike,
+    feature_list_sparse_keys: TensorLike,
+    feature_list_dense_keys: TensorLike,
+    feature_list_ragged_keys: TensorLike,
+    feature_list_dense_missing_assumed_empty: TensorLike,
+    context_dense_defaults: _t.Sequence[TensorLike],
+    Ncontext_sparse: int | None = 0,
+    context_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    context_ragged_value_types: _t.Sequence[DTypeLike] | None = (),
+    context_ragged_split_types: _t.Sequence[DTypeLike] | None = (),
+    context_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    Nfeature_list_sparse: int | None = 0,
+    Nfeature_list_dense: int | None = 0,
+    feature_list_dense_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_ragged_value_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_ragged_split_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> ParseSequenceExampleV2Output:
+    """Return features of SequenceExamples, as sparse, dense and ragged tensors.
+
+    Parameters
+    ----------
+    serialized : tensor of string
+    debug_name : tensor of string
+    context_sparse_keys : tensor of string
+    context_dense_keys : tensor of string
+    context_ragged_keys : tensor of string
+    feature_list_sparse_keys : tensor of string
+    feature_list_dense_keys : tensor of string
+    feature_list_ragged_keys : tensor of string
+    feature_list_dense_missing_assumed_empty : tensor of bool
+    context_dense_defaults : list of tensors
+    Ncontext_sparse : int, optional
+    context_sparse_types : one of float32, int64, string, optional
+    context_ragged_value_types : one of float32, int64, string, optional
+    context_ragged_split_types : one of int32, int64, optional
+    context_dense_shapes : list(shape), optional
+    Nfeature_list_sparse : int, optional
+    Nfeature_list_dense : int, optional
+    feature_list_dense_types : one of float32, int64, string, optional
+    feature_list_sparse_types : one of float32, int64, string, optional
+    feature_list_ragged_value_types : one of float32, int64, string, optional
+    feature_list_ragged_split_types : one of int32, int64, optional
+    feature_list_dense_shapes : list(shape), optional
+    name : str, optional
+
+    Returns
+    -------
+    context_sparse_indices : list of tensors of int64
+    context_sparse_values : list of tensors
+    context_sparse_shapes : list of tensors of int64
+    context_dense_values : list of tensors
+    context_ragged_values : list of tensors
+    context_ragged_row_splits : list of tensors
+    feature_list_sparse_indices : list of tensors of int64
+    feature_list_sparse_values : list of tensors
+    feature_list_sparse_shapes : list of tensors of int64
+    feature_list_dense_values : list of tensors
+    feature_list_dense_lengths : list of tensors of int64
+    feature_list_ragged_values : list of tensors
+    feature_list_ragged_outer_splits : list of tensors
+    feature_list_ragged_inner_splits : list of tensors
+    """
+    return ParseSequenceExampleV2Output(
+        *_apply(
+            "ParseSequenceExampleV2",
+            [
+                serialized,
+                debug_name,
+                context_sparse_keys,
+                context_dense_keys,
+                context_ragged_keys,
+                feature_list_sparse_keys,
+                feature_list_dense_keys,
+                feature_list_ragged_keys,
+                feature_list_dense_missing_assumed_empty,
+                context_dense_defaults,
+            ],
+            {
+                "Ncontext_sparse": Ncontext_sparse,
+                "context_sparse_types": context_sparse_types,
+                "context_ragged_value_types": context_ragged_value_types,
+                "context_ragged_split_types": context_ragged_split_types,
+                "context_dense_shapes": context_dense_shapes,
+                "Nfeature_list_sparse": Nfeature_list_sparse,
+                "Nfeature_list_dense": Nfeature_list_dense,
+                "feature_list_dense_types": feature_list_dense_types,
+                "feature_list_sparse_types": feature_list_sparse_types,
+                "feature_list_ragged_value_types": feature_list_ragged_value_types,
+                "feature_list_ragged_split_types": feature_list_ragged_split_types,
+                "feature_list_dense_shapes": feature_list_dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+def parse_sequence_example_v2(
+    serialized: TensorLike,
+    debug_name: TensorLike,
+    context_sparse_keys: TensorLike,
+    context_dense_keys: TensorLike,
+    context_ragged_keys: TensorLike,
+    feature_list_sparse_keys: TensorLike,
+    feature_list_dense_keys: TensorLike,
+    feature_list_ragged_keys: TensorLike,
+    feature_list_dense_missing_assumed_empty: TensorLike,
+    context_dense_defaults: _t.Sequence[TensorLike],
+    Ncontext_sparse: int | None = 0,
+    context_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    context_ragged_value_types: _t.Sequence[DTypeLike] | None = (),
+    context_ragged_split_types: _t.Sequence[DTypeLike] | None = (),
+    context_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    Nfeature_list_sparse: int | None = 0,
+    Nfeature_list_dense: int | None = 0,
+    feature_list_dense_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_ragged_value_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_ragged_split_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> ParseSequenceExampleV2Output:
+    """Return features of SequenceExamples, as sparse, dense and ragged tensors.
+
+    See `ParseSequenceExampleV2`.
+    """
+    return ParseSequenceExampleV2Output(
+        *_apply(
+            "ParseSequenceExampleV2",
+            [
+                serialized,
+                debug_name,
+                context_sparse_keys,
+                context_dense_keys,
+                context_ragged_keys,
+                feature_list_sparse_keys,
+                feature_list_dense_keys,
+                feature_list_ragged_keys,
+                feature_list_dense_missing_assumed_empty,
+                context_dense_defaults,
+            ],
+            {
+                "Ncontext_sparse": Ncontext_sparse,
+                "context_sparse_types": context_sparse_types,
+                "context_ragged_value_types": context_ragged_value_types,
+                "context_ragged_split_types": context_ragged_split_types,
+                "context_dense_shapes": context_dense_shapes,
+                "Nfeature_list_sparse": Nfeature_list_sparse,
+                "Nfeature_list_dense": Nfeature_list_dense,
+                "feature_list_dense_types": feature_list_dense_types,
+                "feature_list_sparse_types": feature_list_sparse_types,
+                "feature_list_ragged_value_types": feature_list_ragged_value_types,
+                "feature_list_ragged_split_types": feature_list_ragged_split_types,
+                "feature_list_dense_shapes": feature_list_dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+class ParseSingleExampleOutput(_t.NamedTuple):
+    sparse_indices: list[Tensor]
+    sparse_values: list[Tensor]
+    sparse_shapes: list[Tensor]
+    dense_values: list[Tensor]
+
+
+def ParseSingleExample(
+    *,
+    serialized: TensorLike,
+    dense_defaults: _t.Sequence[TensorLike],
+    num_sparse: int,
+    sparse_keys: _t.Sequence[str | bytes],
+    dense_keys: _t.Sequence[str | bytes],
+    sparse_types: _t.Sequence[DTypeLike],
+    dense_shapes: _t.Sequence[ShapeLike],
+    name: str | None = None,
+) -> ParseSingleExampleOutput:
+    """Return features of one Example, as sparse and dense tensors.
+
+    Parameters
+    ----------
+    serialized : tensor of string
+    dense_defaults : list of tensors
+    num_sparse : int
+    sparse_keys : list(string)
+    dense_keys : list(string)
+    sparse_types : one of float32, int64, string
+    dense_shapes : list(shape)
+    name : str, optional
+
+    Returns
+    -------
+    sparse_indices : list of tensors of int64
+    sparse_values : list of tensors
+    sparse_shapes : list of tensors of int64
+    dense_values : list of tensors
+    """
+    return ParseSingleExampleOutput(
+        *_apply(
+            "ParseSingleExample",
+            [serialized, dense_defaults],
+            {
+                "num_sparse": num_sparse,
+                "sparse_keys": sparse_keys,
+                "dense_keys": dense_keys,
+                "sparse_types": sparse_types,
+                "dense_shapes": dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+def parse_single_example(
+    serialized: TensorLike,
+    dense_defaults: _t.Sequence[TensorLike],
+    num_sparse: int,
+    sparse_keys: _t.Sequence[str | bytes],
+    dense_keys: _t.Sequence[str | bytes],
+    sparse_types: _t.Sequence[DTypeLike],
+    dense_shapes: _t.Sequence[ShapeLike],
+    name: str | None = None,
+) -> ParseSingleExampleOutput:
+    """Return features of one Example, as sparse and dense tensors.
+
+    See `ParseSingleExample`.
+    """
+    return ParseSingleExampleOutput(
+        *_apply(
+            "ParseSingleExample",
+            [serialized, dense_defaults],
+            {
+                "num_sparse": num_sparse,
+                "sparse_keys": sparse_keys,
+                "dense_keys": dense_keys,
+                "sparse_types": sparse_types,
+                "dense_shapes": dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+class ParseSingleSequenceExampleOutput(_t.NamedTuple):
+    context_sparse_indices: list[Tensor]
+    context_sparse_values: list[Tensor]
+    context_sparse_shapes: list[Tensor]
+    context_dense_values: list[Tensor]
+    feature_list_sparse_indices: list[Tensor]
+    feature_list_sparse_values: list[Tensor]
+    feature_list_sparse_shapes: list[Tensor]
+    feature_list_dense_values: list[Tensor]
+
+
+def ParseSingleSequenceExample(
+    *,
+    serialized: TensorLike,
+    feature_list_dense_missing_assumed_empty: TensorLike,
+    context_sparse_keys: _t.Sequence[TensorLike],
+    context_dense_keys: _t.Sequence[TensorLike],
+    feature_list_sparse_keys: _t.Sequence[TensorLike],
+    feature_list_dense_keys: _t.Sequence[TensorLike],
+    context_dense_defaults: _t.Sequence[TensorLike],
+    debug_name: TensorLike,
+    context_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_types: _t.Sequence[DTypeLike] | None = (),
+    context_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    feature_list_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> ParseSingleSequenceExampleOutput:
+    """Return features of one SequenceExample, as sparse and dense tensors.
+
+    Parameters
+    ----------
+    serialized : tensor of string
+    feature_list_dense_missing_assumed_empty : tensor of string
+    context_sparse_keys : list of tensors of string
+    context_dense_keys : list of tensors of string
+    feature_list_sparse_keys : list of tensors of string
+    feature_list_dense_keys : list of tensors of string
+    context_dense_defaults : list of tensors
+    debug_name : tensor of string
+    context_sparse_types : one of float32, int64, string, optional
+    feature_list_dense_types : one of float32, int64, string, optional
+    context_dense_shapes : list(shape), optional
+    feature_list_sparse_types : one of float32, int64, string, optional
+    feature_list_dense_shapes : list(shape), optional
+    name : str, optional
+
+    Returns
+    -------
+    context_sparse_indices : list of tensors of int64
+    context_sparse_values : list of tensors
+    context_sparse_shapes : list of tensors of int64
+    context_dense_values : list of tensors
+    feature_list_sparse_indices : list of tensors of int64
+    feature_list_sparse_values : list of tensors
+    feature_list_sparse_shapes : list of tensors of int64
+    feature_list_dense_values : list of tensors
+    """
+    return ParseSingleSequenceExampleOutput(
+        *_apply(
+            "ParseSingleSequenceExample",
+            [
+                serialized,
+                feature_list_dense_missing_assumed_empty,
+                context_sparse_keys,
+                context_dense_keys,
+                feature_list_sparse_keys,
+                feature_list_dense_keys,
+                context_dense_defaults,
+                debug_name,
+            ],
+            {
+                "context_sparse_types": context_sparse_types,
+                "feature_list_dense_types": feature_list_dense_types,
+                "context_dense_shapes": context_dense_shapes,
+                "feature_list_sparse_types": feature_list_sparse_types,
+                "feature_list_dense_shapes": feature_list_dense_shapes,
+            },
+            name,
+        )
+    )
+
+
+def parse_single_sequence_example(
+    serialized: TensorLike,
+    feature_list_dense_missing_assumed_empty: TensorLike,
+    context_sparse_keys: _t.Sequence[TensorLike],
+    context_dense_keys: _t.Sequence[TensorLike],
+    feature_list_sparse_keys: _t.Sequence[TensorLike],
+    feature_list_dense_keys: _t.Sequence[TensorLike],
+    context_dense_defaults: _t.Sequence[TensorLike],
+    debug_name: TensorLike,
+    context_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_types: _t.Sequence[DTypeLike] | None = (),
+    context_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    feature_list_sparse_types: _t.Sequence[DTypeLike] | None = (),
+    feature_list_dense_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> ParseSingleSequenceExampleOutput:
+    """Return features of one SequenceExample, as sparse and dense tensors.
+
+    See `ParseSingleSequenceExample`.
+    """
+    return ParseSingleSequenceExampleOutput(
+        *_apply(
+            "ParseSingleSequenceExample",
+            [
+                serialized,
+                feature_list_dense_missing_assumed_empty,
+                context_sparse_keys,
+                context_dense_keys,
+                feature_list_sparse_keys,
+                feature_list_dense_keys,
+                context_dense_defaults,
+                debug_name,
+            ],
+            {
+                "context_sparse_types": context_sparse_types,
+                "feature_list_dense_types": feature_list_dense_types,
+                "context_dense_shapes": context_dense_shapes,
+                "feature_list_sparse_types": feature_list_sparse_types,
+                "feature_list_dense_shapes": feature_list_dense_shapes,
+            },
+            name,
+        )
+    )
 
 
 def Placeholder(
@@ -9299,6 +11318,55 @@ def reciprocal_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> T
     See `ReciprocalGrad`.
     """
     return _apply("ReciprocalGrad", [y, dy], {}, name)
+
+
+def ReduceJoin(
+    *,
+    inputs: TensorLike,
+    reduction_indices: TensorLike,
+    keep_dims: bool | None = False,
+    separator: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Join strings along each of `reduction_indices` in turn.
+
+    Parameters
+    ----------
+    inputs : tensor of string
+    reduction_indices : tensor of int32
+    keep_dims : bool, optional
+    separator : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply(
+        "ReduceJoin",
+        [inputs, reduction_indices],
+        {"keep_dims": keep_dims, "separator": separator},
+        name,
+    )
+
+
+def reduce_join(
+    inputs: TensorLike,
+    reduction_indices: TensorLike,
+    keep_dims: bool | None = False,
+    separator: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Join strings along each of `reduction_indices` in turn.
+
+    See `ReduceJoin`.
+    """
+    return _apply(
+        "ReduceJoin",
+        [inputs, reduction_indices],
+        {"keep_dims": keep_dims, "separator": separator},
+        name,
+    )
 
 
 def Resampler(*, data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
@@ -11191,6 +13259,58 @@ def softmax(logits: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Softmax", [logits], {}, name)
 
 
+def SparseToDense(
+    *,
+    sparse_indices: TensorLike,
+    output_shape: TensorLike,
+    sparse_values: TensorLike,
+    default_value: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Return `default_value` in `output_shape`, with `sparse_values` at `sparse_indices`.
+
+    Parameters
+    ----------
+    sparse_indices : tensor of type Tindices: int32, int64
+    output_shape : tensor of type Tindices
+    sparse_values : tensor of type T
+    default_value : tensor of type T
+    validate_indices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    dense : tensor of type T
+    """
+    return _apply(
+        "SparseToDense",
+        [sparse_indices, output_shape, sparse_values, default_value],
+        {"validate_indices": validate_indices},
+        name,
+    )
+
+
+def sparse_to_dense(
+    sparse_indices: TensorLike,
+    output_shape: TensorLike,
+    sparse_values: TensorLike,
+    default_value: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Return `default_value` in `output_shape`, with `sparse_values` at `sparse_indices`.
+
+    See `SparseToDense`.
+    """
+    return _apply(
+        "SparseToDense",
+        [sparse_indices, output_shape, sparse_values, default_value],
+        {"validate_indices": validate_indices},
+        name,
+    )
+
+
 def Split(
     *, axis: TensorLike, value: TensorLike, num_split: int, name: str | None = None
 ) -> list[Tensor]:
@@ -12337,6 +14457,201 @@ def strided_slice_grad(
     )
 
 
+def StringJoin(
+    *, inputs: _t.Sequence[TensorLike], separator: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Join the strings at each position of `inputs`. A scalar goes to every position.
+
+    Parameters
+    ----------
+    inputs : list of tensors of string
+    separator : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply("StringJoin", [inputs], {"separator": separator}, name)
+
+
+def string_join(
+    inputs: _t.Sequence[TensorLike], separator: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Join the strings at each position of `inputs`. A scalar goes to every position.
+
+    See `StringJoin`.
+    """
+    return _apply("StringJoin", [inputs], {"separator": separator}, name)
+
+
+def StringLength(
+    *, input: TensorLike, unit: str | bytes | None = "BYTE", name: str | None = None
+) -> Tensor:
+    """Return the length of each string, in bytes or in UTF-8 characters.
+
+    Parameters
+    ----------
+    input : tensor of string
+    unit : one of 'BYTE', 'UTF8_CHAR', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of int32
+    """
+    return _apply("StringLength", [input], {"unit": unit}, name)
+
+
+def string_length(
+    input: TensorLike, unit: str | bytes | None = "BYTE", name: str | None = None
+) -> Tensor:
+    """Return the length of each string, in bytes or in UTF-8 characters.
+
+    See `StringLength`.
+    """
+    return _apply("StringLength", [input], {"unit": unit}, name)
+
+
+class StringSplitOutput(_t.NamedTuple):
+    indices: Tensor
+    values: Tensor
+    shape: Tensor
+
+
+def StringSplit(
+    *,
+    input: TensorLike,
+    delimiter: TensorLike,
+    skip_empty: bool | None = True,
+    name: str | None = None,
+) -> StringSplitOutput:
+    """Split each string at any byte of `delimiter`, or into bytes if it is empty.
+
+    Parameters
+    ----------
+    input : tensor of string
+    delimiter : tensor of string
+    skip_empty : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    indices : tensor of int64
+    values : tensor of string
+    shape : tensor of int64
+    """
+    return StringSplitOutput(
+        *_apply("StringSplit", [input, delimiter], {"skip_empty": skip_empty}, name)
+    )
+
+
+def string_split(
+    input: TensorLike,
+    delimiter: TensorLike,
+    skip_empty: bool | None = True,
+    name: str | None = None,
+) -> StringSplitOutput:
+    """Split each string at any byte of `delimiter`, or into bytes if it is empty.
+
+    See `StringSplit`.
+    """
+    return StringSplitOutput(
+        *_apply("StringSplit", [input, delimiter], {"skip_empty": skip_empty}, name)
+    )
+
+
+class StringSplitV2Output(_t.NamedTuple):
+    indices: Tensor
+    values: Tensor
+    shape: Tensor
+
+
+def StringSplitV2(
+    *, input: TensorLike, sep: TensorLike, maxsplit: int | None = -1, name: str | None = None
+) -> StringSplitV2Output:
+    """Split each string at `sep`, or at runs of white space if it is empty.
+
+    Parameters
+    ----------
+    input : tensor of string
+    sep : tensor of string
+    maxsplit : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    indices : tensor of int64
+    values : tensor of string
+    shape : tensor of int64
+    """
+    return StringSplitV2Output(*_apply("StringSplitV2", [input, sep], {"maxsplit": maxsplit}, name))
+
+
+def string_split_v2(
+    input: TensorLike, sep: TensorLike, maxsplit: int | None = -1, name: str | None = None
+) -> StringSplitV2Output:
+    """Split each string at `sep`, or at runs of white space if it is empty.
+
+    See `StringSplitV2`.
+    """
+    return StringSplitV2Output(*_apply("StringSplitV2", [input, sep], {"maxsplit": maxsplit}, name))
+
+
+def StringStrip(*, input: TensorLike, name: str | None = None) -> Tensor:
+    """Remove ASCII white space from both ends of each string.
+
+    Parameters
+    ----------
+    input : tensor of string
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply("StringStrip", [input], {}, name)
+
+
+def string_strip(input: TensorLike, name: str | None = None) -> Tensor:
+    """Remove ASCII white space from both ends of each string.
+
+    See `StringStrip`.
+    """
+    return _apply("StringStrip", [input], {}, name)
+
+
+def StringToNumber(
+    *,
+    string_tensor: TensorLike,
+    out_type: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Read each string as a number.
+
+    Parameters
+    ----------
+    string_tensor : tensor of string
+    out_type : one of float32, float64, int32, int64, uint32, uint64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    """
+    return _apply("StringToNumber", [string_tensor], {"out_type": out_type}, name)
+
+
+def string_to_number(
+    string_tensor: TensorLike, out_type: DTypeLike | None = _dtypes.float32, name: str | None = None
+) -> Tensor:
+    """Read each string as a number.
+
+    See `StringToNumber`.
+    """
+    return _apply("StringToNumber", [string_tensor], {"out_type": out_type}, name)
+
+
 def Sub(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x - y`.
 
@@ -12360,6 +14675,45 @@ def sub(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `Sub`.
     """
     return _apply("Sub", [x, y], {}, name)
+
+
+def Substr(
+    *,
+    input: TensorLike,
+    pos: TensorLike,
+    len: TensorLike,
+    unit: str | bytes | None = "BYTE",
+    name: str | None = None,
+) -> Tensor:
+    """Take up to `len` units of each string from `pos`, which counts from the end if negative.
+
+    Parameters
+    ----------
+    input : tensor of string
+    pos : tensor of type T: int32, int64
+    len : tensor of type T
+    unit : one of 'BYTE', 'UTF8_CHAR', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply("Substr", [input, pos, len], {"unit": unit}, name)
+
+
+def substr(
+    input: TensorLike,
+    pos: TensorLike,
+    len: TensorLike,
+    unit: str | bytes | None = "BYTE",
+    name: str | None = None,
+) -> Tensor:
+    """Take up to `len` units of each string from `pos`, which counts from the end if negative.
+
+    See `Substr`.
+    """
+    return _apply("Substr", [input, pos, len], {"unit": unit}, name)
 
 
 def Sum(
@@ -13293,6 +15647,49 @@ def unravel_index(indices: TensorLike, dims: TensorLike, name: str | None = None
     See `UnravelIndex`.
     """
     return _apply("UnravelIndex", [indices, dims], {}, name)
+
+
+def UnsortedSegmentJoin(
+    *,
+    inputs: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    separator: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Join the slices of `inputs` that have the same id, in their order.
+
+    Parameters
+    ----------
+    inputs : tensor of string
+    segment_ids : tensor of type Tindices: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    separator : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply(
+        "UnsortedSegmentJoin", [inputs, segment_ids, num_segments], {"separator": separator}, name
+    )
+
+
+def unsorted_segment_join(
+    inputs: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    separator: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Join the slices of `inputs` that have the same id, in their order.
+
+    See `UnsortedSegmentJoin`.
+    """
+    return _apply(
+        "UnsortedSegmentJoin", [inputs, segment_ids, num_segments], {"separator": separator}, name
+    )
 
 
 def UnsortedSegmentMax(

@@ -22,6 +22,7 @@ from pixgraph._src.ops import (
     plumbing,
     random,
     ranking,
+    records,
     reductions,
     restoring,
     samplers,
@@ -29,7 +30,10 @@ from pixgraph._src.ops import (
     segments,
     selection,
     solvers,
+    sparse,
     special,
+    strings,
+    tables,
     updates,
     windows,
 )

@@ -1,0 +1,3 @@
+"""Ops whose strings are serialized messages: Examples, tensors and summaries."""
+
+from pixgraph._src.ops.records import examples, sequences
