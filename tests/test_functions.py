@@ -42,6 +42,37 @@ CASES = {
     "slice": (lambda x: pg.slice(input_=x, begin=[0, 1, 0], size=[1, -1, 2]), X[:1, 1:, :2]),
     "round": (lambda x: pg.round(x * 9), np.round(X * 9)),
     "adjoint": (lambda x: pg.matmul([[1j]], [[2j]], adjoint_a=True), np.array([[2 + 0j]])),
+    "one_hot": (lambda x: pg.one_hot(pg.argmax(x), 2), np.eye(2, dtype=np.float32)[X.argmax(0)]),
+    "one_hot_values": (
+        lambda x: pg.one_hot([1, 5], pg.rank(x), 7, axis=0),
+        np.int32([[0, 0], [7, 0], [0, 0]]),
+    ),
+    "einsum": (
+        lambda x: pg.einsum("...c,bhc,bk", x, x, x[:, 0]),
+        np.einsum("...c,bhc,bk", X, X, X[:, 0]),
+    ),
+    "tensordot": (lambda x: pg.tensordot(x, x[0], 2), np.tensordot(X, X[0], 2)),
+    "tensordot_outer": (lambda x: pg.tensordot(x, x[0, 0], 0), np.tensordot(X, X[0, 0], 0)),
+    "tensordot_pairs": (
+        lambda x: pg.tensordot(x, x, [[-1, 0], [2, 0]]),
+        np.tensordot(X, X, [[2, 0], [2, 0]]),
+    ),
+    "sort": (lambda x: pg.sort(x, 1), np.sort(X, 1)),
+    "argsort": (
+        lambda x: pg.argsort(pg.cast(x > 0, pg.uint8), -3),
+        np.int32((X > 0).argsort(0, stable=True)),
+    ),
+    "argsort_falling": (lambda x: pg.argsort(x, direction="DESCENDING"), np.int32((-X).argsort())),
+    "roll": (lambda x: pg.roll(x, [1, -1], [1, 2]), np.roll(X, [1, -1], [1, 2])),
+    "clip_by_norm": (
+        lambda x: pg.clip_by_norm(x, 1.5, [2]),
+        X * np.minimum(1, 1.5 / np.linalg.norm(X, axis=2, keepdims=True)),
+    ),
+    "scatter_update": (lambda x: pg.tensor_scatter_nd_update(x, [[0]], x[1:]), X[[1, 1]]),
+    "glimpse": (
+        lambda x: pg.image.extract_glimpse(x[..., None], [1, 2], [[0, 0]] * 2),
+        X[:, 1:2, 1:3, None],
+    ),
     "v1_div": (lambda x: v1.div(-7, pg.rank(x)), np.int32(-3)),
     "v1_where": (lambda x: v1.where(ROWS, x, -x), np.stack([X[0], -X[1]])),
     "v1_reduce": (

@@ -27,6 +27,7 @@ from pixgraph._src.api.image.colour import (
 from pixgraph._src.api.image.framing import (
     central_crop,
     crop_to_bounding_box,
+    extract_glimpse,
     extract_patches,
     flip_left_right,
     flip_up_down,
@@ -77,6 +78,7 @@ __all__ = [
     "crop_and_resize",
     "crop_to_bounding_box",
     "draw_bounding_boxes",
+    "extract_glimpse",
     "extract_patches",
     "flip_left_right",
     "flip_up_down",

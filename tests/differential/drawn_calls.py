@@ -110,6 +110,14 @@ class Calls(NamedTuple):
     rounds: int = 10
 
 
+def glimpses(d):
+    """Windows within the image, since the noise beyond it has no seed."""
+    images, size = d.values((2, 16, 24, d.whole(1, 3)), np.float32), [d.whole(1, 4), d.whole(1, 4)]
+    normalized = d.flag()
+    offsets = d.rng.uniform(0.2, 0.25, (2, 2)).astype(np.float32) * (1 if normalized else 12)
+    return images, d.either(size), offsets, d.flag(), normalized
+
+
 def conversion(d, old=None, new=None, saturate=False):
     choices = FLOATS if d.smooth else FLOATS + INTEGERS
     old, new = old or d.pick(*choices), new or d.pick(*choices)
@@ -304,6 +312,7 @@ IMAGE = {
     "crop_and_resize": Calls(sampling, rounds=30),
     "crop_to_bounding_box": Calls(cropping),
     "draw_bounding_boxes": Calls(drawing),
+    "extract_glimpse": Calls(glimpses),
     "extract_patches": Calls(patches),
     "flip_left_right": Calls(one_image()),
     "flip_up_down": Calls(one_image()),
@@ -354,6 +363,7 @@ def briefly(table, but=()):
 IMAGE_V1 = briefly(IMAGE, but=("stateless", "resize_with_pad")) | {
     "crop_and_resize": Calls(sampling),
     "draw_bounding_boxes": Calls(drawing_v1),
+    "extract_glimpse": Calls(glimpses),
     "extract_image_patches": Calls(patches),
     "resize": Calls(resizing_v1, rounds=30),
     "resize_area": Calls(lambda d: resizing_op(d)[:3], rounds=30),

@@ -9,9 +9,10 @@ from pixgraph._src.core.registry import OPS
 
 ops = pg.raw_ops
 UNARY = """Abs Neg Sign Square Sqrt Rsqrt Reciprocal Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan
-    Tanh Sigmoid Floor Ceil Rint Round Identity ZerosLike OnesLike"""
+    Tanh Sigmoid Floor Ceil Rint Round Identity ZerosLike OnesLike Sinh Cosh Asinh Atanh Erf Erfc
+    Erfinv Ndtri Inv Snapshot DeepCopy"""
 BINARY = """Add AddV2 Sub Mul Div RealDiv DivNoNan FloorDiv FloorMod Pow Atan2 Maximum Minimum
-    SquaredDifference"""
+    SquaredDifference Mod MulNoNan Xlogy Xlog1py Xdivy NextAfter"""
 BORDERS = [[1, 2], [0, 1]]
 IDS = [[2, -1], [0, 2]]
 
@@ -88,7 +89,73 @@ def cases():
     yield "Depthwise", depthwise(dilations=[1, 2, 1, 1]), [(1, 4, 3, 1), (2, 2, 1, 1)]
 
 
-CASES = [pytest.param(function, shapes, id=name) for name, function, shapes in cases()]
+def linear_algebra_cases():
+    def positive(x):
+        return pg.matmul(x, x, transpose_b=True) + np.eye(2)
+
+    for equation, shapes in {
+        "...ij,...jk->k...i": [(2, 1, 2, 2), (2, 2, 1)],
+        "aab,...c->...b": [(2, 2, 2), (2, 2)],
+        "ab->aa": [(2, 3)],
+    }.items():
+        yield "Einsum", lambda *xs, equation=equation: ops.einsum(xs, equation), shapes
+    for lower in (False, True):
+        solve = raw("MatrixTriangularSolve", lower=lower, adjoint=lower)
+        yield "MatrixTriangularSolve", solve, [(2, 2), (2, 2, 1)]
+    yield "BatchMatMul", raw("BatchMatMul", adj_x=True), [(1, 2, 2), (1, 2, 1)]
+    yield "BatchMatMulV3", raw("BatchMatMulV3", Tout=pg.float64), [(2, 1, 2), (2, 2)]
+    yield "Cholesky", lambda x: ops.cholesky(positive(x)), [(2, 2)]
+    yield "MatrixDeterminant", raw("MatrixDeterminant"), [(2, 2, 2)]
+    yield "LogMatrixDeterminant", lambda x: ops.log_matrix_determinant(positive(x))[1], [(2, 2)]
+    yield "Cross", raw("Cross"), [(3,), (3,)]
+    yield "EuclideanNorm", raw("EuclideanNorm", 0), [(2, 2)]
+    yield "MatrixBandPart", raw("MatrixBandPart", 0, 1), [(2, 3)]
+    yield "Diag", lambda x: ops.diag_part(ops.diag(x)), [(2,)]
+    yield "MatrixDiag", lambda x: ops.matrix_diag_part(ops.matrix_diag(x)), [(2, 2)]
+    yield "MatrixSetDiag", raw("MatrixSetDiag"), [(2, 3), (2,)]
+    yield "MatrixDiagV3", lambda x, y: ops.matrix_diag_v3(x, [0, 1], -1, -1, y), [(2, 2), ()]
+    yield "MatrixDiagPartV2", lambda x, y: ops.matrix_diag_part_v2(x, [-1, 0], y), [(2, 2), ()]
+    yield "MatrixSetDiagV3", raw("MatrixSetDiagV3", [0, 1]), [(2, 2), (2, 2)]
+
+
+def array_cases():
+    for name in ("ReciprocalGrad", "SqrtGrad", "RsqrtGrad", "SigmoidGrad", "TanhGrad"):
+        yield name, raw(name), [(2,), (2,)]
+    for name in ("Sum", "Prod", "Max", "Min", "Mean"):
+        yield f"Segment{name}", raw(f"Segment{name}", [0, 0, 2]), [(3, 2)]
+    for name in ("Update", "Add", "Sub", "Min", "Max"):
+        scatter = OPS[f"TensorScatter{name}"]
+        yield scatter.name, lambda x, y, op=scatter: op(x, [[1], [2], [1]], y), [(3,), (3,)]
+    yield "InplaceUpdate", lambda x, y: ops.inplace_update(x, [-1], y), [(2,), (1,)]
+    yield (
+        "TensorStridedSliceUpdate",
+        lambda x, y: ops.tensor_strided_slice_update(x, [1], [3], [1], y),
+        [(3,), ()],
+    )
+    yield "XlaDynamicUpdateSlice", raw("XlaDynamicUpdateSlice", [5]), [(3,), (2,)]
+    yield "DynamicPartition", raw("DynamicPartition", [1, 0, 1], num_partitions=2), [(3,)]
+    yield "DynamicStitch", lambda *xs: ops.dynamic_stitch([[2, 0], 1], xs), [(2,), ()]
+    yield "Acosh", lambda x: pg.acosh(x + 1), [(2,)]
+    yield "CheckNumerics", raw("CheckNumerics", message=""), [(2,)]
+    yield "LinSpace", raw("LinSpace", 4), [(), ()]
+    yield "OneHot", lambda on, off: pg.one_hot([0, 2], 3, on, off), [(), ()]
+    yield "Roll", raw("Roll", 1, 0), [(3,)]
+    yield "ReverseSequence", raw("ReverseSequence", [2, 3], seq_dim=1), [(2, 3)]
+    yield "NthElement", raw("NthElement", 1), [(2, 3)]
+    yield "sort", pg.sort, [(4,)]
+    yield "clip_by_norm", lambda x: pg.clip_by_norm(x, 0.25), [(3,)]
+    yield "Concat", lambda *xs: ops.concat(0, xs), [(2,), (1,)]
+    yield "ParallelConcat", lambda *xs: ops.parallel_concat(xs, [2]), [(1,), (1,)]
+    yield "Gather", raw("Gather", [1, 1]), [(2, 2)]
+    yield "TopK", lambda x: ops.top_k(x, 2).values, [(3,)]
+    yield "Reverse", raw("Reverse", [True]), [(3,)]
+    yield "TileGrad", raw("TileGrad", [2]), [(4,)]
+
+
+CASES = [
+    pytest.param(function, shapes, id=name)
+    for name, function, shapes in (*cases(), *linear_algebra_cases(), *array_cases())
+]
 
 
 def inputs_of(shapes):
@@ -127,6 +194,15 @@ def test_zeros_are_not_divided_by(check_slopes, function, x):
     check_slopes(function, x)
 
 
+def test_lgamma(check_slopes):
+    check_slopes(pg.math.lgamma, [-1.5, 0.3, 7])
+
+
+def test_a_forbidden_gradient_says_why(pull_back):
+    with pytest.raises(LookupError, match="not smooth"):
+        pull_back(raw("PreventGradient", message="not smooth"), [np.ones(2)])
+
+
 def test_equal_maxima_share_the_gradient(pull_back):
     (weight,), (gradient,) = pull_back(pg.reduce_max, [np.array([3.0, 1, 3])])
     np.testing.assert_array_equal(gradient, [weight / 2, 0, weight / 2])
@@ -159,4 +235,11 @@ def test_the_float_inputs_without_a_gradient_are_these():
     }
     gradients_themselves |= {"Pixgraph>CropGradBoxes"}
     choices = {"CombinedNonMaxSuppression", "NonMaxSuppressionV5", "RandomShuffle", "Unique"}
-    assert lacking == gradients_themselves | choices
+    choices |= {"ListDiff", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}
+    choices |= {"Bincount", "DenseBincount", "ExtractGlimpse", "ExtractGlimpseV2"}
+    random = {"RandomCrop", "RandomGamma", "RandomPoisson", "RandomPoissonV2", "StatelessShuffle"}
+    random |= {"StatelessRandomGammaV2", "StatelessRandomGammaV3", "StatelessRandomPoisson"}
+    factorisations = {"MatrixSolveLs", "SelfAdjointEig", "SelfAdjointEigV2", "Svd"}
+    rare = {f"Batch{name}" for name in factorisations} | factorisations
+    rare |= {"AdjustContrast", "CumulativeLogsumexp", "Digamma", "Qr"}
+    assert lacking == gradients_themselves | choices | random | rare

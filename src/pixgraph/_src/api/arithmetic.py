@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pixgraph._src.api.arrays import cast
+from pixgraph._src.api.arrays import all_axes, cast
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor, unify
 from pixgraph._src.core.tensor import Tensor, TensorLike
@@ -48,6 +48,19 @@ def clip_by_value(
     """Clip `t` to bounds that broadcast to its shape."""
     t = convert_to_tensor(t)
     clipped = ops.maximum(ops.minimum(t, clip_value_max), clip_value_min, name or "clip_by_value")
+    t.shape.assert_is_compatible_with(clipped.shape)
+    return clipped
+
+
+def clip_by_norm(
+    t: TensorLike, clip_norm: TensorLike, axes: TensorLike | None = None, name: str | None = None
+) -> Tensor:
+    """Scale `t` down, where its Euclidean norm along `axes` or over all is above `clip_norm`."""
+    t = convert_to_tensor(t)
+    squares = ops.sum(t * t, all_axes(t) if axes is None else axes, keep_dims=True)
+    some = squares > 0  # The root's slope at 0 would make the gradient NaN.
+    norm = ops.select_v2(some, ops.sqrt(ops.select_v2(some, squares, 1)), squares)
+    clipped = ops.real_div(t * clip_norm, ops.maximum(norm, clip_norm), name or "clip_by_norm")
     t.shape.assert_is_compatible_with(clipped.shape)
     return clipped
 

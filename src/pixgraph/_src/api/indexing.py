@@ -9,7 +9,7 @@ import numpy as np
 
 from pixgraph._src.api.arrays import cast
 from pixgraph._src.core import dtypes
-from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.dispatch import convert_to_tensor, unify
 from pixgraph._src.core.dtypes import DTypeLike
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
@@ -58,6 +58,40 @@ def scatter_nd(
 ) -> Tensor:
     """Add `updates` to zeros of `shape`, at the indices along the last axis of `indices`."""
     return ops.scatter_nd(indices, updates, shape, name=name)
+
+
+def tensor_scatter_nd_update(
+    tensor: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return `tensor` with `updates` at the indices along the last axis of `indices`."""
+    return ops.tensor_scatter_update(tensor, indices, updates, name=name)
+
+
+def one_hot(
+    indices: TensorLike,
+    depth: TensorLike,
+    on_value: TensorLike | None = None,
+    off_value: TensorLike | None = None,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Add an axis of size `depth`, the last by default, with 1 at each index and 0 elsewhere.
+
+    The dtype is that of the values that are given in place of those, or else float32.
+
+    Examples
+    --------
+    >>> pg.one_hot([2, -1], 3).numpy().tolist()
+    [[0.0, 0.0, 1.0], [0.0, 0.0, 0.0]]
+    """
+    given = [value for value in (on_value, off_value) if value is not None]
+    kind = dtype or (unify(*given)[0].dtype if given else dtypes.float32)
+    on, off = (
+        cast(default, kind) if value is None else convert_to_tensor(value, kind)
+        for value, default in ((on_value, 1), (off_value, 0))
+    )
+    return ops.one_hot(indices, depth, on, off, axis, name)
 
 
 def top_k(

@@ -5215,7 +5215,7 @@ def euclidean_distance_transform(images: TensorLike, name: str | None = None) ->
 def EuclideanNorm(
     *, input: TensorLike, axis: TensorLike, keep_dims: bool | None = False, name: str | None = None
 ) -> Tensor:
-    """Return the root of the sum of squares along the given axes, which `keep_dims` keeps with size 1.
+    """Return the Euclidean norm along the given axes, which `keep_dims` keeps with size 1.
 
     Parameters
     ----------
@@ -5235,7 +5235,7 @@ def EuclideanNorm(
 def euclidean_norm(
     input: TensorLike, axis: TensorLike, keep_dims: bool | None = False, name: str | None = None
 ) -> Tensor:
-    """Return the root of the sum of squares along the given axes, which `keep_dims` keeps with size 1.
+    """Return the Euclidean norm along the given axes, which `keep_dims` keeps with size 1.
 
     See `EuclideanNorm`.
     """

@@ -91,9 +91,7 @@ Mean = _reduction("Mean", NUMBERS_OR_QUANTIZED, _mean, "the mean")
 Prod = _reduction("Prod", NUMBERS_OR_QUANTIZED, lambda x, a: widen_halves(x).prod(a), "the product")
 Max = _reduction("Max", _ORDERED, lambda x, a: x.max(a, initial=_limit(x, -1)), "the largest value")
 Min = _reduction("Min", _ORDERED, lambda x, a: x.min(a, initial=_limit(x, 1)), "the smallest value")
-EuclideanNorm = _reduction(
-    "EuclideanNorm", NUMBERS_OR_QUANTIZED, _norm, "the root of the sum of squares"
-)
+EuclideanNorm = _reduction("EuclideanNorm", NUMBERS_OR_QUANTIZED, _norm, "the Euclidean norm")
 All = _reduction("All", None, lambda x, a: x.all(a), "whether all are true")
 Any_ = _reduction("Any", None, lambda x, a: x.any(a), "whether any is true")
 

@@ -55,6 +55,8 @@ from pixgraph._src.core.shapes import Dimension as Dimension
 from pixgraph._src.opgen.generated_ops import (
     ceil as ceil,
     div_no_nan as div_no_nan,
+    erf as erf,
+    erfc as erfc,
     expm1 as expm1,
     floor_div as floor_div,
     is_finite as is_finite,

@@ -61,6 +61,7 @@ from pixgraph._src.api.image.resizing import (
 from pixgraph._src.api.image.v1 import (
     crop_and_resize,
     draw_bounding_boxes,
+    extract_glimpse,
     extract_image_patches,
     resize_bicubic,
     resize_bilinear,
@@ -82,6 +83,7 @@ __all__ = [
     "crop_and_resize",
     "crop_to_bounding_box",
     "draw_bounding_boxes",
+    "extract_glimpse",
     "extract_image_patches",
     "extract_patches",
     "flip_left_right",

@@ -152,3 +152,21 @@ def extract_patches(
     [1, rows, columns, 1]. `padding` is "VALID", or "SAME" for zeros around the image.
     """
     return ops.extract_image_patches(images, sizes, strides, rates, padding, name)
+
+
+def extract_glimpse(
+    input: TensorLike,
+    size: TensorLike,
+    offsets: TensorLike,
+    centered: bool = True,
+    normalized: bool = True,
+    noise: str = "uniform",
+    name: str | None = None,
+) -> Tensor:
+    """Cut a window of `size` out of each float32 image of a batch, at that image's (y, x) offset.
+
+    By default an offset is the window's middle, where -1 and 1 are the image's edges. See
+    `pg.raw_ops.ExtractGlimpseV2` for the rest. Beyond the image is `noise`: "zero", or
+    "uniform" or "gaussian" within the image's range, which no seed repeats.
+    """
+    return ops.extract_glimpse_v2(input, size, offsets, centered, normalized, False, noise, name)

@@ -99,3 +99,19 @@ def extract_image_patches(
     """As `pg.image.extract_patches`, where `ksizes` is `sizes`."""
     taps = either(sizes=sizes, ksizes=ksizes)
     return ops.extract_image_patches(images, taps, strides, rates, padding, name)
+
+
+def extract_glimpse(
+    input: TensorLike,
+    size: TensorLike,
+    offsets: TensorLike,
+    centered: bool = True,
+    normalized: bool = True,
+    uniform_noise: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """Cut a window around each image's (y, x) offset. See `pg.raw_ops.ExtractGlimpse`.
+
+    Beyond the image is uniform noise, whatever `uniform_noise` says, as in TensorFlow.
+    """
+    return ops.extract_glimpse(input, size, offsets, centered, normalized, uniform_noise, name=name)
