@@ -46,7 +46,7 @@ from pixgraph._src.api.threads import (
     set_num_threads as set_num_threads,
 )
 from pixgraph._src.core.dispatch import convert_to_tensor as convert_to_tensor
-from pixgraph._src.models.saved_model import load as load
+from pixgraph._src.models.loading import load as load
 from pixgraph._src.opgen.generated_ops import expand_dims as expand_dims, size as size
 
 __version__ = "0.1.0"

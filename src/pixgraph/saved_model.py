@@ -1,6 +1,6 @@
 """SavedModels, as in `tf.saved_model`."""
 
-from pixgraph._src.models.saved_model import (
+from pixgraph._src.models.loading import (
     DEFAULT_SERVING_SIGNATURE_DEF_KEY,
     SERVING,
     TRAINING,

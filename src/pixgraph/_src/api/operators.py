@@ -7,7 +7,7 @@ from typing import Any
 
 from pixgraph._src.api import arithmetic, indexing
 from pixgraph._src.core import context, dtypes
-from pixgraph._src.core.tensor import SymbolicTensor, Tensor
+from pixgraph._src.core.tensor import Readable, SymbolicTensor, Tensor
 from pixgraph._src.opgen import generated_ops as ops
 
 Function = Callable[..., Tensor]
@@ -65,3 +65,5 @@ _METHODS: dict[str, Callable[..., Any]] = {
 }
 for _name, _method in _METHODS.items():
     setattr(Tensor, f"__{_name}__", _method)
+    if _name not in ("eq", "ne"):  # Variables are the keys of dicts.
+        setattr(Readable, f"__{_name}__", lambda x, *others, f=_method: f(x.value(), *others))

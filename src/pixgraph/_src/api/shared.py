@@ -26,6 +26,7 @@ from pixgraph._src.api.arrays import (
 )
 from pixgraph._src.api.contractions import einsum, tensordot
 from pixgraph._src.api.gradients import GradientTape, UnconnectedGradients
+from pixgraph._src.api.graph_mode import device
 from pixgraph._src.api.grids import linspace, meshgrid
 from pixgraph._src.api.indexing import (
     block as slice,
@@ -36,6 +37,12 @@ from pixgraph._src.api.indexing import (
 )
 from pixgraph._src.api.reductions import cumsum
 from pixgraph._src.api.sorting import argsort, sort
+from pixgraph._src.core.composite import (
+    RaggedTensor,
+    RaggedTensorSpec,
+    SparseTensor,
+    SparseTensorSpec,
+)
 from pixgraph._src.core.context import executing_eagerly
 from pixgraph._src.core.dtypes import (
     DType,
@@ -62,6 +69,7 @@ from pixgraph._src.core.dtypes import (
 from pixgraph._src.core.graph import Graph, Operation
 from pixgraph._src.core.shapes import TensorShape
 from pixgraph._src.core.tensor import Tensor, TensorSpec
+from pixgraph._src.models.collections import register_proto_function
 from pixgraph._src.models.importer import import_graph_def
 from pixgraph._src.opgen.generated_ops import (
     abs,
@@ -121,6 +129,10 @@ __all__ = [
     "GradientTape",
     "Graph",
     "Operation",
+    "RaggedTensor",
+    "RaggedTensorSpec",
+    "SparseTensor",
+    "SparseTensorSpec",
     "Tensor",
     "TensorShape",
     "TensorSpec",
@@ -149,6 +161,7 @@ __all__ = [
     "cos",
     "cosh",
     "cumsum",
+    "device",
     "divide",
     "double",
     "einsum",
@@ -193,6 +206,7 @@ __all__ = [
     "pow",
     "range",
     "rank",
+    "register_proto_function",
     "reshape",
     "reverse",
     "roll",

@@ -11,7 +11,7 @@ from pixgraph._src.core.graph import Graph
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import describe
 from pixgraph._src.core.tensor import TensorSpec
-from pixgraph._src.models.saved_model import Signature, check_runnable
+from pixgraph._src.models.signatures import Signature, check_runnable
 from pixgraph._src.opgen.generated_ops import placeholder
 from pixgraph._src.storage.images import read_image
 

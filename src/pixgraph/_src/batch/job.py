@@ -10,8 +10,9 @@ from pixgraph._src.batch.feeding import ImageFunction
 from pixgraph._src.batch.inputs import Input, find_inputs
 from pixgraph._src.batch.results import ResultFolder
 from pixgraph._src.core.errors import OpError
-from pixgraph._src.models import saved_model
-from pixgraph._src.models.saved_model import Model, Signature
+from pixgraph._src.models import loading
+from pixgraph._src.models.loading import Model
+from pixgraph._src.models.signatures import Signature
 
 # What a bad file, a bad model or a wrong call raises. Anything else is a fault of pixgraph's.
 EXPECTED_ERRORS = (OSError, ValueError, OpError, MemoryError)
@@ -31,7 +32,7 @@ class Job:
         upright: bool = True,
         overwrite: bool = False,
     ) -> None:
-        chosen = _choose_signature(saved_model.load(model, tags), signature)
+        chosen = _choose_signature(loading.load(model, tags), signature)
         self._function = ImageFunction(chosen, upright=upright)
         self._results = ResultFolder(out, self._function.output_keys)
 
@@ -80,7 +81,7 @@ def _choose_signature(model: Model, key: str | None) -> Signature:
         raise ValueError("The model has no signature, so nothing says what to feed and to fetch.")
     if key is None and len(signatures) == 1:
         (key,) = signatures
-    chosen = signatures.get(saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY if key is None else key)
+    chosen = signatures.get(loading.DEFAULT_SERVING_SIGNATURE_DEF_KEY if key is None else key)
     if chosen is None:
         problem = "several signatures" if key is None else f"no signature {key!r}"
         raise ValueError(

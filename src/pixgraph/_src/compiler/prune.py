@@ -1,22 +1,23 @@
-"""Finds the nodes that a run needs."""
+"""Finds the nodes that a run needs, in its graph and in the functions that those call."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from pixgraph._src.core.errors import NotFoundError
 from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.origins import Body
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor
 
 
 def needed_nodes(
-    feeds: Sequence[SymbolicTensor], fetches: Sequence[SymbolicTensor], targets: Sequence[Operation]
+    feeds: Iterable[SymbolicTensor], fetches: Sequence[SymbolicTensor], targets: Sequence[Operation]
 ) -> list[Operation]:
     """Return what lies between the feeds and the fetches and targets, in the order of the graph.
 
     That order has each node after its inputs, and keeps stateful nodes as they were written.
-    Raises a NotFoundError that lists every op among them that pixgraph does not have.
     """
     fed = set(feeds)
     needed: set[Operation] = set()
@@ -28,10 +29,63 @@ def needed_nodes(
             needed.add(node)
             waiting += [tensor.op for tensor in node.inputs if tensor not in fed]
             waiting += node.control_inputs
-    nodes = sorted(needed, key=lambda node: node._position)
+    return sorted(needed, key=lambda node: node._position)
 
-    missing = {node.type: node for node in reversed(nodes) if node.type not in OPS}
-    if missing:
-        listed = ", ".join(f"{name} (node {missing[name].name!r})" for name in sorted(missing))
-        raise NotFoundError(None, None, f"This needs ops that pixgraph does not have: {listed}.")
-    return nodes
+
+def side_effects(nodes: Iterable[Operation]) -> list[Operation]:
+    """Return the nodes that a function runs even if none of its results needs them."""
+    return [
+        node
+        for node in nodes
+        if (op := OPS.get(node.type)) and (op.stateful or op.interface.has_references)
+    ]
+
+
+def bodies_of(node: Operation, attr: str) -> list[Body]:
+    """Return the function that an attr names, or each of a list of them."""
+    origin, value = node._origin or node.graph._origin, node._attrs[attr]
+    functions = value if isinstance(value, tuple) else [value]
+    if origin is None:
+        raise NotFoundError(None, None, f"The graph has no function named {functions[0].name!r}.")
+    return [origin.library.body(function) for function in functions]
+
+
+def with_called_nodes(nodes: Iterable[Operation]) -> Iterator[Operation]:
+    """Yield the nodes, and once each those of the functions that they call, at any depth."""
+    waiting, seen = [nodes], set()
+    while waiting:
+        for node in waiting.pop():
+            yield node
+            for name in OPS[node.type].interface.function_attrs if node.type in OPS else ():
+                for body in bodies_of(node, name):
+                    if id(body) not in seen:
+                        seen.add(id(body))
+                        waiting.append(needed_nodes(*body))
+
+
+class Needs(NamedTuple):
+    """The ops that some nodes come to, each with its first node."""
+
+    ops: dict[str, Operation]
+
+    @classmethod
+    def of(cls, nodes: Iterable[Operation]) -> Needs:
+        ops: dict[str, Operation] = {}
+        for node in with_called_nodes(nodes):
+            ops.setdefault(node.type, node)
+        return cls(ops)
+
+    @property
+    def missing(self) -> list[str]:
+        return sorted(self.ops.keys() - OPS.keys())
+
+    @property
+    def file_ops(self) -> list[str]:
+        return sorted(name for name in self.ops if name in OPS and OPS[name].touches_files)
+
+    def check(self) -> None:
+        """Raise a NotFoundError that lists every op that pixgraph does not have."""
+        if missing := self.missing:
+            listed = ", ".join(f"{name} (node {self.ops[name].name!r})" for name in missing)
+            message = f"This needs ops that pixgraph does not have: {listed}."
+            raise NotFoundError(None, None, message)

@@ -14,7 +14,7 @@ from pixgraph._src.core import dtypes, nest
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import Dimension, TensorShape
-from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.core.tensor import Readable, Tensor
 
 _PLAIN = {int, float, bool}
 
@@ -41,7 +41,9 @@ def leaf_types(value: list[Any] | tuple[Any, ...]) -> set[type]:
 
 
 def holds_tensors(value: object) -> bool:
-    return isinstance(value, list | tuple) and any(issubclass(t, Tensor) for t in leaf_types(value))
+    return isinstance(value, list | tuple) and any(
+        issubclass(kind, Tensor | Readable) for kind in leaf_types(value)
+    )
 
 
 def read(value: Any) -> tuple[Array, Say]:

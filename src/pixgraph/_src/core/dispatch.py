@@ -23,7 +23,7 @@ from pixgraph._src.core.graph import (
 from pixgraph._src.core.interface import Attr, Attrs, Interface
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import OPS, Op
-from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike
+from pixgraph._src.core.tensor import EagerTensor, Readable, SymbolicTensor, Tensor, TensorLike
 
 # An input before its dtype is settled: an array or a symbolic tensor, and its say in the matter.
 _Input: TypeAlias = tuple[Any, Say]
@@ -136,7 +136,9 @@ class _Call:
 
     @functools.cached_property
     def _kernel(self) -> kernels.Kernel:
-        attrs = self.attrs
+        attrs, own = self.attrs, self.op.interface
+        if self.op.routes or own.has_references or own.function_attrs:
+            raise TypeError("this op runs only in a graph.")
         if self.op.stateful:  # Calls with the same attrs share their state, as in TensorFlow.
             instance = f"{self.op.name}{attrs}"
             attrs = {**attrs, "resources": context.process.resources, "instance": instance}
@@ -218,6 +220,8 @@ def _read(value: Any) -> _Input:
         return value, _NUMPY
     if kind is SymbolicTensor:
         return value, _TENSOR
+    if isinstance(value, Readable):
+        return _read(value.value())
     if conversion.holds_tensors(value):
         return _read(_packed(value))
     return conversion.read(value)

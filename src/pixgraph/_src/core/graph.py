@@ -12,8 +12,9 @@ from pixgraph._src.core import attrs as attr_values, context, inference, interfa
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Attrs, Interface
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.origins import Origin
 from pixgraph._src.core.registry import OPS
-from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
+from pixgraph._src.core.tensor import EagerTensor, Readable, SymbolicTensor
 from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import OpDef
 
@@ -49,6 +50,8 @@ class Operation:
         self._interface = op_interface
         self._attrs = attrs
         self._stored = stored
+        self._origin: Origin | None = None  # Set if the node came from a file.
+        self._instance = name  # The key of its state.
         self._position = -1  # In the graph. Every input but a loop's back edge comes earlier.
 
     @property
@@ -104,6 +107,8 @@ class Graph:
         self.seed: int | None = None  # Of the random ops that are added from now on.
         self._nodes: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
+        self._collections: dict[Any, list[Any]] = {}
+        self._origin: Origin | None = None  # Of the last import, for its functions.
         self._lock = threading.Lock()
         # All of the GraphDef but its nodes: versions, functions and whatever else was loaded.
         self._header = GraphDef(versions={"producer": _PRODUCER})
@@ -152,6 +157,8 @@ class Graph:
 
     def as_graph_element(self, obj: object) -> SymbolicTensor | Operation:
         """Return the tensor or node of this graph that `obj` is, or names."""
+        if isinstance(obj, Readable):
+            obj = obj._as_graph_element()
         if isinstance(obj, bytes):
             obj = obj.decode()
         if isinstance(obj, str):
@@ -168,6 +175,35 @@ class Graph:
         graph_def.node.extend(node.node_def for node in self.get_operations())
         return graph_def
 
+    @contextlib.contextmanager
+    def device(self, device_name_or_function: object) -> Iterator[None]:
+        """Do nothing, for code that names a device. Everything runs on the CPU."""
+        yield
+
+    def add_to_collection(self, name: Any, value: Any) -> None:
+        self.get_collection_ref(name).append(value)
+
+    def get_collection_ref(self, name: Any) -> list[Any]:
+        """Return the collection itself, to be changed."""
+        return self._collections.setdefault(name, [])
+
+    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+        """Return a copy: all the items, or those whose `name` starts with the pattern `scope`."""
+        items = self._collections.get(name, [])
+        if scope is None:
+            return list(items)
+        return [item for item in items if hasattr(item, "name") and re.match(scope, item.name)]
+
+    def get_all_collection_keys(self) -> list[str]:
+        return [name for name in self._collections if isinstance(name, str)]
+
+    @property
+    def collections(self) -> list[Any]:
+        return list(self._collections)
+
+    def clear_collection(self, name: Any) -> None:
+        self._collections.pop(name, None)
+
 
 def make_node(
     graph: Graph,
@@ -177,13 +213,15 @@ def make_node(
     attrs: Attrs,
     control_inputs: Sequence[Operation] = (),
     stored: NodeDef | None = None,
+    *,
+    infer: bool = True,
 ) -> Operation:
     """Return a node with complete `attrs` and inferred outputs, for `add_nodes` to add."""
     op_type = op_interface.name
     node = Operation(graph, name, op_type, inputs, control_inputs, op_interface, attrs, stored)
     types = interface.flat_types(op_interface.outputs, attrs)
     known = [Known()] * len(types)
-    if op_type in OPS:
+    if infer and op_type in OPS:
         try:
             known = inference.infer(OPS[op_type], attrs, [x._known for x in inputs])
         except ValueError as error:
@@ -217,6 +255,13 @@ def add_constant(graph: Graph, value: Array | EagerTensor, name: str) -> Symboli
     if array is not value:
         node.outputs[0]._captured = value
     return node.outputs[0]
+
+
+def add_group(graph: Graph, nodes: Sequence[Operation], name: str) -> Operation:
+    """Add a node that does nothing, once `nodes` have run."""
+    group = make_node(graph, graph.unique_name(name), OPS["NoOp"].interface, (), {}, nodes)
+    add_nodes(graph, [group])
+    return group
 
 
 def graph_for(inputs: Sequence[object]) -> Graph:

@@ -43,7 +43,7 @@ def infer(op: Op, attrs: Attrs, inputs: Sequence[Known]) -> list[Known]:
 
     values: Sequence[Array | None] = [None] * len(types)
     numeric = all(dtype.is_integer or dtype.is_floating for dtype in types)
-    if numeric and not (op.stateful or op.touches_files or op.fed) and all(map(_small, shapes)):
+    if numeric and op.is_pure and all(map(_small, shapes)):
         # A failure is reported if and when the node runs.
         with contextlib.suppress(*KERNEL_FAILURES), np.errstate(all="ignore"):
             found = _values(op, attrs, inputs, operands)

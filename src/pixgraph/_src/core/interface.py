@@ -96,6 +96,8 @@ class Interface:
         self.outputs = tuple(map(Argument.parse, op_def.output_arg))
         self.attrs = {attr.name: Attr.parse(attr) for attr in op_def.attr}
         self.has_list_inputs = any(argument.is_list for argument in self.inputs)
+        self.has_references = any(argument.is_ref for argument in self.inputs + self.outputs)
+        self.function_attrs = [a.name for a in op_def.attr if a.type in ("func", "list(func)")]
         self.has_one_output = len(self.outputs) == 1 and not self.outputs[0].is_list
 
     @property
@@ -121,6 +123,10 @@ class Interface:
 
 def flat_types(arguments: Sequence[Argument], attrs: Attrs) -> list[DType]:
     return [dtype for argument in arguments for dtype in argument.types(attrs)]
+
+
+def flat_references(arguments: Sequence[Argument], attrs: Attrs) -> list[bool]:
+    return [argument.is_ref for argument in arguments for _ in argument.types(attrs)]
 
 
 def flat_names(arguments: Sequence[Argument], attrs: Attrs) -> list[str]:

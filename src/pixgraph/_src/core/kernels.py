@@ -18,6 +18,9 @@ Array: TypeAlias = Any
 # From a node's flat inputs to its flat outputs.
 Kernel: TypeAlias = Callable[..., Sequence[Array]]
 
+# What a Switch puts out on the side that is not taken. What reads it is dead too, until a Merge.
+DEAD: Any = object()
+
 _REMEMBERED_SHAPES = 64
 _SHAPE_OF = operator.attrgetter("shape")
 
@@ -39,6 +42,8 @@ def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
         compute = _check_shapes(compute, op, attrs)
 
     outputs = op.interface.outputs
+    if op.routes or any(argument.is_ref for argument in outputs):
+        return lambda *values: interface.flatten(outputs, compute(*values))
     types = [dtypes.to_numpy(dtype) for dtype in interface.flat_types(outputs, attrs)]
     # asarray, because NumPy returns a scalar where a tensor of rank 0 is meant.
     if op.interface.has_one_output:
@@ -48,6 +53,13 @@ def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
         np.asarray(result, dtype)
         for result, dtype in zip(interface.flatten(outputs, compute(*arrays)), types, strict=True)
     ]
+
+
+def run(op: Op, *arrays: Array, **given: Any) -> Array:
+    """Run an op that has one output and no lists, from inside another's kernel."""
+    pairs = zip(op.interface.inputs, arrays, strict=True)
+    types = {argument.type_attr: array.dtype for argument, array in pairs}
+    return bind(op, op.interface.complete(types | given))(*arrays)[0]
 
 
 def apply_rule(op: Op, rule: Rule, attrs: Attrs, inputs: Sequence[Any]) -> list[Any]:

@@ -8,6 +8,8 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from pixgraph._src.core import op_spec
 from pixgraph._src.core.interface import Attrs, Interface
 
@@ -41,6 +43,7 @@ class Op:
     stateful: bool
     touches_files: bool
     fed: bool
+    routes: bool
     self_checking: bool
     rearranges: bool
     shape_rule: Rule | None
@@ -57,6 +60,14 @@ class Op:
         op_def = op_spec.parse(self.name, self.inputs, self.outputs, self.attrs)
         op_def.is_stateful = self.stateful
         return Interface(op_def)
+
+    @functools.cached_property
+    def is_pure(self) -> bool:
+        """Whether the outputs follow from the inputs' values alone."""
+        own = self.interface
+        return not any((self.stateful, self.touches_files, self.fed, self.routes)) and not (
+            own.has_references or own.function_attrs
+        )
 
     def shape(self, rule: R) -> R:
         """Define the output shapes from `Operand`s. The rule guards the kernels as well."""
@@ -133,6 +144,7 @@ def op(
     stateful: bool = False,
     touches_files: bool = False,
     fed: bool = False,
+    routes: bool = False,
     self_checking: bool = False,
     rearranges: bool = False,
 ) -> Callable[[Rule], Op]:
@@ -150,6 +162,7 @@ def op(
     touches_files : the op reads or writes files. Its kernel must pass each path through the keyword
         `files`, a `FileAccess` whose default is `UNRESTRICTED`.
     fed : a placeholder. Nothing is assumed of its value, and a feed replaces the whole node.
+    routes : the op is part of TensorFlow 1's control flow. Its kernel may get and give `DEAD`.
     self_checking : the kernel refuses whatever the shape rule would, so calls skip the rule.
     rearranges : the kernel only moves elements, so it can also move unknown ones as a graph is
         built. That is how a shape survives being sliced and packed.
@@ -167,6 +180,7 @@ def op(
             stateful=stateful,
             touches_files=touches_files,
             fed=fed,
+            routes=routes,
             self_checking=self_checking,
             rearranges=rearranges,
             shape_rule=shape,
@@ -195,6 +209,8 @@ def with_attrs(rule: Rule, attrs: Attrs, **extras: Any) -> Rule:
 @functools.cache
 def _keywords(rule: Rule) -> tuple[tuple[str, ...], bool]:
     """Return a rule's keyword-only parameters, and whether it takes any keyword."""
+    if isinstance(rule, np.ufunc):
+        return (), False
     parameters = inspect.signature(rule).parameters.values()
     names = tuple(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
     return names, any(p.kind is p.VAR_KEYWORD for p in parameters)

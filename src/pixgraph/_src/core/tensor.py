@@ -19,7 +19,7 @@ from pixgraph._src.core.shapes import ShapeLike, TensorShape
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Graph, Operation
 
-TensorLike: TypeAlias = "Tensor | npt.ArrayLike | TensorShape | Sequence[Any]"
+TensorLike: TypeAlias = "Tensor | Readable | npt.ArrayLike | TensorShape | Sequence[Any]"
 _Unary: TypeAlias = "Callable[[Tensor], Tensor]"
 _Binary: TypeAlias = "Callable[[Tensor, TensorLike], Tensor]"
 
@@ -118,6 +118,18 @@ class Tensor:
                 f"Cannot iterate over a tensor of shape {self.shape}: its length is unknown."
             )
         return (self[index] for index in range(dims[0]))
+
+
+class Readable:
+    """What ops and sessions take in place of a tensor: a variable."""
+
+    __array_priority__ = 100
+
+    def value(self) -> Tensor:
+        raise NotImplementedError
+
+    def _as_graph_element(self) -> Tensor:
+        raise NotImplementedError
 
 
 class EagerTensor(Tensor):

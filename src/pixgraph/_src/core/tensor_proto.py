@@ -25,8 +25,6 @@ _FIELDS: dict[str, tuple[str, npt.DTypeLike]] = {
     "uint64": ("uint64_val", np.uint64),
     "bool": ("bool_val", np.bool_),
     "string": ("string_val", object),
-    "resource": ("resource_handle_val", object),
-    "variant": ("variant_val", object),
 }
 
 
@@ -37,7 +35,7 @@ def make_proto(array: npt.NDArray[Any]) -> TensorProto:
     )
     if dtype is dtypes.string:
         proto.string_val.extend(array.flat)
-    else:
+    elif not array.dtype.hasobject:  # A handle means nothing outside this process.
         proto.tensor_content = array.tobytes()
     return proto
 
@@ -49,6 +47,8 @@ def make_ndarray(proto: TensorProto) -> npt.NDArray[Any]:
     if proto.tensor_shape.unknown_rank or min(shape, default=0) < 0:
         raise ValueError(f"a tensor's shape must be fully known, got {list(shape)}.")
     count = math.prod(shape)
+    if dtype in (dtypes.resource, dtypes.variant):  # Such a constant loads, and no op takes it.
+        return np.broadcast_to(np.array((None,), dtypes.to_numpy(dtype)), shape)
     if content := proto.tensor_content:
         values = _from_content(content, dtype, count)
     else:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
+from pixgraph._src.compiler.inlining import is_call
 from pixgraph._src.core import dtypes, interface, shapes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.graph import Graph, Operation, add_nodes, get_default_graph, make_node
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Interface
+from pixgraph._src.core.origins import Origin
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor, TensorLike
+from pixgraph._src.models.functions import Library
+from pixgraph._src.ops.state.variables import ANONYMOUS
 from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import OpDef
 
@@ -25,17 +30,19 @@ _DISTANCES = "Addons>EuclideanDistanceTransform"
 
 
 class _Source(NamedTuple):
-    """An entry of NodeDef.input."""
+    """An entry of NodeDef.input. In a function, `output` counts within the output named `port`."""
 
     node: str
     output: int
+    port: str = ""
 
     @classmethod
     def parse(cls, text: str) -> _Source:
         if text.startswith("^"):
             return cls(text[1:], _CONTROL)
-        node, _, index = text.rpartition(":")
-        return cls(node, int(index)) if node and index.isdecimal() else cls(text, 0)
+        node, *rest = text.split(":")
+        index = int(rest.pop()) if rest and rest[-1].isdecimal() else 0
+        return cls(node, index, ":".join(rest))
 
 
 @overload
@@ -73,7 +80,7 @@ def import_graph_def(
     graph = get_default_graph()
     with graph.as_default():
         mapped = {key: convert_to_tensor(value) for key, value in (input_map or {}).items()}
-    importer = Importer(graph, own, "import" if name is None else name, mapped)
+    importer = Importer(graph, own, "import" if name is None else name, mapped, strict=True)
     elements = [importer.element(text) for text in return_elements or ()]
     importer.commit()
     return None if return_elements is None else elements
@@ -83,6 +90,7 @@ class Importer:
     """Builds the nodes of a GraphDef, which it then owns. `commit` adds them to the graph.
 
     `op_defs` describes ops that pixgraph may lack. Nodes of such ops load with or without it.
+    Shapes that do not fit are an error when their node runs or, if `strict`, at once.
     """
 
     def __init__(
@@ -92,48 +100,72 @@ class Importer:
         prefix: str = "",
         input_map: Mapping[str, Any] | None = None,
         op_defs: Iterable[OpDef] = (),
+        *,
+        strict: bool = False,
+        caller: Importer | None = None,
     ) -> None:
-        self._graph = graph
+        self.graph = graph
+        self.prefix = f"{graph.unique_name(prefix)}/" if prefix.rstrip("/") else ""
         self._graph_def = graph_def
-        self._described = {op.name: Interface(op) for op in op_defs if op.name not in OPS}
+        self._in_function = caller is not None
+        # A branch that is never taken may well hold shapes that do not fit.
+        self._strict = strict and all(node.op != "Switch" for node in graph_def.node)
+        self._described: dict[str, Interface] = (
+            caller._described
+            if caller
+            else {op.name: Interface(op) for op in op_defs if op.name not in OPS}
+        )
+        self.library: Library = (
+            caller.library if caller else Library(graph_def.library, self._import_function)
+        )
+        self._scope: str = caller._scope if caller else self.prefix
+        self._origin = Origin(self.library)
         self._stored = {node.name: node for node in graph_def.node}
         if len(self._stored) != len(graph_def.node):
             twice = next(
                 node.name for node in graph_def.node if node is not self._stored[node.name]
             )
             raise ValueError(f"The graph has two nodes named {twice!r}.")
-        self._names = self._choose_names(prefix.rstrip("/"))
+        self._names = self._choose_names()
         self._mapped: dict[_Source, Any] = {
             _Source.parse(key): graph.as_graph_element(x) for key, x in (input_map or {}).items()
         }
-        self._nodes: dict[str, Operation] = {}
+        self.built: dict[str, Operation] = {}
 
         sources = {
             name: list(map(_Source.parse, node.input)) for name, node in self._stored.items()
         }
         for name in self._in_order(sources):
-            self._nodes[name] = self._build(self._stored[name], sources[name])
+            self.built[name] = self._build(self._stored[name], sources[name])
+            self.built[name]._origin = self._origin
         for name, own in sources.items():
             if any(self._is_back_edge(name, source) for source in own):
-                self._nodes[name].inputs = tuple(
+                self.built[name].inputs = tuple(
                     self._tensor(x) for x in own if x.output != _CONTROL
                 )
         for source in self._mapped:
-            if source.node not in self._nodes:
+            if source.node not in self.built:
                 raise ValueError(f"input_map names {source.node!r}, which is not in the graph.")
             if source.output != _CONTROL:
                 self._output(source)
 
+    def tensor(self, text: str) -> SymbolicTensor:
+        """Return the tensor that had this name in the file, or the first of that node."""
+        element = self.element(text if ":" in text else f"{text}:0")
+        assert isinstance(element, SymbolicTensor)
+        return element
+
     def element(self, text: str) -> SymbolicTensor | Operation:
         source = _Source.parse(text)
-        if source.node not in self._nodes:
+        if source.node not in self.built:
             raise ValueError(f"The graph has no node named {source.node!r}.")
-        return self._tensor(source) if ":" in text else self._nodes[source.node]
+        return self._tensor(source) if ":" in text else self.built[source.node]
 
     def commit(self) -> None:
-        header, was_empty = self._graph._header, not self._graph.get_operations()
-        add_nodes(self._graph, list(self._nodes.values()))
-        if was_empty:
+        header, was_empty = self.graph._header, not self.graph.get_operations()
+        add_nodes(self.graph, list(self.built.values()))
+        self.graph._origin = self._origin
+        if was_empty and not self._in_function:
             rest = GraphDef()
             rest.CopyFrom(self._graph_def)
             del rest.node[:]
@@ -148,14 +180,18 @@ class Importer:
                 g for g in library.gradient if g.function_name not in have
             )
 
-    def _choose_names(self, prefix: str) -> dict[str, str]:
-        prefix = prefix and f"{self._graph.unique_name(prefix)}/"
-        names = {name: prefix + name for name in self._stored}
+    def _import_function(self, graph: Graph, body: GraphDef) -> Importer:
+        importer = Importer(graph, body, caller=self)
+        importer.commit()
+        return importer
+
+    def _choose_names(self) -> dict[str, str]:
+        names = {name: self.prefix + name for name in self._stored}
         wanted = set(names.values())
         for name, full in names.items():
-            if full in self._graph._nodes:
+            if full in self.graph._nodes:
                 while names[name] in wanted:
-                    names[name] = self._graph.unique_name(full)
+                    names[name] = self.graph.unique_name(full)
         return names
 
     def _is_back_edge(self, consumer: str, source: _Source) -> bool:
@@ -201,7 +237,7 @@ class Importer:
             stored.op = _DISTANCES.removeprefix("Addons>")
         known = OPS[stored.op].interface if stored.op in OPS else self._described.get(stored.op)
         if known is None:
-            node = Operation(self._graph, name, stored.op, inputs, controls, None, {}, stored)
+            node = Operation(self.graph, name, stored.op, inputs, controls, None, {}, stored)
             _grow_outputs(node, stored, 1)
             return node
         try:
@@ -210,14 +246,32 @@ class Importer:
                 _check_inputs(inputs, interface.flat_types(known.inputs, attrs))
         except (TypeError, ValueError) as error:
             raise ValueError(f"{stored.op} node {stored.name!r}: {error}") from None
-        node = make_node(self._graph, name, known, inputs, attrs, controls, stored)
+        make = functools.partial(
+            make_node, self.graph, name, known, inputs, attrs, controls, stored
+        )
+        try:
+            # Nobody sees the shapes in a function, and a loop's may change from turn to turn.
+            node = make(infer=not self._in_function and len(forward) == len(sources))
+        except ValueError:
+            if self._strict:
+                raise
+            node = make(infer=False)
         for tensor, shape in zip(node.outputs, _recorded_shapes(stored), strict=False):
             if not self._mapped and tensor.shape.is_compatible_with(shape):
                 tensor.set_shape(shape)
         return node
 
     def _bring_up_to_date(self, node: NodeDef) -> None:
-        old = self._graph_def.versions.producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS
+        if node.op in self.library.functions:
+            self.library.as_call(node)
+        # A graph that is imported twice gets two sets of variables, tables and loops.
+        for attr in ("shared_name", "frame_name") if self._scope else ():
+            if attr in node.attr and node.attr[attr].s not in (b"", ANONYMOUS.encode()):
+                node.attr[attr].s = self._scope.encode() + node.attr[attr].s
+        old = (
+            not self._in_function
+            and self._graph_def.versions.producer <= _LAST_WITHOUT_SCALAR_PLACEHOLDERS
+        )
         if old and node.op == "Placeholder" and not node.attr["shape"].shape.dim:
             node.attr["shape"].shape.unknown_rank = True
         if "_class" in node.attr:  # Names the nodes that this one must share a device with.
@@ -227,7 +281,7 @@ class Importer:
 
     def _control(self, source: _Source) -> Operation:
         node: Operation = (
-            self._mapped[source].op if source in self._mapped else self._nodes[source.node]
+            self._mapped[source].op if source in self._mapped else self.built[source.node]
         )
         return node
 
@@ -238,12 +292,31 @@ class Importer:
         return self._output(source)
 
     def _output(self, source: _Source) -> SymbolicTensor:
-        node = self._nodes[source.node]
+        node = self.built[source.node]
+        if source.port:
+            source = _Source(source.node, self._first_of_port(node, source.port) + source.output)
         if node._interface is None and source.output < _MOST_OUTPUTS_OF_AN_UNKNOWN_OP:
             _grow_outputs(node, self._stored[source.node], source.output + 1)
         if source.output >= len(node.outputs):
             raise ValueError(f"Node {source.node!r} has no output {source.output}.")
         return node.outputs[source.output]
+
+    def _first_of_port(self, node: Operation, port: str) -> int:
+        if (
+            node._interface is None
+        ):  # It cannot run, so any output will do, if it is used just once.
+            return len(node.outputs)
+        arguments = node._interface.outputs
+        for argument, where in zip(
+            arguments, interface.positions(arguments, node._attrs), strict=True
+        ):
+            if argument.name == port:
+                return where if isinstance(where, int) else int(where.start)
+        if is_call(node) and (function := self.library.functions.get(node._attrs["f"].name)):
+            results = [result.name for result in function.signature.output_arg]
+            if port in results:
+                return results.index(port)
+        raise ValueError(f"Node {node.name!r} has no output {port!r}.")
 
 
 def _recorded_shapes(stored: NodeDef) -> list[shapes.Shape]:

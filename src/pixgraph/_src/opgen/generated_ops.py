@@ -55,12 +55,27 @@ __all__ = [
     "AnonymousMutableHashTable",
     "AnonymousMutableHashTableOfTensors",
     "Any",
+    "ApplyAdaMax",
+    "ApplyAdadelta",
+    "ApplyAdagrad",
+    "ApplyAdagradV2",
+    "ApplyAdam",
+    "ApplyCenteredRMSProp",
+    "ApplyGradientDescent",
+    "ApplyMomentum",
+    "ApplyRMSProp",
     "ApproximateEqual",
     "ArgMax",
     "ArgMin",
     "Asin",
     "Asinh",
     "Assert",
+    "Assign",
+    "AssignAdd",
+    "AssignAddVariableOp",
+    "AssignSub",
+    "AssignSubVariableOp",
+    "AssignVariableOp",
     "Atan",
     "Atan2",
     "Atanh",
@@ -96,6 +111,7 @@ __all__ = [
     "BroadcastGradientArgs",
     "BroadcastTo",
     "Bucketize",
+    "Case",
     "Cast",
     "Ceil",
     "CheckNumerics",
@@ -111,8 +127,10 @@ __all__ = [
     "Conj",
     "ConjugateTranspose",
     "Const",
+    "ControlTrigger",
     "Cos",
     "Cosh",
+    "CountUpTo",
     "CropAndResize",
     "CropAndResizeGradBoxes",
     "CropAndResizeGradImage",
@@ -139,9 +157,13 @@ __all__ = [
     "DepthwiseConv2dNative",
     "DepthwiseConv2dNativeBackpropFilter",
     "DepthwiseConv2dNativeBackpropInput",
+    "DestroyResourceOp",
+    "DestroyTemporaryVariable",
+    "DeviceIndex",
     "Diag",
     "DiagPart",
     "Digamma",
+    "DisableCopyOnRead",
     "Div",
     "DivNoNan",
     "DrawBoundingBoxes",
@@ -150,17 +172,20 @@ __all__ = [
     "DynamicStitch",
     "Einsum",
     "Empty",
+    "EmptyTensorList",
     "EncodeBase64",
     "EncodeJpeg",
     "EncodeJpegVariableQuality",
     "EncodePng",
     "EnsureShape",
+    "Enter",
     "Equal",
     "Erf",
     "Erfc",
     "Erfinv",
     "EuclideanDistanceTransform",
     "EuclideanNorm",
+    "Exit",
     "Exp",
     "ExpandDims",
     "Expm1",
@@ -168,6 +193,7 @@ __all__ = [
     "ExtractGlimpseV2",
     "ExtractImagePatches",
     "ExtractJpegShape",
+    "FakeParam",
     "Fill",
     "Floor",
     "FloorDiv",
@@ -185,6 +211,7 @@ __all__ = [
     "HostConst",
     "Identity",
     "IdentityN",
+    "If",
     "Imag",
     "ImageConnectedComponents",
     "ImageProjectiveTransform",
@@ -206,6 +233,7 @@ __all__ = [
     "IsFinite",
     "IsInf",
     "IsNan",
+    "IsVariableInitialized",
     "LeftShift",
     "Less",
     "LessEqual",
@@ -229,6 +257,7 @@ __all__ = [
     "LookupTableRemoveV2",
     "LookupTableSize",
     "LookupTableSizeV2",
+    "LoopCond",
     "LowerBound",
     "MatMul",
     "MatrixBandPart",
@@ -249,6 +278,7 @@ __all__ = [
     "Max",
     "Maximum",
     "Mean",
+    "Merge",
     "Min",
     "Minimum",
     "MirrorPad",
@@ -266,6 +296,7 @@ __all__ = [
     "Ndtri",
     "Neg",
     "NextAfter",
+    "NextIteration",
     "NoOp",
     "NonMaxSuppression",
     "NonMaxSuppressionV2",
@@ -277,6 +308,10 @@ __all__ = [
     "NthElement",
     "OneHot",
     "OnesLike",
+    "OptionalFromValue",
+    "OptionalGetValue",
+    "OptionalHasValue",
+    "OptionalNone",
     "Pack",
     "Pad",
     "PadV2",
@@ -288,6 +323,7 @@ __all__ = [
     "ParseSequenceExampleV2",
     "ParseSingleExample",
     "ParseSingleSequenceExample",
+    "PartitionedCall",
     "Placeholder",
     "PlaceholderV2",
     "PlaceholderWithDefault",
@@ -310,11 +346,18 @@ __all__ = [
     "Range",
     "Rank",
     "ReadFile",
+    "ReadVariableOp",
     "Real",
     "RealDiv",
     "Reciprocal",
     "ReciprocalGrad",
     "ReduceJoin",
+    "RefEnter",
+    "RefExit",
+    "RefIdentity",
+    "RefMerge",
+    "RefNextIteration",
+    "RefSwitch",
     "Resampler",
     "ResamplerGrad",
     "Reshape",
@@ -325,6 +368,40 @@ __all__ = [
     "ResizeBilinearGrad",
     "ResizeNearestNeighbor",
     "ResizeNearestNeighborGrad",
+    "ResourceApplyAdaMax",
+    "ResourceApplyAdadelta",
+    "ResourceApplyAdagrad",
+    "ResourceApplyAdagradV2",
+    "ResourceApplyAdam",
+    "ResourceApplyAdamWithAmsgrad",
+    "ResourceApplyCenteredRMSProp",
+    "ResourceApplyGradientDescent",
+    "ResourceApplyKerasMomentum",
+    "ResourceApplyMomentum",
+    "ResourceApplyRMSProp",
+    "ResourceCountUpTo",
+    "ResourceGather",
+    "ResourceGatherNd",
+    "ResourceScatterAdd",
+    "ResourceScatterDiv",
+    "ResourceScatterMax",
+    "ResourceScatterMin",
+    "ResourceScatterMul",
+    "ResourceScatterNdAdd",
+    "ResourceScatterNdMax",
+    "ResourceScatterNdMin",
+    "ResourceScatterNdSub",
+    "ResourceScatterNdUpdate",
+    "ResourceScatterSub",
+    "ResourceScatterUpdate",
+    "ResourceSparseApplyAdadelta",
+    "ResourceSparseApplyAdagrad",
+    "ResourceSparseApplyAdagradV2",
+    "ResourceSparseApplyCenteredRMSProp",
+    "ResourceSparseApplyKerasMomentum",
+    "ResourceSparseApplyMomentum",
+    "ResourceSparseApplyRMSProp",
+    "ResourceStridedSliceAssign",
     "Restore",
     "RestoreSlice",
     "RestoreV2",
@@ -333,6 +410,8 @@ __all__ = [
     "ReverseV2",
     "RightShift",
     "Rint",
+    "RngReadAndSkip",
+    "RngSkip",
     "Roll",
     "Round",
     "Rsqrt",
@@ -341,8 +420,20 @@ __all__ = [
     "SampleDistortedBoundingBoxV2",
     "ScaleAndTranslate",
     "ScaleAndTranslateGrad",
+    "ScatterAdd",
+    "ScatterDiv",
+    "ScatterMax",
+    "ScatterMin",
+    "ScatterMul",
     "ScatterNd",
+    "ScatterNdAdd",
+    "ScatterNdMax",
+    "ScatterNdMin",
     "ScatterNdNonAliasingAdd",
+    "ScatterNdSub",
+    "ScatterNdUpdate",
+    "ScatterSub",
+    "ScatterUpdate",
     "SegmentMax",
     "SegmentMaxV2",
     "SegmentMean",
@@ -369,6 +460,12 @@ __all__ = [
     "Slice",
     "Snapshot",
     "Softmax",
+    "SparseApplyAdadelta",
+    "SparseApplyAdagrad",
+    "SparseApplyAdagradV2",
+    "SparseApplyCenteredRMSProp",
+    "SparseApplyMomentum",
+    "SparseApplyRMSProp",
     "SparseToDense",
     "Split",
     "SplitV",
@@ -377,6 +474,22 @@ __all__ = [
     "Square",
     "SquaredDifference",
     "Squeeze",
+    "Stack",
+    "StackClose",
+    "StackCloseV2",
+    "StackPop",
+    "StackPopV2",
+    "StackPush",
+    "StackPushV2",
+    "StackV2",
+    "StatefulPartitionedCall",
+    "StatefulStandardNormalV2",
+    "StatefulTruncatedNormal",
+    "StatefulUniform",
+    "StatefulUniformFullInt",
+    "StatefulUniformInt",
+    "StatelessCase",
+    "StatelessIf",
     "StatelessMultinomial",
     "StatelessRandomGammaV2",
     "StatelessRandomGammaV3",
@@ -396,8 +509,10 @@ __all__ = [
     "StatelessShuffle",
     "StatelessTruncatedNormal",
     "StatelessTruncatedNormalV2",
+    "StatelessWhile",
     "StopGradient",
     "StridedSlice",
+    "StridedSliceAssign",
     "StridedSliceGrad",
     "StringJoin",
     "StringLength",
@@ -409,9 +524,63 @@ __all__ = [
     "Substr",
     "Sum",
     "Svd",
+    "Switch",
     "Tan",
     "Tanh",
     "TanhGrad",
+    "TemporaryVariable",
+    "TensorArray",
+    "TensorArrayClose",
+    "TensorArrayCloseV2",
+    "TensorArrayCloseV3",
+    "TensorArrayConcat",
+    "TensorArrayConcatV2",
+    "TensorArrayConcatV3",
+    "TensorArrayGather",
+    "TensorArrayGatherV2",
+    "TensorArrayGatherV3",
+    "TensorArrayGrad",
+    "TensorArrayGradV2",
+    "TensorArrayGradV3",
+    "TensorArrayGradWithShape",
+    "TensorArrayPack",
+    "TensorArrayRead",
+    "TensorArrayReadV2",
+    "TensorArrayReadV3",
+    "TensorArrayScatter",
+    "TensorArrayScatterV2",
+    "TensorArrayScatterV3",
+    "TensorArraySize",
+    "TensorArraySizeV2",
+    "TensorArraySizeV3",
+    "TensorArraySplit",
+    "TensorArraySplitV2",
+    "TensorArraySplitV3",
+    "TensorArrayUnpack",
+    "TensorArrayV2",
+    "TensorArrayV3",
+    "TensorArrayWrite",
+    "TensorArrayWriteV2",
+    "TensorArrayWriteV3",
+    "TensorListConcat",
+    "TensorListConcatLists",
+    "TensorListConcatV2",
+    "TensorListElementShape",
+    "TensorListFromTensor",
+    "TensorListGather",
+    "TensorListGetItem",
+    "TensorListLength",
+    "TensorListPopBack",
+    "TensorListPushBack",
+    "TensorListPushBackBatch",
+    "TensorListReserve",
+    "TensorListResize",
+    "TensorListScatter",
+    "TensorListScatterIntoExistingList",
+    "TensorListScatterV2",
+    "TensorListSetItem",
+    "TensorListSplit",
+    "TensorListStack",
     "TensorScatterAdd",
     "TensorScatterMax",
     "TensorScatterMin",
@@ -420,6 +589,7 @@ __all__ = [
     "TensorStridedSliceUpdate",
     "Tile",
     "TileGrad",
+    "ToBool",
     "TopK",
     "TopKV2",
     "Transpose",
@@ -438,7 +608,13 @@ __all__ = [
     "UnsortedSegmentProd",
     "UnsortedSegmentSum",
     "UpperBound",
+    "VarHandleOp",
+    "VarIsInitializedOp",
+    "Variable",
+    "VariableShape",
+    "VariableV2",
     "Where",
+    "While",
     "WriteFile",
     "Xdivy",
     "XlaDynamicUpdateSlice",
@@ -470,12 +646,27 @@ __all__ = [
     "anonymous_mutable_hash_table",
     "anonymous_mutable_hash_table_of_tensors",
     "any",
+    "apply_ada_max",
+    "apply_adadelta",
+    "apply_adagrad",
+    "apply_adagrad_v2",
+    "apply_adam",
+    "apply_centered_rms_prop",
+    "apply_gradient_descent",
+    "apply_momentum",
+    "apply_rms_prop",
     "approximate_equal",
     "arg_max",
     "arg_min",
     "asin",
     "asinh",
     "assert_",
+    "assign",
+    "assign_add",
+    "assign_add_variable_op",
+    "assign_sub",
+    "assign_sub_variable_op",
+    "assign_variable_op",
     "atan",
     "atan2",
     "atanh",
@@ -511,6 +702,7 @@ __all__ = [
     "broadcast_gradient_args",
     "broadcast_to",
     "bucketize",
+    "case",
     "cast",
     "ceil",
     "check_numerics",
@@ -526,8 +718,10 @@ __all__ = [
     "conj",
     "conjugate_transpose",
     "const",
+    "control_trigger",
     "cos",
     "cosh",
+    "count_up_to",
     "crop_and_resize",
     "crop_and_resize_grad_boxes",
     "crop_and_resize_grad_image",
@@ -554,9 +748,13 @@ __all__ = [
     "depthwise_conv2d_native",
     "depthwise_conv2d_native_backprop_filter",
     "depthwise_conv2d_native_backprop_input",
+    "destroy_resource_op",
+    "destroy_temporary_variable",
+    "device_index",
     "diag",
     "diag_part",
     "digamma",
+    "disable_copy_on_read",
     "div",
     "div_no_nan",
     "draw_bounding_boxes",
@@ -565,17 +763,20 @@ __all__ = [
     "dynamic_stitch",
     "einsum",
     "empty",
+    "empty_tensor_list",
     "encode_base64",
     "encode_jpeg",
     "encode_jpeg_variable_quality",
     "encode_png",
     "ensure_shape",
+    "enter",
     "equal",
     "erf",
     "erfc",
     "erfinv",
     "euclidean_distance_transform",
     "euclidean_norm",
+    "exit",
     "exp",
     "expand_dims",
     "expm1",
@@ -583,6 +784,7 @@ __all__ = [
     "extract_glimpse_v2",
     "extract_image_patches",
     "extract_jpeg_shape",
+    "fake_param",
     "fft",
     "fft2_d",
     "fft3_d",
@@ -603,6 +805,7 @@ __all__ = [
     "hsv_to_rgb",
     "identity",
     "identity_n",
+    "if_",
     "ifft",
     "ifft2_d",
     "ifft3_d",
@@ -630,6 +833,7 @@ __all__ = [
     "is_finite",
     "is_inf",
     "is_nan",
+    "is_variable_initialized",
     "left_shift",
     "less",
     "less_equal",
@@ -653,6 +857,7 @@ __all__ = [
     "lookup_table_remove_v2",
     "lookup_table_size",
     "lookup_table_size_v2",
+    "loop_cond",
     "lower_bound",
     "mat_mul",
     "matrix_band_part",
@@ -673,6 +878,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "merge",
     "min",
     "minimum",
     "mirror_pad",
@@ -690,6 +896,7 @@ __all__ = [
     "ndtri",
     "neg",
     "next_after",
+    "next_iteration",
     "no_op",
     "non_max_suppression",
     "non_max_suppression_v2",
@@ -701,6 +908,10 @@ __all__ = [
     "nth_element",
     "one_hot",
     "ones_like",
+    "optional_from_value",
+    "optional_get_value",
+    "optional_has_value",
+    "optional_none",
     "pack",
     "pad",
     "pad_v2",
@@ -712,6 +923,7 @@ __all__ = [
     "parse_sequence_example_v2",
     "parse_single_example",
     "parse_single_sequence_example",
+    "partitioned_call",
     "placeholder",
     "placeholder_v2",
     "placeholder_with_default",
@@ -733,11 +945,18 @@ __all__ = [
     "range",
     "rank",
     "read_file",
+    "read_variable_op",
     "real",
     "real_div",
     "reciprocal",
     "reciprocal_grad",
     "reduce_join",
+    "ref_enter",
+    "ref_exit",
+    "ref_identity",
+    "ref_merge",
+    "ref_next_iteration",
+    "ref_switch",
     "resampler",
     "resampler_grad",
     "reshape",
@@ -748,6 +967,40 @@ __all__ = [
     "resize_bilinear_grad",
     "resize_nearest_neighbor",
     "resize_nearest_neighbor_grad",
+    "resource_apply_ada_max",
+    "resource_apply_adadelta",
+    "resource_apply_adagrad",
+    "resource_apply_adagrad_v2",
+    "resource_apply_adam",
+    "resource_apply_adam_with_amsgrad",
+    "resource_apply_centered_rms_prop",
+    "resource_apply_gradient_descent",
+    "resource_apply_keras_momentum",
+    "resource_apply_momentum",
+    "resource_apply_rms_prop",
+    "resource_count_up_to",
+    "resource_gather",
+    "resource_gather_nd",
+    "resource_scatter_add",
+    "resource_scatter_div",
+    "resource_scatter_max",
+    "resource_scatter_min",
+    "resource_scatter_mul",
+    "resource_scatter_nd_add",
+    "resource_scatter_nd_max",
+    "resource_scatter_nd_min",
+    "resource_scatter_nd_sub",
+    "resource_scatter_nd_update",
+    "resource_scatter_sub",
+    "resource_scatter_update",
+    "resource_sparse_apply_adadelta",
+    "resource_sparse_apply_adagrad",
+    "resource_sparse_apply_adagrad_v2",
+    "resource_sparse_apply_centered_rms_prop",
+    "resource_sparse_apply_keras_momentum",
+    "resource_sparse_apply_momentum",
+    "resource_sparse_apply_rms_prop",
+    "resource_strided_slice_assign",
     "restore",
     "restore_slice",
     "restore_v2",
@@ -760,6 +1013,8 @@ __all__ = [
     "rgb_to_hsv",
     "right_shift",
     "rint",
+    "rng_read_and_skip",
+    "rng_skip",
     "roll",
     "round",
     "rsqrt",
@@ -768,8 +1023,20 @@ __all__ = [
     "sample_distorted_bounding_box_v2",
     "scale_and_translate",
     "scale_and_translate_grad",
+    "scatter_add",
+    "scatter_div",
+    "scatter_max",
+    "scatter_min",
+    "scatter_mul",
     "scatter_nd",
+    "scatter_nd_add",
+    "scatter_nd_max",
+    "scatter_nd_min",
     "scatter_nd_non_aliasing_add",
+    "scatter_nd_sub",
+    "scatter_nd_update",
+    "scatter_sub",
+    "scatter_update",
     "segment_max",
     "segment_max_v2",
     "segment_mean",
@@ -796,6 +1063,12 @@ __all__ = [
     "slice",
     "snapshot",
     "softmax",
+    "sparse_apply_adadelta",
+    "sparse_apply_adagrad",
+    "sparse_apply_adagrad_v2",
+    "sparse_apply_centered_rms_prop",
+    "sparse_apply_momentum",
+    "sparse_apply_rms_prop",
     "sparse_to_dense",
     "split",
     "split_v",
@@ -804,6 +1077,22 @@ __all__ = [
     "square",
     "squared_difference",
     "squeeze",
+    "stack",
+    "stack_close",
+    "stack_close_v2",
+    "stack_pop",
+    "stack_pop_v2",
+    "stack_push",
+    "stack_push_v2",
+    "stack_v2",
+    "stateful_partitioned_call",
+    "stateful_standard_normal_v2",
+    "stateful_truncated_normal",
+    "stateful_uniform",
+    "stateful_uniform_full_int",
+    "stateful_uniform_int",
+    "stateless_case",
+    "stateless_if",
     "stateless_multinomial",
     "stateless_random_gamma_v2",
     "stateless_random_gamma_v3",
@@ -823,8 +1112,10 @@ __all__ = [
     "stateless_shuffle",
     "stateless_truncated_normal",
     "stateless_truncated_normal_v2",
+    "stateless_while",
     "stop_gradient",
     "strided_slice",
+    "strided_slice_assign",
     "strided_slice_grad",
     "string_join",
     "string_length",
@@ -836,9 +1127,63 @@ __all__ = [
     "substr",
     "sum",
     "svd",
+    "switch",
     "tan",
     "tanh",
     "tanh_grad",
+    "temporary_variable",
+    "tensor_array",
+    "tensor_array_close",
+    "tensor_array_close_v2",
+    "tensor_array_close_v3",
+    "tensor_array_concat",
+    "tensor_array_concat_v2",
+    "tensor_array_concat_v3",
+    "tensor_array_gather",
+    "tensor_array_gather_v2",
+    "tensor_array_gather_v3",
+    "tensor_array_grad",
+    "tensor_array_grad_v2",
+    "tensor_array_grad_v3",
+    "tensor_array_grad_with_shape",
+    "tensor_array_pack",
+    "tensor_array_read",
+    "tensor_array_read_v2",
+    "tensor_array_read_v3",
+    "tensor_array_scatter",
+    "tensor_array_scatter_v2",
+    "tensor_array_scatter_v3",
+    "tensor_array_size",
+    "tensor_array_size_v2",
+    "tensor_array_size_v3",
+    "tensor_array_split",
+    "tensor_array_split_v2",
+    "tensor_array_split_v3",
+    "tensor_array_unpack",
+    "tensor_array_v2",
+    "tensor_array_v3",
+    "tensor_array_write",
+    "tensor_array_write_v2",
+    "tensor_array_write_v3",
+    "tensor_list_concat",
+    "tensor_list_concat_lists",
+    "tensor_list_concat_v2",
+    "tensor_list_element_shape",
+    "tensor_list_from_tensor",
+    "tensor_list_gather",
+    "tensor_list_get_item",
+    "tensor_list_length",
+    "tensor_list_pop_back",
+    "tensor_list_push_back",
+    "tensor_list_push_back_batch",
+    "tensor_list_reserve",
+    "tensor_list_resize",
+    "tensor_list_scatter",
+    "tensor_list_scatter_into_existing_list",
+    "tensor_list_scatter_v2",
+    "tensor_list_set_item",
+    "tensor_list_split",
+    "tensor_list_stack",
     "tensor_scatter_add",
     "tensor_scatter_max",
     "tensor_scatter_min",
@@ -847,6 +1192,7 @@ __all__ = [
     "tensor_strided_slice_update",
     "tile",
     "tile_grad",
+    "to_bool",
     "top_k",
     "top_kv2",
     "transpose",
@@ -865,7 +1211,13 @@ __all__ = [
     "unsorted_segment_prod",
     "unsorted_segment_sum",
     "upper_bound",
+    "var_handle_op",
+    "var_is_initialized_op",
+    "variable",
+    "variable_shape",
+    "variable_v2",
     "where",
+    "while_",
     "write_file",
     "xdivy",
     "xla_dynamic_update_slice",
@@ -1679,6 +2031,557 @@ def any(
     return _apply("Any", [input, axis], {"keep_dims": keep_dims}, name)
 
 
+def ApplyAdaMax(
+    *,
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta1_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Take a step of Adam in which `v` is a decaying maximum of the gradient's size.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    m : tensor of type T
+    v : tensor of type T
+    beta1_power : tensor of type T
+    lr : tensor of type T
+    beta1 : tensor of type T
+    beta2 : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyAdaMax",
+        [var, m, v, beta1_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def apply_ada_max(
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta1_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Take a step of Adam in which `v` is a decaying maximum of the gradient's size.
+
+    See `ApplyAdaMax`.
+    """
+    return _apply(
+        "ApplyAdaMax",
+        [var, m, v, beta1_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ApplyAdadelta(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    accum_update: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient, scaled from its own recent size to that of the recent steps.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    accum_update : tensor of type T
+    lr : tensor of type T
+    rho : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyAdadelta",
+        [var, accum, accum_update, lr, rho, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def apply_adadelta(
+    var: TensorLike,
+    accum: TensorLike,
+    accum_update: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient, scaled from its own recent size to that of the recent steps.
+
+    See `ApplyAdadelta`.
+    """
+    return _apply(
+        "ApplyAdadelta",
+        [var, accum, accum_update, lr, rho, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ApplyAdagrad(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    lr : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    update_slots : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyAdagrad",
+        [var, accum, lr, grad],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def apply_adagrad(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    See `ApplyAdagrad`.
+    """
+    return _apply(
+        "ApplyAdagrad",
+        [var, accum, lr, grad],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def ApplyAdagradV2(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    lr : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    update_slots : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyAdagradV2",
+        [var, accum, lr, epsilon, grad],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def apply_adagrad_v2(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    See `ApplyAdagradV2`.
+    """
+    return _apply(
+        "ApplyAdagradV2",
+        [var, accum, lr, epsilon, grad],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def ApplyAdam(
+    *,
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta1_power: TensorLike,
+    beta2_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Take a step of Adam. `m` and `v` average the gradient and its square.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    m : tensor of type T
+    v : tensor of type T
+    beta1_power : tensor of type T
+    beta2_power : tensor of type T
+    lr : tensor of type T
+    beta1 : tensor of type T
+    beta2 : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    use_nesterov : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyAdam",
+        [var, m, v, beta1_power, beta2_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def apply_adam(
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta1_power: TensorLike,
+    beta2_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Take a step of Adam. `m` and `v` average the gradient and its square.
+
+    See `ApplyAdam`.
+    """
+    return _apply(
+        "ApplyAdam",
+        [var, m, v, beta1_power, beta2_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ApplyCenteredRMSProp(
+    *,
+    var: TensorLike,
+    mg: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over its recent standard deviation, with momentum.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    mg : tensor of type T
+    ms : tensor of type T
+    mom : tensor of type T
+    lr : tensor of type T
+    rho : tensor of type T
+    momentum : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyCenteredRMSProp",
+        [var, mg, ms, mom, lr, rho, momentum, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def apply_centered_rms_prop(
+    var: TensorLike,
+    mg: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over its recent standard deviation, with momentum.
+
+    See `ApplyCenteredRMSProp`.
+    """
+    return _apply(
+        "ApplyCenteredRMSProp",
+        [var, mg, ms, mom, lr, rho, momentum, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ApplyGradientDescent(
+    *,
+    var: TensorLike,
+    alpha: TensorLike,
+    delta: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Subtract `alpha * delta` from a variable.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    alpha : tensor of type T
+    delta : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply("ApplyGradientDescent", [var, alpha, delta], {"use_locking": use_locking}, name)
+
+
+def apply_gradient_descent(
+    var: TensorLike,
+    alpha: TensorLike,
+    delta: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Subtract `alpha * delta` from a variable.
+
+    See `ApplyGradientDescent`.
+    """
+    return _apply("ApplyGradientDescent", [var, alpha, delta], {"use_locking": use_locking}, name)
+
+
+def ApplyMomentum(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step along `accum`, a decaying sum of the gradients.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    lr : tensor of type T
+    grad : tensor of type T
+    momentum : tensor of type T
+    use_locking : bool, optional
+    use_nesterov : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyMomentum",
+        [var, accum, lr, grad, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def apply_momentum(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step along `accum`, a decaying sum of the gradients.
+
+    See `ApplyMomentum`.
+    """
+    return _apply(
+        "ApplyMomentum",
+        [var, accum, lr, grad, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ApplyRMSProp(
+    *,
+    var: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over its recent root mean square, with momentum.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    ms : tensor of type T
+    mom : tensor of type T
+    lr : tensor of type T
+    rho : tensor of type T
+    momentum : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyRMSProp",
+        [var, ms, mom, lr, rho, momentum, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def apply_rms_prop(
+    var: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over its recent root mean square, with momentum.
+
+    See `ApplyRMSProp`.
+    """
+    return _apply(
+        "ApplyRMSProp",
+        [var, ms, mom, lr, rho, momentum, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
 def ApproximateEqual(
     *,
     x: TensorLike,
@@ -1866,6 +2769,189 @@ def assert_(
     See `Assert`.
     """
     return _apply("Assert", [condition, data], {"summarize": summarize}, name)
+
+
+def Assign(
+    *,
+    ref: TensorLike,
+    value: TensorLike,
+    validate_shape: bool | None = True,
+    use_locking: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Give a variable a new value and, unless `validate_shape`, a new shape.
+
+    Parameters
+    ----------
+    ref : tensor of type T
+    value : tensor of type T
+    validate_shape : bool, optional
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply(
+        "Assign", [ref, value], {"validate_shape": validate_shape, "use_locking": use_locking}, name
+    )
+
+
+def assign(
+    ref: TensorLike,
+    value: TensorLike,
+    validate_shape: bool | None = True,
+    use_locking: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Give a variable a new value and, unless `validate_shape`, a new shape.
+
+    See `Assign`.
+    """
+    return _apply(
+        "Assign", [ref, value], {"validate_shape": validate_shape, "use_locking": use_locking}, name
+    )
+
+
+def AssignAdd(
+    *, ref: TensorLike, value: TensorLike, use_locking: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Add `value` to a variable.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    value : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("AssignAdd", [ref, value], {"use_locking": use_locking}, name)
+
+
+def assign_add(
+    ref: TensorLike, value: TensorLike, use_locking: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Add `value` to a variable.
+
+    See `AssignAdd`.
+    """
+    return _apply("AssignAdd", [ref, value], {"use_locking": use_locking}, name)
+
+
+def AssignAddVariableOp(
+    *, resource: TensorLike, value: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Add `value` to a variable.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    value : tensor of type dtype
+    name : str, optional
+    """
+    return _apply("AssignAddVariableOp", [resource, value], {}, name)
+
+
+def assign_add_variable_op(
+    resource: TensorLike, value: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Add `value` to a variable.
+
+    See `AssignAddVariableOp`.
+    """
+    return _apply("AssignAddVariableOp", [resource, value], {}, name)
+
+
+def AssignSub(
+    *, ref: TensorLike, value: TensorLike, use_locking: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Subtract `value` from a variable.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    value : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("AssignSub", [ref, value], {"use_locking": use_locking}, name)
+
+
+def assign_sub(
+    ref: TensorLike, value: TensorLike, use_locking: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Subtract `value` from a variable.
+
+    See `AssignSub`.
+    """
+    return _apply("AssignSub", [ref, value], {"use_locking": use_locking}, name)
+
+
+def AssignSubVariableOp(
+    *, resource: TensorLike, value: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Subtract `value` from a variable.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    value : tensor of type dtype
+    name : str, optional
+    """
+    return _apply("AssignSubVariableOp", [resource, value], {}, name)
+
+
+def assign_sub_variable_op(
+    resource: TensorLike, value: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Subtract `value` from a variable.
+
+    See `AssignSubVariableOp`.
+    """
+    return _apply("AssignSubVariableOp", [resource, value], {}, name)
+
+
+def AssignVariableOp(
+    *,
+    resource: TensorLike,
+    value: TensorLike,
+    validate_shape: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Give a variable a new value and, unless `validate_shape`, a new shape.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    value : tensor of type dtype
+    validate_shape : bool, optional
+    name : str, optional
+    """
+    return _apply("AssignVariableOp", [resource, value], {"validate_shape": validate_shape}, name)
+
+
+def assign_variable_op(
+    resource: TensorLike,
+    value: TensorLike,
+    validate_shape: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Give a variable a new value and, unless `validate_shape`, a new shape.
+
+    See `AssignVariableOp`.
+    """
+    return _apply("AssignVariableOp", [resource, value], {"validate_shape": validate_shape}, name)
 
 
 def Atan(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -2937,6 +4023,58 @@ def bucketize(input: TensorLike, boundaries: _t.Sequence[float], name: str | Non
     return _apply("Bucketize", [input], {"boundaries": boundaries}, name)
 
 
+def Case(
+    *,
+    branch_index: TensorLike,
+    input: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    branches: _t.Sequence[_t.Any],
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call one of `branches` on `input`: the last, if `branch_index` is out of range.
+
+    Parameters
+    ----------
+    branch_index : tensor of int32
+    input : list of tensors
+    Tout : list(type)
+    branches : list(func)
+    output_shapes : list(shape), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "Case",
+        [branch_index, input],
+        {"Tout": Tout, "branches": branches, "output_shapes": output_shapes},
+        name,
+    )
+
+
+def case(
+    branch_index: TensorLike,
+    input: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    branches: _t.Sequence[_t.Any],
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call one of `branches` on `input`: the last, if `branch_index` is out of range.
+
+    See `Case`.
+    """
+    return _apply(
+        "Case",
+        [branch_index, input],
+        {"Tout": Tout, "branches": branches, "output_shapes": output_shapes},
+        name,
+    )
+
+
 def Cast(
     *, x: TensorLike, DstT: DTypeLike, Truncate: bool | None = False, name: str | None = None
 ) -> Tensor:
@@ -3407,6 +4545,24 @@ def const(value: _t.Any, dtype: DTypeLike, name: str | None = None) -> Tensor:
     return _apply("Const", [], {"value": value, "dtype": dtype}, name)
 
 
+def ControlTrigger(*, name: str | None = None) -> Operation | None:
+    """Do nothing, even if the node's control inputs are in a branch that was not taken.
+
+    Parameters
+    ----------
+    name : str, optional
+    """
+    return _apply("ControlTrigger", [], {}, name)
+
+
+def control_trigger(name: str | None = None) -> Operation | None:
+    """Do nothing, even if the node's control inputs are in a branch that was not taken.
+
+    See `ControlTrigger`.
+    """
+    return _apply("ControlTrigger", [], {}, name)
+
+
 def Cos(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Return the cosine of `x`, which is in radians.
 
@@ -3451,6 +4607,30 @@ def cosh(x: TensorLike, name: str | None = None) -> Tensor:
     See `Cosh`.
     """
     return _apply("Cosh", [x], {}, name)
+
+
+def CountUpTo(*, ref: TensorLike, limit: int, name: str | None = None) -> Tensor:
+    """Add 1 to a variable that is below `limit`, and return what it held before.
+
+    Parameters
+    ----------
+    ref : tensor of type T: int32, int64
+    limit : int
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("CountUpTo", [ref], {"limit": limit}, name)
+
+
+def count_up_to(ref: TensorLike, limit: int, name: str | None = None) -> Tensor:
+    """Add 1 to a variable that is below `limit`, and return what it held before.
+
+    See `CountUpTo`.
+    """
+    return _apply("CountUpTo", [ref], {"limit": limit}, name)
 
 
 def CropAndResize(
@@ -4601,6 +5781,85 @@ def depthwise_conv2d_native_backprop_input(
     )
 
 
+def DestroyResourceOp(
+    *, resource: TensorLike, ignore_lookup_error: bool | None = True, name: str | None = None
+) -> Operation | None:
+    """Forget a variable or a table.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    ignore_lookup_error : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "DestroyResourceOp", [resource], {"ignore_lookup_error": ignore_lookup_error}, name
+    )
+
+
+def destroy_resource_op(
+    resource: TensorLike, ignore_lookup_error: bool | None = True, name: str | None = None
+) -> Operation | None:
+    """Forget a variable or a table.
+
+    See `DestroyResourceOp`.
+    """
+    return _apply(
+        "DestroyResourceOp", [resource], {"ignore_lookup_error": ignore_lookup_error}, name
+    )
+
+
+def DestroyTemporaryVariable(
+    *, ref: TensorLike, var_name: str | bytes, name: str | None = None
+) -> Tensor:
+    """Return the last value of a temporary variable.
+
+    Parameters
+    ----------
+    ref : tensor of type T
+    var_name : string
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type T
+    """
+    return _apply("DestroyTemporaryVariable", [ref], {"var_name": var_name}, name)
+
+
+def destroy_temporary_variable(
+    ref: TensorLike, var_name: str | bytes, name: str | None = None
+) -> Tensor:
+    """Return the last value of a temporary variable.
+
+    See `DestroyTemporaryVariable`.
+    """
+    return _apply("DestroyTemporaryVariable", [ref], {"var_name": var_name}, name)
+
+
+def DeviceIndex(*, device_names: _t.Sequence[str | bytes], name: str | None = None) -> Tensor:
+    """Return where "CPU" is among `device_names`, or else their count.
+
+    Parameters
+    ----------
+    device_names : list(string)
+    name : str, optional
+
+    Returns
+    -------
+    index : tensor of int32
+    """
+    return _apply("DeviceIndex", [], {"device_names": device_names}, name)
+
+
+def device_index(device_names: _t.Sequence[str | bytes], name: str | None = None) -> Tensor:
+    """Return where "CPU" is among `device_names`, or else their count.
+
+    See `DeviceIndex`.
+    """
+    return _apply("DeviceIndex", [], {"device_names": device_names}, name)
+
+
 def Diag(*, diagonal: TensorLike, name: str | None = None) -> Tensor:
     """Return a tensor of twice the rank, with `diagonal[i, j...]` at `[i, j..., i, j...]`.
 
@@ -4670,6 +5929,25 @@ def digamma(x: TensorLike, name: str | None = None) -> Tensor:
     See `Digamma`.
     """
     return _apply("Digamma", [x], {}, name)
+
+
+def DisableCopyOnRead(*, resource: TensorLike, name: str | None = None) -> Operation | None:
+    """Do nothing: reading a variable never copies it.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    name : str, optional
+    """
+    return _apply("DisableCopyOnRead", [resource], {}, name)
+
+
+def disable_copy_on_read(resource: TensorLike, name: str | None = None) -> Operation | None:
+    """Do nothing: reading a variable never copies it.
+
+    See `DisableCopyOnRead`.
+    """
+    return _apply("DisableCopyOnRead", [resource], {}, name)
 
 
 def Div(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -4893,6 +6171,46 @@ def empty(
     return _apply("Empty", [shape], {"dtype": dtype, "init": init}, name)
 
 
+def EmptyTensorList(
+    *,
+    element_shape: TensorLike,
+    max_num_elements: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return an empty list. A `max_num_elements` of -1 sets no limit.
+
+    Parameters
+    ----------
+    element_shape : tensor of type shape_type: int32, int64
+    max_num_elements : tensor of int32
+    element_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "EmptyTensorList", [element_shape, max_num_elements], {"element_dtype": element_dtype}, name
+    )
+
+
+def empty_tensor_list(
+    element_shape: TensorLike,
+    max_num_elements: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return an empty list. A `max_num_elements` of -1 sets no limit.
+
+    See `EmptyTensorList`.
+    """
+    return _apply(
+        "EmptyTensorList", [element_shape, max_num_elements], {"element_dtype": element_dtype}, name
+    )
+
+
 def EncodeBase64(*, input: TensorLike, pad: bool | None = False, name: str | None = None) -> Tensor:
     """Encode in the Base64 that is safe in URLs, with - and _ in place of + and /.
 
@@ -5082,6 +6400,63 @@ def ensure_shape(input: TensorLike, shape: ShapeLike, name: str | None = None) -
     return _apply("EnsureShape", [input], {"shape": shape}, name)
 
 
+def Enter(
+    *,
+    data: TensorLike,
+    frame_name: str | bytes,
+    is_constant: bool | None = False,
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> Tensor:
+    """Pass `data` into the loop `frame_name`: for its first turn or, if `is_constant`, for all.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    frame_name : string
+    is_constant : bool, optional
+    parallel_iterations : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Enter",
+        [data],
+        {
+            "frame_name": frame_name,
+            "is_constant": is_constant,
+            "parallel_iterations": parallel_iterations,
+        },
+        name,
+    )
+
+
+def enter(
+    data: TensorLike,
+    frame_name: str | bytes,
+    is_constant: bool | None = False,
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> Tensor:
+    """Pass `data` into the loop `frame_name`: for its first turn or, if `is_constant`, for all.
+
+    See `Enter`.
+    """
+    return _apply(
+        "Enter",
+        [data],
+        {
+            "frame_name": frame_name,
+            "is_constant": is_constant,
+            "parallel_iterations": parallel_iterations,
+        },
+        name,
+    )
+
+
 def Equal(
     *,
     x: TensorLike,
@@ -5240,6 +6615,29 @@ def euclidean_norm(
     See `EuclideanNorm`.
     """
     return _apply("EuclideanNorm", [input, axis], {"keep_dims": keep_dims}, name)
+
+
+def Exit(*, data: TensorLike, name: str | None = None) -> Tensor:
+    """Pass `data` out of its loop.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("Exit", [data], {}, name)
+
+
+def exit(data: TensorLike, name: str | None = None) -> Tensor:
+    """Pass `data` out of its loop.
+
+    See `Exit`.
+    """
+    return _apply("Exit", [data], {}, name)
 
 
 def Exp(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -5604,6 +7002,30 @@ def fft3_d(input: TensorLike, name: str | None = None) -> Tensor:
     See `FFT3D`.
     """
     return _apply("FFT3D", [input], {}, name)
+
+
+def FakeParam(*, dtype: DTypeLike, shape: ShapeLike, name: str | None = None) -> Tensor:
+    """Stand for a result that only the other branch has, and that nothing will read.
+
+    Parameters
+    ----------
+    dtype : type
+    shape : shape
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("FakeParam", [], {"dtype": dtype, "shape": shape}, name)
+
+
+def fake_param(dtype: DTypeLike, shape: ShapeLike, name: str | None = None) -> Tensor:
+    """Stand for a result that only the other branch has, and that nothing will read.
+
+    See `FakeParam`.
+    """
+    return _apply("FakeParam", [], {"dtype": dtype, "shape": shape}, name)
 
 
 def Fill(*, dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
@@ -6332,6 +7754,71 @@ def identity_n(input: _t.Sequence[TensorLike], name: str | None = None) -> list[
     return _apply("IdentityN", [input], {}, name)
 
 
+def If(
+    *,
+    cond: TensorLike,
+    input: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    then_branch: _t.Any,
+    else_branch: _t.Any,
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call one of two functions on `input`.
+
+    Parameters
+    ----------
+    cond : tensor of type Tcond
+    input : list of tensors
+    Tout : list(type)
+    then_branch : func
+    else_branch : func
+    output_shapes : list(shape), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "If",
+        [cond, input],
+        {
+            "Tout": Tout,
+            "then_branch": then_branch,
+            "else_branch": else_branch,
+            "output_shapes": output_shapes,
+        },
+        name,
+    )
+
+
+def if_(
+    cond: TensorLike,
+    input: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    then_branch: _t.Any,
+    else_branch: _t.Any,
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call one of two functions on `input`.
+
+    See `If`.
+    """
+    return _apply(
+        "If",
+        [cond, input],
+        {
+            "Tout": Tout,
+            "then_branch": then_branch,
+            "else_branch": else_branch,
+            "output_shapes": output_shapes,
+        },
+        name,
+    )
+
+
 def Imag(
     *, input: TensorLike, Tout: DTypeLike | None = _dtypes.float32, name: str | None = None
 ) -> Tensor:
@@ -7019,6 +8506,29 @@ def is_nan(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("IsNan", [x], {}, name)
 
 
+def IsVariableInitialized(*, ref: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether a variable has a value.
+
+    Parameters
+    ----------
+    ref : tensor of type dtype
+    name : str, optional
+
+    Returns
+    -------
+    is_initialized : tensor of bool
+    """
+    return _apply("IsVariableInitialized", [ref], {}, name)
+
+
+def is_variable_initialized(ref: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether a variable has a value.
+
+    See `IsVariableInitialized`.
+    """
+    return _apply("IsVariableInitialized", [ref], {}, name)
+
+
 def LeftShift(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x << y`. `y` is clipped to the positions of the bits.
 
@@ -7646,6 +9156,29 @@ def lookup_table_size_v2(table_handle: TensorLike, name: str | None = None) -> T
     See `LookupTableSizeV2`.
     """
     return _apply("LookupTableSizeV2", [table_handle], {}, name)
+
+
+def LoopCond(*, input: TensorLike, name: str | None = None) -> Tensor:
+    """Mark `input` as the condition of its loop.
+
+    Parameters
+    ----------
+    input : tensor of bool
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of bool
+    """
+    return _apply("LoopCond", [input], {}, name)
+
+
+def loop_cond(input: TensorLike, name: str | None = None) -> Tensor:
+    """Mark `input` as the condition of its loop.
+
+    See `LoopCond`.
+    """
+    return _apply("LoopCond", [input], {}, name)
 
 
 def LowerBound(
@@ -8323,6 +9856,35 @@ def mean(
     See `Mean`.
     """
     return _apply("Mean", [input, axis], {"keep_dims": keep_dims}, name)
+
+
+class MergeOutput(_t.NamedTuple):
+    output: Tensor
+    value_index: Tensor
+
+
+def Merge(*, inputs: _t.Sequence[TensorLike], name: str | None = None) -> MergeOutput:
+    """Return the first input that has a value, and its index.
+
+    Parameters
+    ----------
+    inputs : list of tensors of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    value_index : tensor of int32
+    """
+    return MergeOutput(*_apply("Merge", [inputs], {}, name))
+
+
+def merge(inputs: _t.Sequence[TensorLike], name: str | None = None) -> MergeOutput:
+    """Return the first input that has a value, and its index.
+
+    See `Merge`.
+    """
+    return MergeOutput(*_apply("Merge", [inputs], {}, name))
 
 
 def Min(
@@ -9058,6 +10620,29 @@ def next_after(x1: TensorLike, x2: TensorLike, name: str | None = None) -> Tenso
     return _apply("NextAfter", [x1, x2], {}, name)
 
 
+def NextIteration(*, data: TensorLike, name: str | None = None) -> Tensor:
+    """Pass `data` to the next turn of its loop.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("NextIteration", [data], {}, name)
+
+
+def next_iteration(data: TensorLike, name: str | None = None) -> Tensor:
+    """Pass `data` to the next turn of its loop.
+
+    See `NextIteration`.
+    """
+    return _apply("NextIteration", [data], {}, name)
+
+
 def NoOp(*, name: str | None = None) -> Operation | None:
     """Do nothing, after the node's control inputs have run.
 
@@ -9540,6 +11125,120 @@ def ones_like(x: TensorLike, name: str | None = None) -> Tensor:
     See `OnesLike`.
     """
     return _apply("OnesLike", [x], {}, name)
+
+
+def OptionalFromValue(*, components: _t.Sequence[TensorLike], name: str | None = None) -> Tensor:
+    """Return an optional that holds `components`.
+
+    Parameters
+    ----------
+    components : list of tensors
+    name : str, optional
+
+    Returns
+    -------
+    optional : tensor of variant
+    """
+    return _apply("OptionalFromValue", [components], {}, name)
+
+
+def optional_from_value(components: _t.Sequence[TensorLike], name: str | None = None) -> Tensor:
+    """Return an optional that holds `components`.
+
+    See `OptionalFromValue`.
+    """
+    return _apply("OptionalFromValue", [components], {}, name)
+
+
+def OptionalGetValue(
+    *,
+    optional: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Return what an optional holds.
+
+    Parameters
+    ----------
+    optional : tensor of variant
+    output_types : list(type)
+    output_shapes : list(shape)
+    name : str, optional
+
+    Returns
+    -------
+    components : list of tensors
+    """
+    return _apply(
+        "OptionalGetValue",
+        [optional],
+        {"output_types": output_types, "output_shapes": output_shapes},
+        name,
+    )
+
+
+def optional_get_value(
+    optional: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Return what an optional holds.
+
+    See `OptionalGetValue`.
+    """
+    return _apply(
+        "OptionalGetValue",
+        [optional],
+        {"output_types": output_types, "output_shapes": output_shapes},
+        name,
+    )
+
+
+def OptionalHasValue(*, optional: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether an optional holds anything.
+
+    Parameters
+    ----------
+    optional : tensor of variant
+    name : str, optional
+
+    Returns
+    -------
+    has_value : tensor of bool
+    """
+    return _apply("OptionalHasValue", [optional], {}, name)
+
+
+def optional_has_value(optional: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether an optional holds anything.
+
+    See `OptionalHasValue`.
+    """
+    return _apply("OptionalHasValue", [optional], {}, name)
+
+
+def OptionalNone(*, name: str | None = None) -> Tensor:
+    """Return an optional that holds nothing.
+
+    Parameters
+    ----------
+    name : str, optional
+
+    Returns
+    -------
+    optional : tensor of variant
+    """
+    return _apply("OptionalNone", [], {}, name)
+
+
+def optional_none(name: str | None = None) -> Tensor:
+    """Return an optional that holds nothing.
+
+    See `OptionalNone`.
+    """
+    return _apply("OptionalNone", [], {}, name)
 
 
 def Pack(
@@ -10388,6 +12087,73 @@ def parse_single_sequence_example(
     )
 
 
+def PartitionedCall(
+    *,
+    args: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    f: _t.Any,
+    config: str | bytes | None = "",
+    config_proto: str | bytes | None = "",
+    executor_type: str | bytes | None = "",
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call `f`, a function of the graph's library.
+
+    Parameters
+    ----------
+    args : list of tensors
+    Tout : list(type)
+    f : func
+    config : string, optional
+    config_proto : string, optional
+    executor_type : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "PartitionedCall",
+        [args],
+        {
+            "Tout": Tout,
+            "f": f,
+            "config": config,
+            "config_proto": config_proto,
+            "executor_type": executor_type,
+        },
+        name,
+    )
+
+
+def partitioned_call(
+    args: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    f: _t.Any,
+    config: str | bytes | None = "",
+    config_proto: str | bytes | None = "",
+    executor_type: str | bytes | None = "",
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call `f`, a function of the graph's library.
+
+    See `PartitionedCall`.
+    """
+    return _apply(
+        "PartitionedCall",
+        [args],
+        {
+            "Tout": Tout,
+            "f": f,
+            "config": config,
+            "config_proto": config_proto,
+            "executor_type": executor_type,
+        },
+        name,
+    )
+
+
 def Placeholder(
     *, dtype: DTypeLike, shape: ShapeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -11219,6 +12985,30 @@ def read_file(filename: TensorLike, name: str | None = None) -> Tensor:
     return _apply("ReadFile", [filename], {}, name)
 
 
+def ReadVariableOp(*, resource: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
+    """Return the value that a variable has now.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    """
+    return _apply("ReadVariableOp", [resource], {"dtype": dtype}, name)
+
+
+def read_variable_op(resource: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
+    """Return the value that a variable has now.
+
+    See `ReadVariableOp`.
+    """
+    return _apply("ReadVariableOp", [resource], {"dtype": dtype}, name)
+
+
 def Real(
     *, input: TensorLike, Tout: DTypeLike | None = _dtypes.float32, name: str | None = None
 ) -> Tensor:
@@ -11367,6 +13157,191 @@ def reduce_join(
         {"keep_dims": keep_dims, "separator": separator},
         name,
     )
+
+
+def RefEnter(
+    *,
+    data: TensorLike,
+    frame_name: str | bytes,
+    is_constant: bool | None = False,
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> Tensor:
+    """Pass `data` into the loop `frame_name`: for its first turn or, if `is_constant`, for all.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    frame_name : string
+    is_constant : bool, optional
+    parallel_iterations : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "RefEnter",
+        [data],
+        {
+            "frame_name": frame_name,
+            "is_constant": is_constant,
+            "parallel_iterations": parallel_iterations,
+        },
+        name,
+    )
+
+
+def ref_enter(
+    data: TensorLike,
+    frame_name: str | bytes,
+    is_constant: bool | None = False,
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> Tensor:
+    """Pass `data` into the loop `frame_name`: for its first turn or, if `is_constant`, for all.
+
+    See `RefEnter`.
+    """
+    return _apply(
+        "RefEnter",
+        [data],
+        {
+            "frame_name": frame_name,
+            "is_constant": is_constant,
+            "parallel_iterations": parallel_iterations,
+        },
+        name,
+    )
+
+
+def RefExit(*, data: TensorLike, name: str | None = None) -> Tensor:
+    """Pass `data` out of its loop.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("RefExit", [data], {}, name)
+
+
+def ref_exit(data: TensorLike, name: str | None = None) -> Tensor:
+    """Pass `data` out of its loop.
+
+    See `RefExit`.
+    """
+    return _apply("RefExit", [data], {}, name)
+
+
+def RefIdentity(*, input: TensorLike, name: str | None = None) -> Tensor:
+    """Return the variable `input` itself.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("RefIdentity", [input], {}, name)
+
+
+def ref_identity(input: TensorLike, name: str | None = None) -> Tensor:
+    """Return the variable `input` itself.
+
+    See `RefIdentity`.
+    """
+    return _apply("RefIdentity", [input], {}, name)
+
+
+class RefMergeOutput(_t.NamedTuple):
+    output: Tensor
+    value_index: Tensor
+
+
+def RefMerge(*, inputs: _t.Sequence[TensorLike], name: str | None = None) -> RefMergeOutput:
+    """Return the first input that has a value, and its index.
+
+    Parameters
+    ----------
+    inputs : list of tensors of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    value_index : tensor of int32
+    """
+    return RefMergeOutput(*_apply("RefMerge", [inputs], {}, name))
+
+
+def ref_merge(inputs: _t.Sequence[TensorLike], name: str | None = None) -> RefMergeOutput:
+    """Return the first input that has a value, and its index.
+
+    See `RefMerge`.
+    """
+    return RefMergeOutput(*_apply("RefMerge", [inputs], {}, name))
+
+
+def RefNextIteration(*, data: TensorLike, name: str | None = None) -> Tensor:
+    """Pass `data` to the next turn of its loop.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("RefNextIteration", [data], {}, name)
+
+
+def ref_next_iteration(data: TensorLike, name: str | None = None) -> Tensor:
+    """Pass `data` to the next turn of its loop.
+
+    See `RefNextIteration`.
+    """
+    return _apply("RefNextIteration", [data], {}, name)
+
+
+class RefSwitchOutput(_t.NamedTuple):
+    output_false: Tensor
+    output_true: Tensor
+
+
+def RefSwitch(*, data: TensorLike, pred: TensorLike, name: str | None = None) -> RefSwitchOutput:
+    """Send `data` to one output. What reads the other does not run, as far as the next Merge.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    pred : tensor of bool
+    name : str, optional
+
+    Returns
+    -------
+    output_false : tensor of type T
+    output_true : tensor of type T
+    """
+    return RefSwitchOutput(*_apply("RefSwitch", [data, pred], {}, name))
+
+
+def ref_switch(data: TensorLike, pred: TensorLike, name: str | None = None) -> RefSwitchOutput:
+    """Send `data` to one output. What reads the other does not run, as far as the next Merge.
+
+    See `RefSwitch`.
+    """
+    return RefSwitchOutput(*_apply("RefSwitch", [data, pred], {}, name))
 
 
 def Resampler(*, data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
@@ -11794,6 +13769,1700 @@ def resize_nearest_neighbor_grad(
     )
 
 
+def ResourceApplyAdaMax(
+    *,
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta1_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adam in which `v` is a decaying maximum of the gradient's size.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    m : tensor of resource
+    v : tensor of resource
+    beta1_power : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    lr : tensor of type T
+    beta1 : tensor of type T
+    beta2 : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyAdaMax",
+        [var, m, v, beta1_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_apply_ada_max(
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta1_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adam in which `v` is a decaying maximum of the gradient's size.
+
+    See `ResourceApplyAdaMax`.
+    """
+    return _apply(
+        "ResourceApplyAdaMax",
+        [var, m, v, beta1_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceApplyAdadelta(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    accum_update: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient, scaled from its own recent size to that of the recent steps.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    accum_update : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    rho : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyAdadelta",
+        [var, accum, accum_update, lr, rho, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_apply_adadelta(
+    var: TensorLike,
+    accum: TensorLike,
+    accum_update: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient, scaled from its own recent size to that of the recent steps.
+
+    See `ResourceApplyAdadelta`.
+    """
+    return _apply(
+        "ResourceApplyAdadelta",
+        [var, accum, accum_update, lr, rho, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceApplyAdagrad(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    grad : tensor of type T
+    use_locking : bool, optional
+    update_slots : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyAdagrad",
+        [var, accum, lr, grad],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def resource_apply_adagrad(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    See `ResourceApplyAdagrad`.
+    """
+    return _apply(
+        "ResourceApplyAdagrad",
+        [var, accum, lr, grad],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def ResourceApplyAdagradV2(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    update_slots : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyAdagradV2",
+        [var, accum, lr, epsilon, grad],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def resource_apply_adagrad_v2(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    See `ResourceApplyAdagradV2`.
+    """
+    return _apply(
+        "ResourceApplyAdagradV2",
+        [var, accum, lr, epsilon, grad],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def ResourceApplyAdam(
+    *,
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta1_power: TensorLike,
+    beta2_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adam. `m` and `v` average the gradient and its square.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    m : tensor of resource
+    v : tensor of resource
+    beta1_power : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    beta2_power : tensor of type T
+    lr : tensor of type T
+    beta1 : tensor of type T
+    beta2 : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    use_nesterov : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyAdam",
+        [var, m, v, beta1_power, beta2_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def resource_apply_adam(
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta1_power: TensorLike,
+    beta2_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adam. `m` and `v` average the gradient and its square.
+
+    See `ResourceApplyAdam`.
+    """
+    return _apply(
+        "ResourceApplyAdam",
+        [var, m, v, beta1_power, beta2_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ResourceApplyAdamWithAmsgrad(
+    *,
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    vhat: TensorLike,
+    beta1_power: TensorLike,
+    beta2_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adam that divides by `vhat`, the largest `v` so far.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    m : tensor of resource
+    v : tensor of resource
+    vhat : tensor of resource
+    beta1_power : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    beta2_power : tensor of type T
+    lr : tensor of type T
+    beta1 : tensor of type T
+    beta2 : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyAdamWithAmsgrad",
+        [var, m, v, vhat, beta1_power, beta2_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_apply_adam_with_amsgrad(
+    var: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    vhat: TensorLike,
+    beta1_power: TensorLike,
+    beta2_power: TensorLike,
+    lr: TensorLike,
+    beta1: TensorLike,
+    beta2: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adam that divides by `vhat`, the largest `v` so far.
+
+    See `ResourceApplyAdamWithAmsgrad`.
+    """
+    return _apply(
+        "ResourceApplyAdamWithAmsgrad",
+        [var, m, v, vhat, beta1_power, beta2_power, lr, beta1, beta2, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceApplyCenteredRMSProp(
+    *,
+    var: TensorLike,
+    mg: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over its recent standard deviation, with momentum.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    mg : tensor of resource
+    ms : tensor of resource
+    mom : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    rho : tensor of type T
+    momentum : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyCenteredRMSProp",
+        [var, mg, ms, mom, lr, rho, momentum, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_apply_centered_rms_prop(
+    var: TensorLike,
+    mg: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over its recent standard deviation, with momentum.
+
+    See `ResourceApplyCenteredRMSProp`.
+    """
+    return _apply(
+        "ResourceApplyCenteredRMSProp",
+        [var, mg, ms, mom, lr, rho, momentum, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceApplyGradientDescent(
+    *,
+    var: TensorLike,
+    alpha: TensorLike,
+    delta: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Subtract `alpha * delta` from a variable.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    alpha : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    delta : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyGradientDescent", [var, alpha, delta], {"use_locking": use_locking}, name
+    )
+
+
+def resource_apply_gradient_descent(
+    var: TensorLike,
+    alpha: TensorLike,
+    delta: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Subtract `alpha * delta` from a variable.
+
+    See `ResourceApplyGradientDescent`.
+    """
+    return _apply(
+        "ResourceApplyGradientDescent", [var, alpha, delta], {"use_locking": use_locking}, name
+    )
+
+
+def ResourceApplyKerasMomentum(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by `accum`, a decaying sum of the steps so far.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    grad : tensor of type T
+    momentum : tensor of type T
+    use_locking : bool, optional
+    use_nesterov : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyKerasMomentum",
+        [var, accum, lr, grad, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def resource_apply_keras_momentum(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by `accum`, a decaying sum of the steps so far.
+
+    See `ResourceApplyKerasMomentum`.
+    """
+    return _apply(
+        "ResourceApplyKerasMomentum",
+        [var, accum, lr, grad, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ResourceApplyMomentum(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step along `accum`, a decaying sum of the gradients.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    grad : tensor of type T
+    momentum : tensor of type T
+    use_locking : bool, optional
+    use_nesterov : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyMomentum",
+        [var, accum, lr, grad, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def resource_apply_momentum(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step along `accum`, a decaying sum of the gradients.
+
+    See `ResourceApplyMomentum`.
+    """
+    return _apply(
+        "ResourceApplyMomentum",
+        [var, accum, lr, grad, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ResourceApplyRMSProp(
+    *,
+    var: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over its recent root mean square, with momentum.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    ms : tensor of resource
+    mom : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    rho : tensor of type T
+    momentum : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyRMSProp",
+        [var, ms, mom, lr, rho, momentum, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_apply_rms_prop(
+    var: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over its recent root mean square, with momentum.
+
+    See `ResourceApplyRMSProp`.
+    """
+    return _apply(
+        "ResourceApplyRMSProp",
+        [var, ms, mom, lr, rho, momentum, epsilon, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceCountUpTo(
+    *, resource: TensorLike, limit: int, T: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Add 1 to a variable that is below `limit`, and return what it held before.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    limit : int
+    T : one of int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("ResourceCountUpTo", [resource], {"limit": limit, "T": T}, name)
+
+
+def resource_count_up_to(
+    resource: TensorLike, limit: int, T: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Add 1 to a variable that is below `limit`, and return what it held before.
+
+    See `ResourceCountUpTo`.
+    """
+    return _apply("ResourceCountUpTo", [resource], {"limit": limit, "T": T}, name)
+
+
+def ResourceGather(
+    *,
+    resource: TensorLike,
+    indices: TensorLike,
+    dtype: DTypeLike,
+    batch_dims: int | None = 0,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Take the slices of a variable at `indices`, along the axis after its `batch_dims`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    dtype : type
+    batch_dims : int, optional
+    validate_indices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply(
+        "ResourceGather",
+        [resource, indices],
+        {"dtype": dtype, "batch_dims": batch_dims, "validate_indices": validate_indices},
+        name,
+    )
+
+
+def resource_gather(
+    resource: TensorLike,
+    indices: TensorLike,
+    dtype: DTypeLike,
+    batch_dims: int | None = 0,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Take the slices of a variable at `indices`, along the axis after its `batch_dims`.
+
+    See `ResourceGather`.
+    """
+    return _apply(
+        "ResourceGather",
+        [resource, indices],
+        {"dtype": dtype, "batch_dims": batch_dims, "validate_indices": validate_indices},
+        name,
+    )
+
+
+def ResourceGatherNd(
+    *, resource: TensorLike, indices: TensorLike, dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Take the slices of a variable whose indices are along the last axis of `indices`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("ResourceGatherNd", [resource, indices], {"dtype": dtype}, name)
+
+
+def resource_gather_nd(
+    resource: TensorLike, indices: TensorLike, dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Take the slices of a variable whose indices are along the last axis of `indices`.
+
+    See `ResourceGatherNd`.
+    """
+    return _apply("ResourceGatherNd", [resource, indices], {"dtype": dtype}, name)
+
+
+def ResourceScatterAdd(
+    *, resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Add `updates` to the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type dtype: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    name : str, optional
+    """
+    return _apply("ResourceScatterAdd", [resource, indices, updates], {}, name)
+
+
+def resource_scatter_add(
+    resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Add `updates` to the rows of a variable at `indices`.
+
+    See `ResourceScatterAdd`.
+    """
+    return _apply("ResourceScatterAdd", [resource, indices, updates], {}, name)
+
+
+def ResourceScatterDiv(
+    *, resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Divide by `updates` the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type dtype: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    name : str, optional
+    """
+    return _apply("ResourceScatterDiv", [resource, indices, updates], {}, name)
+
+
+def resource_scatter_div(
+    resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Divide by `updates` the rows of a variable at `indices`.
+
+    See `ResourceScatterDiv`.
+    """
+    return _apply("ResourceScatterDiv", [resource, indices, updates], {}, name)
+
+
+def ResourceScatterMax(
+    *, resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Raise to `updates` the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type dtype: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    name : str, optional
+    """
+    return _apply("ResourceScatterMax", [resource, indices, updates], {}, name)
+
+
+def resource_scatter_max(
+    resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Raise to `updates` the rows of a variable at `indices`.
+
+    See `ResourceScatterMax`.
+    """
+    return _apply("ResourceScatterMax", [resource, indices, updates], {}, name)
+
+
+def ResourceScatterMin(
+    *, resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Lower to `updates` the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type dtype: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    name : str, optional
+    """
+    return _apply("ResourceScatterMin", [resource, indices, updates], {}, name)
+
+
+def resource_scatter_min(
+    resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Lower to `updates` the rows of a variable at `indices`.
+
+    See `ResourceScatterMin`.
+    """
+    return _apply("ResourceScatterMin", [resource, indices, updates], {}, name)
+
+
+def ResourceScatterMul(
+    *, resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Multiply by `updates` the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type dtype: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    name : str, optional
+    """
+    return _apply("ResourceScatterMul", [resource, indices, updates], {}, name)
+
+
+def resource_scatter_mul(
+    resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Multiply by `updates` the rows of a variable at `indices`.
+
+    See `ResourceScatterMul`.
+    """
+    return _apply("ResourceScatterMul", [resource, indices, updates], {}, name)
+
+
+def ResourceScatterNdAdd(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Add `updates` to the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceScatterNdAdd",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def resource_scatter_nd_add(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Add `updates` to the slices of a variable that GatherNd would return.
+
+    See `ResourceScatterNdAdd`.
+    """
+    return _apply(
+        "ResourceScatterNdAdd",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ResourceScatterNdMax(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Raise to `updates` the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceScatterNdMax",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def resource_scatter_nd_max(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Raise to `updates` the slices of a variable that GatherNd would return.
+
+    See `ResourceScatterNdMax`.
+    """
+    return _apply(
+        "ResourceScatterNdMax",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ResourceScatterNdMin(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Lower to `updates` the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceScatterNdMin",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def resource_scatter_nd_min(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Lower to `updates` the slices of a variable that GatherNd would return.
+
+    See `ResourceScatterNdMin`.
+    """
+    return _apply(
+        "ResourceScatterNdMin",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ResourceScatterNdSub(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Subtract `updates` from the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceScatterNdSub",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def resource_scatter_nd_sub(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Subtract `updates` from the slices of a variable that GatherNd would return.
+
+    See `ResourceScatterNdSub`.
+    """
+    return _apply(
+        "ResourceScatterNdSub",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ResourceScatterNdUpdate(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Write `updates` to the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceScatterNdUpdate",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def resource_scatter_nd_update(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Operation | None:
+    """Write `updates` to the slices of a variable that GatherNd would return.
+
+    See `ResourceScatterNdUpdate`.
+    """
+    return _apply(
+        "ResourceScatterNdUpdate",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ResourceScatterSub(
+    *, resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Subtract `updates` from the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type dtype: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    name : str, optional
+    """
+    return _apply("ResourceScatterSub", [resource, indices, updates], {}, name)
+
+
+def resource_scatter_sub(
+    resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Subtract `updates` from the rows of a variable at `indices`.
+
+    See `ResourceScatterSub`.
+    """
+    return _apply("ResourceScatterSub", [resource, indices, updates], {}, name)
+
+
+def ResourceScatterUpdate(
+    *, resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Write `updates` to the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type dtype
+    name : str, optional
+    """
+    return _apply("ResourceScatterUpdate", [resource, indices, updates], {}, name)
+
+
+def resource_scatter_update(
+    resource: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Write `updates` to the rows of a variable at `indices`.
+
+    See `ResourceScatterUpdate`.
+    """
+    return _apply("ResourceScatterUpdate", [resource, indices, updates], {}, name)
+
+
+def ResourceSparseApplyAdadelta(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    accum_update: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient, scaled from its own recent size to that of the recent steps.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    accum_update : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    rho : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyAdadelta",
+        [var, accum, accum_update, lr, rho, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_sparse_apply_adadelta(
+    var: TensorLike,
+    accum: TensorLike,
+    accum_update: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient, scaled from its own recent size to that of the recent steps.
+
+    See `ResourceSparseApplyAdadelta`.
+    """
+    return _apply(
+        "ResourceSparseApplyAdadelta",
+        [var, accum, accum_update, lr, rho, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceSparseApplyAdagrad(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    update_slots : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyAdagrad",
+        [var, accum, lr, grad, indices],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def resource_sparse_apply_adagrad(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    See `ResourceSparseApplyAdagrad`.
+    """
+    return _apply(
+        "ResourceSparseApplyAdagrad",
+        [var, accum, lr, grad, indices],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def ResourceSparseApplyAdagradV2(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    epsilon : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    update_slots : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyAdagradV2",
+        [var, accum, lr, epsilon, grad, indices],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def resource_sparse_apply_adagrad_v2(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    See `ResourceSparseApplyAdagradV2`.
+    """
+    return _apply(
+        "ResourceSparseApplyAdagradV2",
+        [var, accum, lr, epsilon, grad, indices],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def ResourceSparseApplyCenteredRMSProp(
+    *,
+    var: TensorLike,
+    mg: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over its recent standard deviation, with momentum.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    mg : tensor of resource
+    ms : tensor of resource
+    mom : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    rho : tensor of type T
+    momentum : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyCenteredRMSProp",
+        [var, mg, ms, mom, lr, rho, momentum, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_sparse_apply_centered_rms_prop(
+    var: TensorLike,
+    mg: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over its recent standard deviation, with momentum.
+
+    See `ResourceSparseApplyCenteredRMSProp`.
+    """
+    return _apply(
+        "ResourceSparseApplyCenteredRMSProp",
+        [var, mg, ms, mom, lr, rho, momentum, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceSparseApplyKerasMomentum(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by `accum`, a decaying sum of the steps so far.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    momentum : tensor of type T
+    use_locking : bool, optional
+    use_nesterov : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyKerasMomentum",
+        [var, accum, lr, grad, indices, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def resource_sparse_apply_keras_momentum(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by `accum`, a decaying sum of the steps so far.
+
+    See `ResourceSparseApplyKerasMomentum`.
+    """
+    return _apply(
+        "ResourceSparseApplyKerasMomentum",
+        [var, accum, lr, grad, indices, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ResourceSparseApplyMomentum(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step along `accum`, a decaying sum of the gradients.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    momentum : tensor of type T
+    use_locking : bool, optional
+    use_nesterov : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyMomentum",
+        [var, accum, lr, grad, indices, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def resource_sparse_apply_momentum(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step along `accum`, a decaying sum of the gradients.
+
+    See `ResourceSparseApplyMomentum`.
+    """
+    return _apply(
+        "ResourceSparseApplyMomentum",
+        [var, accum, lr, grad, indices, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ResourceSparseApplyRMSProp(
+    *,
+    var: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over its recent root mean square, with momentum.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    ms : tensor of resource
+    mom : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    rho : tensor of type T
+    momentum : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyRMSProp",
+        [var, ms, mom, lr, rho, momentum, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_sparse_apply_rms_prop(
+    var: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step by the gradient over its recent root mean square, with momentum.
+
+    See `ResourceSparseApplyRMSProp`.
+    """
+    return _apply(
+        "ResourceSparseApplyRMSProp",
+        [var, ms, mom, lr, rho, momentum, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceStridedSliceAssign(
+    *,
+    ref: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    value: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Operation | None:
+    """Write `value` to the part of a variable that StridedSlice would return.
+
+    Parameters
+    ----------
+    ref : tensor of resource
+    begin : tensor of type Index: int32, int64
+    end : tensor of type Index
+    strides : tensor of type Index
+    value : tensor of type T
+    begin_mask : int, optional
+    end_mask : int, optional
+    ellipsis_mask : int, optional
+    new_axis_mask : int, optional
+    shrink_axis_mask : int, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceStridedSliceAssign",
+        [ref, begin, end, strides, value],
+        {
+            "begin_mask": begin_mask,
+            "end_mask": end_mask,
+            "ellipsis_mask": ellipsis_mask,
+            "new_axis_mask": new_axis_mask,
+            "shrink_axis_mask": shrink_axis_mask,
+        },
+        name,
+    )
+
+
+def resource_strided_slice_assign(
+    ref: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    value: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Operation | None:
+    """Write `value` to the part of a variable that StridedSlice would return.
+
+    See `ResourceStridedSliceAssign`.
+    """
+    return _apply(
+        "ResourceStridedSliceAssign",
+        [ref, begin, end, strides, value],
+        {
+            "begin_mask": begin_mask,
+            "end_mask": end_mask,
+            "ellipsis_mask": ellipsis_mask,
+            "new_axis_mask": new_axis_mask,
+            "shrink_axis_mask": shrink_axis_mask,
+        },
+        name,
+    )
+
+
 def Restore(
     *,
     file_pattern: TensorLike,
@@ -12066,6 +15735,60 @@ def rint(x: TensorLike, name: str | None = None) -> Tensor:
     See `Rint`.
     """
     return _apply("Rint", [x], {}, name)
+
+
+def RngReadAndSkip(
+    *, resource: TensorLike, alg: TensorLike, delta: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a generator's counter and key, and move it on by `delta` numbers.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    alg : tensor of int32
+    delta : tensor of uint64
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of int64
+    """
+    return _apply("RngReadAndSkip", [resource, alg, delta], {}, name)
+
+
+def rng_read_and_skip(
+    resource: TensorLike, alg: TensorLike, delta: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a generator's counter and key, and move it on by `delta` numbers.
+
+    See `RngReadAndSkip`.
+    """
+    return _apply("RngReadAndSkip", [resource, alg, delta], {}, name)
+
+
+def RngSkip(
+    *, resource: TensorLike, algorithm: TensorLike, delta: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Move a generator on by `delta` numbers.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    algorithm : tensor of int64
+    delta : tensor of int64
+    name : str, optional
+    """
+    return _apply("RngSkip", [resource, algorithm, delta], {}, name)
+
+
+def rng_skip(
+    resource: TensorLike, algorithm: TensorLike, delta: TensorLike, name: str | None = None
+) -> Operation | None:
+    """Move a generator on by `delta` numbers.
+
+    See `RngSkip`.
+    """
+    return _apply("RngSkip", [resource, algorithm, delta], {}, name)
 
 
 def Roll(
@@ -12465,6 +16188,204 @@ def scale_and_translate_grad(
     )
 
 
+def ScatterAdd(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Add `updates` to the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("ScatterAdd", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def scatter_add(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Add `updates` to the rows of a variable at `indices`.
+
+    See `ScatterAdd`.
+    """
+    return _apply("ScatterAdd", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def ScatterDiv(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Divide by `updates` the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("ScatterDiv", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def scatter_div(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Divide by `updates` the rows of a variable at `indices`.
+
+    See `ScatterDiv`.
+    """
+    return _apply("ScatterDiv", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def ScatterMax(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Raise to `updates` the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, int32, int64
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("ScatterMax", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def scatter_max(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Raise to `updates` the rows of a variable at `indices`.
+
+    See `ScatterMax`.
+    """
+    return _apply("ScatterMax", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def ScatterMin(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Lower to `updates` the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, int32, int64
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("ScatterMin", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def scatter_min(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Lower to `updates` the rows of a variable at `indices`.
+
+    See `ScatterMin`.
+    """
+    return _apply("ScatterMin", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def ScatterMul(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiply by `updates` the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("ScatterMul", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def scatter_mul(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiply by `updates` the rows of a variable at `indices`.
+
+    See `ScatterMul`.
+    """
+    return _apply("ScatterMul", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
 def ScatterNd(
     *,
     indices: TensorLike,
@@ -12505,6 +16426,165 @@ def scatter_nd(
     """
     return _apply(
         "ScatterNd", [indices, updates, shape], {"bad_indices_policy": bad_indices_policy}, name
+    )
+
+
+def ScatterNdAdd(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Add `updates` to the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply(
+        "ScatterNdAdd",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def scatter_nd_add(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Add `updates` to the slices of a variable that GatherNd would return.
+
+    See `ScatterNdAdd`.
+    """
+    return _apply(
+        "ScatterNdAdd",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ScatterNdMax(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Raise to `updates` the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply(
+        "ScatterNdMax",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def scatter_nd_max(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Raise to `updates` the slices of a variable that GatherNd would return.
+
+    See `ScatterNdMax`.
+    """
+    return _apply(
+        "ScatterNdMax",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ScatterNdMin(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Lower to `updates` the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply(
+        "ScatterNdMin",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def scatter_nd_min(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Lower to `updates` the slices of a variable that GatherNd would return.
+
+    See `ScatterNdMin`.
+    """
+    return _apply(
+        "ScatterNdMin",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
     )
 
 
@@ -12557,6 +16637,190 @@ def scatter_nd_non_aliasing_add(
         {"bad_indices_policy": bad_indices_policy},
         name,
     )
+
+
+def ScatterNdSub(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Subtract `updates` from the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply(
+        "ScatterNdSub",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def scatter_nd_sub(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Subtract `updates` from the slices of a variable that GatherNd would return.
+
+    See `ScatterNdSub`.
+    """
+    return _apply(
+        "ScatterNdSub",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ScatterNdUpdate(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Write `updates` to the slices of a variable that GatherNd would return.
+
+    Parameters
+    ----------
+    ref : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    bad_indices_policy : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply(
+        "ScatterNdUpdate",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def scatter_nd_update(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    bad_indices_policy: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Write `updates` to the slices of a variable that GatherNd would return.
+
+    See `ScatterNdUpdate`.
+    """
+    return _apply(
+        "ScatterNdUpdate",
+        [ref, indices, updates],
+        {"use_locking": use_locking, "bad_indices_policy": bad_indices_policy},
+        name,
+    )
+
+
+def ScatterSub(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Subtract `updates` from the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    ref : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("ScatterSub", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def scatter_sub(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Subtract `updates` from the rows of a variable at `indices`.
+
+    See `ScatterSub`.
+    """
+    return _apply("ScatterSub", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def ScatterUpdate(
+    *,
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Write `updates` to the rows of a variable at `indices`.
+
+    Parameters
+    ----------
+    ref : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    updates : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply("ScatterUpdate", [ref, indices, updates], {"use_locking": use_locking}, name)
+
+
+def scatter_update(
+    ref: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    use_locking: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Write `updates` to the rows of a variable at `indices`.
+
+    See `ScatterUpdate`.
+    """
+    return _apply("ScatterUpdate", [ref, indices, updates], {"use_locking": use_locking}, name)
 
 
 def SegmentMax(*, data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
@@ -13259,6 +17523,405 @@ def softmax(logits: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Softmax", [logits], {}, name)
 
 
+def SparseApplyAdadelta(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    accum_update: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient, scaled from its own recent size to that of the recent steps.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    accum_update : tensor of type T
+    lr : tensor of type T
+    rho : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyAdadelta",
+        [var, accum, accum_update, lr, rho, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def sparse_apply_adadelta(
+    var: TensorLike,
+    accum: TensorLike,
+    accum_update: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient, scaled from its own recent size to that of the recent steps.
+
+    See `SparseApplyAdadelta`.
+    """
+    return _apply(
+        "SparseApplyAdadelta",
+        [var, accum, accum_update, lr, rho, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def SparseApplyAdagrad(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    lr : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    update_slots : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyAdagrad",
+        [var, accum, lr, grad, indices],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def sparse_apply_adagrad(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    See `SparseApplyAdagrad`.
+    """
+    return _apply(
+        "SparseApplyAdagrad",
+        [var, accum, lr, grad, indices],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def SparseApplyAdagradV2(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    lr : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    update_slots : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyAdagradV2",
+        [var, accum, lr, epsilon, grad, indices],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def sparse_apply_adagrad_v2(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    update_slots: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over the root of `accum`, the sum of its squares so far.
+
+    See `SparseApplyAdagradV2`.
+    """
+    return _apply(
+        "SparseApplyAdagradV2",
+        [var, accum, lr, epsilon, grad, indices],
+        {"use_locking": use_locking, "update_slots": update_slots},
+        name,
+    )
+
+
+def SparseApplyCenteredRMSProp(
+    *,
+    var: TensorLike,
+    mg: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over its recent standard deviation, with momentum.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    mg : tensor of type T
+    ms : tensor of type T
+    mom : tensor of type T
+    lr : tensor of type T
+    rho : tensor of type T
+    momentum : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyCenteredRMSProp",
+        [var, mg, ms, mom, lr, rho, momentum, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def sparse_apply_centered_rms_prop(
+    var: TensorLike,
+    mg: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over its recent standard deviation, with momentum.
+
+    See `SparseApplyCenteredRMSProp`.
+    """
+    return _apply(
+        "SparseApplyCenteredRMSProp",
+        [var, mg, ms, mom, lr, rho, momentum, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def SparseApplyMomentum(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step along `accum`, a decaying sum of the gradients.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    lr : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    momentum : tensor of type T
+    use_locking : bool, optional
+    use_nesterov : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyMomentum",
+        [var, accum, lr, grad, indices, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def sparse_apply_momentum(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    momentum: TensorLike,
+    use_locking: bool | None = False,
+    use_nesterov: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step along `accum`, a decaying sum of the gradients.
+
+    See `SparseApplyMomentum`.
+    """
+    return _apply(
+        "SparseApplyMomentum",
+        [var, accum, lr, grad, indices, momentum],
+        {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def SparseApplyRMSProp(
+    *,
+    var: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over its recent root mean square, with momentum.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    ms : tensor of type T
+    mom : tensor of type T
+    lr : tensor of type T
+    rho : tensor of type T
+    momentum : tensor of type T
+    epsilon : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyRMSProp",
+        [var, ms, mom, lr, rho, momentum, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def sparse_apply_rms_prop(
+    var: TensorLike,
+    ms: TensorLike,
+    mom: TensorLike,
+    lr: TensorLike,
+    rho: TensorLike,
+    momentum: TensorLike,
+    epsilon: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step by the gradient over its recent root mean square, with momentum.
+
+    See `SparseApplyRMSProp`.
+    """
+    return _apply(
+        "SparseApplyRMSProp",
+        [var, ms, mom, lr, rho, momentum, epsilon, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
 def SparseToDense(
     *,
     sparse_indices: TensorLike,
@@ -13500,6 +18163,604 @@ def squeeze(
     See `Squeeze`.
     """
     return _apply("Squeeze", [input], {"squeeze_dims": axis}, name)
+
+
+def Stack(
+    *, elem_type: DTypeLike, stack_name: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Return a new, empty stack.
+
+    Parameters
+    ----------
+    elem_type : type
+    stack_name : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of string
+    """
+    return _apply("Stack", [], {"elem_type": elem_type, "stack_name": stack_name}, name)
+
+
+def stack(
+    elem_type: DTypeLike, stack_name: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Return a new, empty stack.
+
+    See `Stack`.
+    """
+    return _apply("Stack", [], {"elem_type": elem_type, "stack_name": stack_name}, name)
+
+
+def StackClose(*, handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements of a stack.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    name : str, optional
+    """
+    return _apply("StackClose", [handle], {}, name)
+
+
+def stack_close(handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements of a stack.
+
+    See `StackClose`.
+    """
+    return _apply("StackClose", [handle], {}, name)
+
+
+def StackCloseV2(*, handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements of a stack.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    name : str, optional
+    """
+    return _apply("StackCloseV2", [handle], {}, name)
+
+
+def stack_close_v2(handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements of a stack.
+
+    See `StackCloseV2`.
+    """
+    return _apply("StackCloseV2", [handle], {}, name)
+
+
+def StackPop(*, handle: TensorLike, elem_type: DTypeLike, name: str | None = None) -> Tensor:
+    """Take the last element off a stack.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    elem_type : type
+    name : str, optional
+
+    Returns
+    -------
+    elem : tensor of type elem_type
+    """
+    return _apply("StackPop", [handle], {"elem_type": elem_type}, name)
+
+
+def stack_pop(handle: TensorLike, elem_type: DTypeLike, name: str | None = None) -> Tensor:
+    """Take the last element off a stack.
+
+    See `StackPop`.
+    """
+    return _apply("StackPop", [handle], {"elem_type": elem_type}, name)
+
+
+def StackPopV2(*, handle: TensorLike, elem_type: DTypeLike, name: str | None = None) -> Tensor:
+    """Take the last element off a stack.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    elem_type : type
+    name : str, optional
+
+    Returns
+    -------
+    elem : tensor of type elem_type
+    """
+    return _apply("StackPopV2", [handle], {"elem_type": elem_type}, name)
+
+
+def stack_pop_v2(handle: TensorLike, elem_type: DTypeLike, name: str | None = None) -> Tensor:
+    """Take the last element off a stack.
+
+    See `StackPopV2`.
+    """
+    return _apply("StackPopV2", [handle], {"elem_type": elem_type}, name)
+
+
+def StackPush(
+    *,
+    handle: TensorLike,
+    elem: TensorLike,
+    swap_memory: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Put `elem` on a stack, and return it.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    elem : tensor of type T
+    swap_memory : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("StackPush", [handle, elem], {"swap_memory": swap_memory}, name)
+
+
+def stack_push(
+    handle: TensorLike, elem: TensorLike, swap_memory: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Put `elem` on a stack, and return it.
+
+    See `StackPush`.
+    """
+    return _apply("StackPush", [handle, elem], {"swap_memory": swap_memory}, name)
+
+
+def StackPushV2(
+    *,
+    handle: TensorLike,
+    elem: TensorLike,
+    swap_memory: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Put `elem` on a stack, and return it.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    elem : tensor of type T
+    swap_memory : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("StackPushV2", [handle, elem], {"swap_memory": swap_memory}, name)
+
+
+def stack_push_v2(
+    handle: TensorLike, elem: TensorLike, swap_memory: bool | None = False, name: str | None = None
+) -> Tensor:
+    """Put `elem` on a stack, and return it.
+
+    See `StackPushV2`.
+    """
+    return _apply("StackPushV2", [handle, elem], {"swap_memory": swap_memory}, name)
+
+
+def StackV2(
+    *,
+    max_size: TensorLike,
+    elem_type: DTypeLike,
+    stack_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a new, empty stack.
+
+    Parameters
+    ----------
+    max_size : tensor of int32
+    elem_type : type
+    stack_name : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of resource
+    """
+    return _apply("StackV2", [max_size], {"elem_type": elem_type, "stack_name": stack_name}, name)
+
+
+def stack_v2(
+    max_size: TensorLike,
+    elem_type: DTypeLike,
+    stack_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a new, empty stack.
+
+    See `StackV2`.
+    """
+    return _apply("StackV2", [max_size], {"elem_type": elem_type, "stack_name": stack_name}, name)
+
+
+def StatefulPartitionedCall(
+    *,
+    args: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    f: _t.Any,
+    config: str | bytes | None = "",
+    config_proto: str | bytes | None = "",
+    executor_type: str | bytes | None = "",
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call `f`, a function of the graph's library.
+
+    Parameters
+    ----------
+    args : list of tensors
+    Tout : list(type)
+    f : func
+    config : string, optional
+    config_proto : string, optional
+    executor_type : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "StatefulPartitionedCall",
+        [args],
+        {
+            "Tout": Tout,
+            "f": f,
+            "config": config,
+            "config_proto": config_proto,
+            "executor_type": executor_type,
+        },
+        name,
+    )
+
+
+def stateful_partitioned_call(
+    args: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    f: _t.Any,
+    config: str | bytes | None = "",
+    config_proto: str | bytes | None = "",
+    executor_type: str | bytes | None = "",
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call `f`, a function of the graph's library.
+
+    See `StatefulPartitionedCall`.
+    """
+    return _apply(
+        "StatefulPartitionedCall",
+        [args],
+        {
+            "Tout": Tout,
+            "f": f,
+            "config": config,
+            "config_proto": config_proto,
+            "executor_type": executor_type,
+        },
+        name,
+    )
+
+
+def StatefulStandardNormalV2(
+    *,
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers from a generator.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    algorithm : tensor of int64
+    shape : tensor of type shape_dtype
+    dtype : type, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatefulStandardNormalV2", [resource, algorithm, shape], {"dtype": dtype}, name)
+
+
+def stateful_standard_normal_v2(
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw standard normal numbers from a generator.
+
+    See `StatefulStandardNormalV2`.
+    """
+    return _apply("StatefulStandardNormalV2", [resource, algorithm, shape], {"dtype": dtype}, name)
+
+
+def StatefulTruncatedNormal(
+    *,
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw normals in (-2, 2) from a generator.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    algorithm : tensor of int64
+    shape : tensor of type shape_dtype
+    dtype : type, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatefulTruncatedNormal", [resource, algorithm, shape], {"dtype": dtype}, name)
+
+
+def stateful_truncated_normal(
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw normals in (-2, 2) from a generator.
+
+    See `StatefulTruncatedNormal`.
+    """
+    return _apply("StatefulTruncatedNormal", [resource, algorithm, shape], {"dtype": dtype}, name)
+
+
+def StatefulUniform(
+    *,
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw floats in [0, 1) from a generator.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    algorithm : tensor of int64
+    shape : tensor of type shape_dtype
+    dtype : type, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatefulUniform", [resource, algorithm, shape], {"dtype": dtype}, name)
+
+
+def stateful_uniform(
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Draw floats in [0, 1) from a generator.
+
+    See `StatefulUniform`.
+    """
+    return _apply("StatefulUniform", [resource, algorithm, shape], {"dtype": dtype}, name)
+
+
+def StatefulUniformFullInt(
+    *,
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike | None = _dtypes.uint64,
+    name: str | None = None,
+) -> Tensor:
+    """Draw any integers of `dtype` from a generator.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    algorithm : tensor of int64
+    shape : tensor of type shape_dtype
+    dtype : type, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatefulUniformFullInt", [resource, algorithm, shape], {"dtype": dtype}, name)
+
+
+def stateful_uniform_full_int(
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike | None = _dtypes.uint64,
+    name: str | None = None,
+) -> Tensor:
+    """Draw any integers of `dtype` from a generator.
+
+    See `StatefulUniformFullInt`.
+    """
+    return _apply("StatefulUniformFullInt", [resource, algorithm, shape], {"dtype": dtype}, name)
+
+
+def StatefulUniformInt(
+    *,
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Draw integers in [`minval`, `maxval`) from a generator.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    algorithm : tensor of int64
+    shape : tensor of type shape_dtype
+    minval : tensor of type dtype
+    maxval : tensor of type dtype
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply("StatefulUniformInt", [resource, algorithm, shape, minval, maxval], {}, name)
+
+
+def stateful_uniform_int(
+    resource: TensorLike,
+    algorithm: TensorLike,
+    shape: TensorLike,
+    minval: TensorLike,
+    maxval: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Draw integers in [`minval`, `maxval`) from a generator.
+
+    See `StatefulUniformInt`.
+    """
+    return _apply("StatefulUniformInt", [resource, algorithm, shape, minval, maxval], {}, name)
+
+
+def StatelessCase(
+    *,
+    branch_index: TensorLike,
+    input: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    branches: _t.Sequence[_t.Any],
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call one of `branches` on `input`: the last, if `branch_index` is out of range.
+
+    Parameters
+    ----------
+    branch_index : tensor of int32
+    input : list of tensors
+    Tout : list(type)
+    branches : list(func)
+    output_shapes : list(shape), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "StatelessCase",
+        [branch_index, input],
+        {"Tout": Tout, "branches": branches, "output_shapes": output_shapes},
+        name,
+    )
+
+
+def stateless_case(
+    branch_index: TensorLike,
+    input: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    branches: _t.Sequence[_t.Any],
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call one of `branches` on `input`: the last, if `branch_index` is out of range.
+
+    See `StatelessCase`.
+    """
+    return _apply(
+        "StatelessCase",
+        [branch_index, input],
+        {"Tout": Tout, "branches": branches, "output_shapes": output_shapes},
+        name,
+    )
+
+
+def StatelessIf(
+    *,
+    cond: TensorLike,
+    input: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    then_branch: _t.Any,
+    else_branch: _t.Any,
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call one of two functions on `input`.
+
+    Parameters
+    ----------
+    cond : tensor of type Tcond
+    input : list of tensors
+    Tout : list(type)
+    then_branch : func
+    else_branch : func
+    output_shapes : list(shape), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "StatelessIf",
+        [cond, input],
+        {
+            "Tout": Tout,
+            "then_branch": then_branch,
+            "else_branch": else_branch,
+            "output_shapes": output_shapes,
+        },
+        name,
+    )
+
+
+def stateless_if(
+    cond: TensorLike,
+    input: _t.Sequence[TensorLike],
+    Tout: _t.Sequence[DTypeLike],
+    then_branch: _t.Any,
+    else_branch: _t.Any,
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Call one of two functions on `input`.
+
+    See `StatelessIf`.
+    """
+    return _apply(
+        "StatelessIf",
+        [cond, input],
+        {
+            "Tout": Tout,
+            "then_branch": then_branch,
+            "else_branch": else_branch,
+            "output_shapes": output_shapes,
+        },
+        name,
+    )
 
 
 def StatelessMultinomial(
@@ -14276,6 +19537,68 @@ def stateless_truncated_normal_v2(
     return _apply("StatelessTruncatedNormalV2", [shape, key, counter, alg], {"dtype": dtype}, name)
 
 
+def StatelessWhile(
+    *,
+    input: _t.Sequence[TensorLike],
+    cond: _t.Any,
+    body: _t.Any,
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replace the values by what `body` makes of them, for as long as `cond` holds.
+
+    Parameters
+    ----------
+    input : list of tensors
+    cond : func
+    body : func
+    output_shapes : list(shape), optional
+    parallel_iterations : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "StatelessWhile",
+        [input],
+        {
+            "cond": cond,
+            "body": body,
+            "output_shapes": output_shapes,
+            "parallel_iterations": parallel_iterations,
+        },
+        name,
+    )
+
+
+def stateless_while(
+    input: _t.Sequence[TensorLike],
+    cond: _t.Any,
+    body: _t.Any,
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replace the values by what `body` makes of them, for as long as `cond` holds.
+
+    See `StatelessWhile`.
+    """
+    return _apply(
+        "StatelessWhile",
+        [input],
+        {
+            "cond": cond,
+            "body": body,
+            "output_shapes": output_shapes,
+            "parallel_iterations": parallel_iterations,
+        },
+        name,
+    )
+
+
 def StopGradient(*, input: TensorLike, name: str | None = None) -> Tensor:
     """Return `input`, as a constant for gradients.
 
@@ -14367,6 +19690,85 @@ def strided_slice(
     return _apply(
         "StridedSlice",
         [input, begin, end, strides],
+        {
+            "begin_mask": begin_mask,
+            "end_mask": end_mask,
+            "ellipsis_mask": ellipsis_mask,
+            "new_axis_mask": new_axis_mask,
+            "shrink_axis_mask": shrink_axis_mask,
+        },
+        name,
+    )
+
+
+def StridedSliceAssign(
+    *,
+    ref: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    value: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Write `value` to the part of a variable that StridedSlice would return.
+
+    Parameters
+    ----------
+    ref : tensor of type T
+    begin : tensor of type Index: int32, int64
+    end : tensor of type Index
+    strides : tensor of type Index
+    value : tensor of type T
+    begin_mask : int, optional
+    end_mask : int, optional
+    ellipsis_mask : int, optional
+    new_axis_mask : int, optional
+    shrink_axis_mask : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_ref : tensor of type T
+    """
+    return _apply(
+        "StridedSliceAssign",
+        [ref, begin, end, strides, value],
+        {
+            "begin_mask": begin_mask,
+            "end_mask": end_mask,
+            "ellipsis_mask": ellipsis_mask,
+            "new_axis_mask": new_axis_mask,
+            "shrink_axis_mask": shrink_axis_mask,
+        },
+        name,
+    )
+
+
+def strided_slice_assign(
+    ref: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    value: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Write `value` to the part of a variable that StridedSlice would return.
+
+    See `StridedSliceAssign`.
+    """
+    return _apply(
+        "StridedSliceAssign",
+        [ref, begin, end, strides, value],
         {
             "begin_mask": begin_mask,
             "end_mask": end_mask,
@@ -14794,6 +20196,36 @@ def svd(
     )
 
 
+class SwitchOutput(_t.NamedTuple):
+    output_false: Tensor
+    output_true: Tensor
+
+
+def Switch(*, data: TensorLike, pred: TensorLike, name: str | None = None) -> SwitchOutput:
+    """Send `data` to one output. What reads the other does not run, as far as the next Merge.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    pred : tensor of bool
+    name : str, optional
+
+    Returns
+    -------
+    output_false : tensor of type T
+    output_true : tensor of type T
+    """
+    return SwitchOutput(*_apply("Switch", [data, pred], {}, name))
+
+
+def switch(data: TensorLike, pred: TensorLike, name: str | None = None) -> SwitchOutput:
+    """Send `data` to one output. What reads the other does not run, as far as the next Merge.
+
+    See `Switch`.
+    """
+    return SwitchOutput(*_apply("Switch", [data, pred], {}, name))
+
+
 def Tan(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Return the tangent of `x`, which is in radians.
 
@@ -14862,6 +20294,2154 @@ def tanh_grad(y: TensorLike, dy: TensorLike, name: str | None = None) -> Tensor:
     See `TanhGrad`.
     """
     return _apply("TanhGrad", [y, dy], {}, name)
+
+
+def TemporaryVariable(
+    *,
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    var_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a variable that lasts for one run.
+
+    Parameters
+    ----------
+    shape : shape
+    dtype : type
+    var_name : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    ref : tensor of type dtype
+    """
+    return _apply(
+        "TemporaryVariable", [], {"shape": shape, "dtype": dtype, "var_name": var_name}, name
+    )
+
+
+def temporary_variable(
+    shape: ShapeLike, dtype: DTypeLike, var_name: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Return a variable that lasts for one run.
+
+    See `TemporaryVariable`.
+    """
+    return _apply(
+        "TemporaryVariable", [], {"shape": shape, "dtype": dtype, "var_name": var_name}, name
+    )
+
+
+def TensorArray(
+    *,
+    size: TensorLike,
+    dtype: DTypeLike,
+    dynamic_size: bool | None = False,
+    clear_after_read: bool | None = True,
+    tensor_array_name: str | bytes | None = "",
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Return a new array of `size` elements, none of them set.
+
+    Parameters
+    ----------
+    size : tensor of int32
+    dtype : type
+    dynamic_size : bool, optional
+    clear_after_read : bool, optional
+    tensor_array_name : string, optional
+    element_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of string
+    """
+    return _apply(
+        "TensorArray",
+        [size],
+        {
+            "dtype": dtype,
+            "dynamic_size": dynamic_size,
+            "clear_after_read": clear_after_read,
+            "tensor_array_name": tensor_array_name,
+            "element_shape": element_shape,
+        },
+        name,
+    )
+
+
+def tensor_array(
+    size: TensorLike,
+    dtype: DTypeLike,
+    dynamic_size: bool | None = False,
+    clear_after_read: bool | None = True,
+    tensor_array_name: str | bytes | None = "",
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Return a new array of `size` elements, none of them set.
+
+    See `TensorArray`.
+    """
+    return _apply(
+        "TensorArray",
+        [size],
+        {
+            "dtype": dtype,
+            "dynamic_size": dynamic_size,
+            "clear_after_read": clear_after_read,
+            "tensor_array_name": tensor_array_name,
+            "element_shape": element_shape,
+        },
+        name,
+    )
+
+
+def TensorArrayClose(*, handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    name : str, optional
+    """
+    return _apply("TensorArrayClose", [handle], {}, name)
+
+
+def tensor_array_close(handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements.
+
+    See `TensorArrayClose`.
+    """
+    return _apply("TensorArrayClose", [handle], {}, name)
+
+
+def TensorArrayCloseV2(*, handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    name : str, optional
+    """
+    return _apply("TensorArrayCloseV2", [handle], {}, name)
+
+
+def tensor_array_close_v2(handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements.
+
+    See `TensorArrayCloseV2`.
+    """
+    return _apply("TensorArrayCloseV2", [handle], {}, name)
+
+
+def TensorArrayCloseV3(*, handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    name : str, optional
+    """
+    return _apply("TensorArrayCloseV3", [handle], {}, name)
+
+
+def tensor_array_close_v3(handle: TensorLike, name: str | None = None) -> Operation | None:
+    """Free the elements.
+
+    See `TensorArrayCloseV3`.
+    """
+    return _apply("TensorArrayCloseV3", [handle], {}, name)
+
+
+class TensorArrayConcatOutput(_t.NamedTuple):
+    value: Tensor
+    lengths: Tensor
+
+
+def TensorArrayConcat(
+    *,
+    handle: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape_except0: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorArrayConcatOutput:
+    """Join the elements along their first axis, and return their lengths too.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    flow_in : tensor of float32
+    dtype : type
+    element_shape_except0 : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    lengths : tensor of int64
+    """
+    return TensorArrayConcatOutput(
+        *_apply(
+            "TensorArrayConcat",
+            [handle, flow_in],
+            {"dtype": dtype, "element_shape_except0": element_shape_except0},
+            name,
+        )
+    )
+
+
+def tensor_array_concat(
+    handle: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape_except0: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorArrayConcatOutput:
+    """Join the elements along their first axis, and return their lengths too.
+
+    See `TensorArrayConcat`.
+    """
+    return TensorArrayConcatOutput(
+        *_apply(
+            "TensorArrayConcat",
+            [handle, flow_in],
+            {"dtype": dtype, "element_shape_except0": element_shape_except0},
+            name,
+        )
+    )
+
+
+class TensorArrayConcatV2Output(_t.NamedTuple):
+    value: Tensor
+    lengths: Tensor
+
+
+def TensorArrayConcatV2(
+    *,
+    handle: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape_except0: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorArrayConcatV2Output:
+    """Join the elements along their first axis, and return their lengths too.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    flow_in : tensor of float32
+    dtype : type
+    element_shape_except0 : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    lengths : tensor of int64
+    """
+    return TensorArrayConcatV2Output(
+        *_apply(
+            "TensorArrayConcatV2",
+            [handle, flow_in],
+            {"dtype": dtype, "element_shape_except0": element_shape_except0},
+            name,
+        )
+    )
+
+
+def tensor_array_concat_v2(
+    handle: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape_except0: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorArrayConcatV2Output:
+    """Join the elements along their first axis, and return their lengths too.
+
+    See `TensorArrayConcatV2`.
+    """
+    return TensorArrayConcatV2Output(
+        *_apply(
+            "TensorArrayConcatV2",
+            [handle, flow_in],
+            {"dtype": dtype, "element_shape_except0": element_shape_except0},
+            name,
+        )
+    )
+
+
+class TensorArrayConcatV3Output(_t.NamedTuple):
+    value: Tensor
+    lengths: Tensor
+
+
+def TensorArrayConcatV3(
+    *,
+    handle: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape_except0: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorArrayConcatV3Output:
+    """Join the elements along their first axis, and return their lengths too.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    flow_in : tensor of float32
+    dtype : type
+    element_shape_except0 : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    lengths : tensor of int64
+    """
+    return TensorArrayConcatV3Output(
+        *_apply(
+            "TensorArrayConcatV3",
+            [handle, flow_in],
+            {"dtype": dtype, "element_shape_except0": element_shape_except0},
+            name,
+        )
+    )
+
+
+def tensor_array_concat_v3(
+    handle: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape_except0: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorArrayConcatV3Output:
+    """Join the elements along their first axis, and return their lengths too.
+
+    See `TensorArrayConcatV3`.
+    """
+    return TensorArrayConcatV3Output(
+        *_apply(
+            "TensorArrayConcatV3",
+            [handle, flow_in],
+            {"dtype": dtype, "element_shape_except0": element_shape_except0},
+            name,
+        )
+    )
+
+
+def TensorArrayGather(
+    *,
+    handle: TensorLike,
+    indices: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Stack the elements at `indices`.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    indices : tensor of int32
+    flow_in : tensor of float32
+    dtype : type
+    element_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    """
+    return _apply(
+        "TensorArrayGather",
+        [handle, indices, flow_in],
+        {"dtype": dtype, "element_shape": element_shape},
+        name,
+    )
+
+
+def tensor_array_gather(
+    handle: TensorLike,
+    indices: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Stack the elements at `indices`.
+
+    See `TensorArrayGather`.
+    """
+    return _apply(
+        "TensorArrayGather",
+        [handle, indices, flow_in],
+        {"dtype": dtype, "element_shape": element_shape},
+        name,
+    )
+
+
+def TensorArrayGatherV2(
+    *,
+    handle: TensorLike,
+    indices: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Stack the elements at `indices`.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    indices : tensor of int32
+    flow_in : tensor of float32
+    dtype : type
+    element_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    """
+    return _apply(
+        "TensorArrayGatherV2",
+        [handle, indices, flow_in],
+        {"dtype": dtype, "element_shape": element_shape},
+        name,
+    )
+
+
+def tensor_array_gather_v2(
+    handle: TensorLike,
+    indices: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Stack the elements at `indices`.
+
+    See `TensorArrayGatherV2`.
+    """
+    return _apply(
+        "TensorArrayGatherV2",
+        [handle, indices, flow_in],
+        {"dtype": dtype, "element_shape": element_shape},
+        name,
+    )
+
+
+def TensorArrayGatherV3(
+    *,
+    handle: TensorLike,
+    indices: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Stack the elements at `indices`.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    indices : tensor of int32
+    flow_in : tensor of float32
+    dtype : type
+    element_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    """
+    return _apply(
+        "TensorArrayGatherV3",
+        [handle, indices, flow_in],
+        {"dtype": dtype, "element_shape": element_shape},
+        name,
+    )
+
+
+def tensor_array_gather_v3(
+    handle: TensorLike,
+    indices: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Stack the elements at `indices`.
+
+    See `TensorArrayGatherV3`.
+    """
+    return _apply(
+        "TensorArrayGatherV3",
+        [handle, indices, flow_in],
+        {"dtype": dtype, "element_shape": element_shape},
+        name,
+    )
+
+
+def TensorArrayGrad(
+    *, handle: TensorLike, flow_in: TensorLike, source: str | bytes, name: str | None = None
+) -> Tensor:
+    """Return the array in which the gradients that `source` computes for another are summed.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    flow_in : tensor of float32
+    source : string
+    name : str, optional
+
+    Returns
+    -------
+    grad_handle : tensor of string
+    """
+    return _apply("TensorArrayGrad", [handle, flow_in], {"source": source}, name)
+
+
+def tensor_array_grad(
+    handle: TensorLike, flow_in: TensorLike, source: str | bytes, name: str | None = None
+) -> Tensor:
+    """Return the array in which the gradients that `source` computes for another are summed.
+
+    See `TensorArrayGrad`.
+    """
+    return _apply("TensorArrayGrad", [handle, flow_in], {"source": source}, name)
+
+
+def TensorArrayGradV2(
+    *, handle: TensorLike, flow_in: TensorLike, source: str | bytes, name: str | None = None
+) -> Tensor:
+    """Return the array in which the gradients that `source` computes for another are summed.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    flow_in : tensor of float32
+    source : string
+    name : str, optional
+
+    Returns
+    -------
+    grad_handle : tensor of string
+    """
+    return _apply("TensorArrayGradV2", [handle, flow_in], {"source": source}, name)
+
+
+def tensor_array_grad_v2(
+    handle: TensorLike, flow_in: TensorLike, source: str | bytes, name: str | None = None
+) -> Tensor:
+    """Return the array in which the gradients that `source` computes for another are summed.
+
+    See `TensorArrayGradV2`.
+    """
+    return _apply("TensorArrayGradV2", [handle, flow_in], {"source": source}, name)
+
+
+class TensorArrayGradV3Output(_t.NamedTuple):
+    grad_handle: Tensor
+    flow_out: Tensor
+
+
+def TensorArrayGradV3(
+    *, handle: TensorLike, flow_in: TensorLike, source: str | bytes, name: str | None = None
+) -> TensorArrayGradV3Output:
+    """Return the array in which the gradients that `source` computes for another are summed.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    flow_in : tensor of float32
+    source : string
+    name : str, optional
+
+    Returns
+    -------
+    grad_handle : tensor of resource
+    flow_out : tensor of float32
+    """
+    return TensorArrayGradV3Output(
+        *_apply("TensorArrayGradV3", [handle, flow_in], {"source": source}, name)
+    )
+
+
+def tensor_array_grad_v3(
+    handle: TensorLike, flow_in: TensorLike, source: str | bytes, name: str | None = None
+) -> TensorArrayGradV3Output:
+    """Return the array in which the gradients that `source` computes for another are summed.
+
+    See `TensorArrayGradV3`.
+    """
+    return TensorArrayGradV3Output(
+        *_apply("TensorArrayGradV3", [handle, flow_in], {"source": source}, name)
+    )
+
+
+class TensorArrayGradWithShapeOutput(_t.NamedTuple):
+    grad_handle: Tensor
+    flow_out: Tensor
+
+
+def TensorArrayGradWithShape(
+    *,
+    handle: TensorLike,
+    flow_in: TensorLike,
+    shape_to_prepend: TensorLike,
+    source: str | bytes,
+    name: str | None = None,
+) -> TensorArrayGradWithShapeOutput:
+    """Return the array in which the gradients that `source` computes for another are summed.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    flow_in : tensor of float32
+    shape_to_prepend : tensor of int32
+    source : string
+    name : str, optional
+
+    Returns
+    -------
+    grad_handle : tensor of resource
+    flow_out : tensor of float32
+    """
+    return TensorArrayGradWithShapeOutput(
+        *_apply(
+            "TensorArrayGradWithShape",
+            [handle, flow_in, shape_to_prepend],
+            {"source": source},
+            name,
+        )
+    )
+
+
+def tensor_array_grad_with_shape(
+    handle: TensorLike,
+    flow_in: TensorLike,
+    shape_to_prepend: TensorLike,
+    source: str | bytes,
+    name: str | None = None,
+) -> TensorArrayGradWithShapeOutput:
+    """Return the array in which the gradients that `source` computes for another are summed.
+
+    See `TensorArrayGradWithShape`.
+    """
+    return TensorArrayGradWithShapeOutput(
+        *_apply(
+            "TensorArrayGradWithShape",
+            [handle, flow_in, shape_to_prepend],
+            {"source": source},
+            name,
+        )
+    )
+
+
+def TensorArrayPack(
+    *,
+    handle: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Stack all the elements.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    flow_in : tensor of float32
+    dtype : type
+    element_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    """
+    return _apply(
+        "TensorArrayPack", [handle, flow_in], {"dtype": dtype, "element_shape": element_shape}, name
+    )
+
+
+def tensor_array_pack(
+    handle: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Stack all the elements.
+
+    See `TensorArrayPack`.
+    """
+    return _apply(
+        "TensorArrayPack", [handle, flow_in], {"dtype": dtype, "element_shape": element_shape}, name
+    )
+
+
+def TensorArrayRead(
+    *,
+    handle: TensorLike,
+    index: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return an element: zeros if it was never set, and its shape is known.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    index : tensor of int32
+    flow_in : tensor of float32
+    dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    """
+    return _apply("TensorArrayRead", [handle, index, flow_in], {"dtype": dtype}, name)
+
+
+def tensor_array_read(
+    handle: TensorLike,
+    index: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return an element: zeros if it was never set, and its shape is known.
+
+    See `TensorArrayRead`.
+    """
+    return _apply("TensorArrayRead", [handle, index, flow_in], {"dtype": dtype}, name)
+
+
+def TensorArrayReadV2(
+    *,
+    handle: TensorLike,
+    index: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return an element: zeros if it was never set, and its shape is known.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    index : tensor of int32
+    flow_in : tensor of float32
+    dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    """
+    return _apply("TensorArrayReadV2", [handle, index, flow_in], {"dtype": dtype}, name)
+
+
+def tensor_array_read_v2(
+    handle: TensorLike,
+    index: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return an element: zeros if it was never set, and its shape is known.
+
+    See `TensorArrayReadV2`.
+    """
+    return _apply("TensorArrayReadV2", [handle, index, flow_in], {"dtype": dtype}, name)
+
+
+def TensorArrayReadV3(
+    *,
+    handle: TensorLike,
+    index: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return an element: zeros if it was never set, and its shape is known.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    index : tensor of int32
+    flow_in : tensor of float32
+    dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    value : tensor of type dtype
+    """
+    return _apply("TensorArrayReadV3", [handle, index, flow_in], {"dtype": dtype}, name)
+
+
+def tensor_array_read_v3(
+    handle: TensorLike,
+    index: TensorLike,
+    flow_in: TensorLike,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return an element: zeros if it was never set, and its shape is known.
+
+    See `TensorArrayReadV3`.
+    """
+    return _apply("TensorArrayReadV3", [handle, index, flow_in], {"dtype": dtype}, name)
+
+
+def TensorArrayScatter(
+    *,
+    handle: TensorLike,
+    indices: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements at `indices` to the rows of `value`.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    indices : tensor of int32
+    value : tensor of type T
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArrayScatter", [handle, indices, value, flow_in], {}, name)
+
+
+def tensor_array_scatter(
+    handle: TensorLike,
+    indices: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements at `indices` to the rows of `value`.
+
+    See `TensorArrayScatter`.
+    """
+    return _apply("TensorArrayScatter", [handle, indices, value, flow_in], {}, name)
+
+
+def TensorArrayScatterV2(
+    *,
+    handle: TensorLike,
+    indices: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements at `indices` to the rows of `value`.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    indices : tensor of int32
+    value : tensor of type T
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArrayScatterV2", [handle, indices, value, flow_in], {}, name)
+
+
+def tensor_array_scatter_v2(
+    handle: TensorLike,
+    indices: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements at `indices` to the rows of `value`.
+
+    See `TensorArrayScatterV2`.
+    """
+    return _apply("TensorArrayScatterV2", [handle, indices, value, flow_in], {}, name)
+
+
+def TensorArrayScatterV3(
+    *,
+    handle: TensorLike,
+    indices: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements at `indices` to the rows of `value`.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    indices : tensor of int32
+    value : tensor of type T
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArrayScatterV3", [handle, indices, value, flow_in], {}, name)
+
+
+def tensor_array_scatter_v3(
+    handle: TensorLike,
+    indices: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements at `indices` to the rows of `value`.
+
+    See `TensorArrayScatterV3`.
+    """
+    return _apply("TensorArrayScatterV3", [handle, indices, value, flow_in], {}, name)
+
+
+def TensorArraySize(*, handle: TensorLike, flow_in: TensorLike, name: str | None = None) -> Tensor:
+    """Return the number of elements.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    size : tensor of int32
+    """
+    return _apply("TensorArraySize", [handle, flow_in], {}, name)
+
+
+def tensor_array_size(handle: TensorLike, flow_in: TensorLike, name: str | None = None) -> Tensor:
+    """Return the number of elements.
+
+    See `TensorArraySize`.
+    """
+    return _apply("TensorArraySize", [handle, flow_in], {}, name)
+
+
+def TensorArraySizeV2(
+    *, handle: TensorLike, flow_in: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the number of elements.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    size : tensor of int32
+    """
+    return _apply("TensorArraySizeV2", [handle, flow_in], {}, name)
+
+
+def tensor_array_size_v2(
+    handle: TensorLike, flow_in: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the number of elements.
+
+    See `TensorArraySizeV2`.
+    """
+    return _apply("TensorArraySizeV2", [handle, flow_in], {}, name)
+
+
+def TensorArraySizeV3(
+    *, handle: TensorLike, flow_in: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the number of elements.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    size : tensor of int32
+    """
+    return _apply("TensorArraySizeV3", [handle, flow_in], {}, name)
+
+
+def tensor_array_size_v3(
+    handle: TensorLike, flow_in: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the number of elements.
+
+    See `TensorArraySizeV3`.
+    """
+    return _apply("TensorArraySizeV3", [handle, flow_in], {}, name)
+
+
+def TensorArraySplit(
+    *,
+    handle: TensorLike,
+    value: TensorLike,
+    lengths: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements to runs of these `lengths` along the first axis of `value`.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    value : tensor of type T
+    lengths : tensor of int64
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArraySplit", [handle, value, lengths, flow_in], {}, name)
+
+
+def tensor_array_split(
+    handle: TensorLike,
+    value: TensorLike,
+    lengths: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements to runs of these `lengths` along the first axis of `value`.
+
+    See `TensorArraySplit`.
+    """
+    return _apply("TensorArraySplit", [handle, value, lengths, flow_in], {}, name)
+
+
+def TensorArraySplitV2(
+    *,
+    handle: TensorLike,
+    value: TensorLike,
+    lengths: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements to runs of these `lengths` along the first axis of `value`.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    value : tensor of type T
+    lengths : tensor of int64
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArraySplitV2", [handle, value, lengths, flow_in], {}, name)
+
+
+def tensor_array_split_v2(
+    handle: TensorLike,
+    value: TensorLike,
+    lengths: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements to runs of these `lengths` along the first axis of `value`.
+
+    See `TensorArraySplitV2`.
+    """
+    return _apply("TensorArraySplitV2", [handle, value, lengths, flow_in], {}, name)
+
+
+def TensorArraySplitV3(
+    *,
+    handle: TensorLike,
+    value: TensorLike,
+    lengths: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements to runs of these `lengths` along the first axis of `value`.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    value : tensor of type T
+    lengths : tensor of int64
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArraySplitV3", [handle, value, lengths, flow_in], {}, name)
+
+
+def tensor_array_split_v3(
+    handle: TensorLike,
+    value: TensorLike,
+    lengths: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set the elements to runs of these `lengths` along the first axis of `value`.
+
+    See `TensorArraySplitV3`.
+    """
+    return _apply("TensorArraySplitV3", [handle, value, lengths, flow_in], {}, name)
+
+
+def TensorArrayUnpack(
+    *, handle: TensorLike, value: TensorLike, flow_in: TensorLike, name: str | None = None
+) -> Tensor:
+    """Set the elements to the rows of `value`.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    value : tensor of type T
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArrayUnpack", [handle, value, flow_in], {}, name)
+
+
+def tensor_array_unpack(
+    handle: TensorLike, value: TensorLike, flow_in: TensorLike, name: str | None = None
+) -> Tensor:
+    """Set the elements to the rows of `value`.
+
+    See `TensorArrayUnpack`.
+    """
+    return _apply("TensorArrayUnpack", [handle, value, flow_in], {}, name)
+
+
+def TensorArrayV2(
+    *,
+    size: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    dynamic_size: bool | None = False,
+    clear_after_read: bool | None = True,
+    tensor_array_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a new array of `size` elements, none of them set.
+
+    Parameters
+    ----------
+    size : tensor of int32
+    dtype : type
+    element_shape : shape, optional
+    dynamic_size : bool, optional
+    clear_after_read : bool, optional
+    tensor_array_name : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of string
+    """
+    return _apply(
+        "TensorArrayV2",
+        [size],
+        {
+            "dtype": dtype,
+            "element_shape": element_shape,
+            "dynamic_size": dynamic_size,
+            "clear_after_read": clear_after_read,
+            "tensor_array_name": tensor_array_name,
+        },
+        name,
+    )
+
+
+def tensor_array_v2(
+    size: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    dynamic_size: bool | None = False,
+    clear_after_read: bool | None = True,
+    tensor_array_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a new array of `size` elements, none of them set.
+
+    See `TensorArrayV2`.
+    """
+    return _apply(
+        "TensorArrayV2",
+        [size],
+        {
+            "dtype": dtype,
+            "element_shape": element_shape,
+            "dynamic_size": dynamic_size,
+            "clear_after_read": clear_after_read,
+            "tensor_array_name": tensor_array_name,
+        },
+        name,
+    )
+
+
+class TensorArrayV3Output(_t.NamedTuple):
+    handle: Tensor
+    flow: Tensor
+
+
+def TensorArrayV3(
+    *,
+    size: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    dynamic_size: bool | None = False,
+    clear_after_read: bool | None = True,
+    identical_element_shapes: bool | None = False,
+    tensor_array_name: str | bytes | None = "",
+    name: str | None = None,
+) -> TensorArrayV3Output:
+    """Return a new array of `size` elements, none of them set.
+
+    Parameters
+    ----------
+    size : tensor of int32
+    dtype : type
+    element_shape : shape, optional
+    dynamic_size : bool, optional
+    clear_after_read : bool, optional
+    identical_element_shapes : bool, optional
+    tensor_array_name : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of resource
+    flow : tensor of float32
+    """
+    return TensorArrayV3Output(
+        *_apply(
+            "TensorArrayV3",
+            [size],
+            {
+                "dtype": dtype,
+                "element_shape": element_shape,
+                "dynamic_size": dynamic_size,
+                "clear_after_read": clear_after_read,
+                "identical_element_shapes": identical_element_shapes,
+                "tensor_array_name": tensor_array_name,
+            },
+            name,
+        )
+    )
+
+
+def tensor_array_v3(
+    size: TensorLike,
+    dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    dynamic_size: bool | None = False,
+    clear_after_read: bool | None = True,
+    identical_element_shapes: bool | None = False,
+    tensor_array_name: str | bytes | None = "",
+    name: str | None = None,
+) -> TensorArrayV3Output:
+    """Return a new array of `size` elements, none of them set.
+
+    See `TensorArrayV3`.
+    """
+    return TensorArrayV3Output(
+        *_apply(
+            "TensorArrayV3",
+            [size],
+            {
+                "dtype": dtype,
+                "element_shape": element_shape,
+                "dynamic_size": dynamic_size,
+                "clear_after_read": clear_after_read,
+                "identical_element_shapes": identical_element_shapes,
+                "tensor_array_name": tensor_array_name,
+            },
+            name,
+        )
+    )
+
+
+def TensorArrayWrite(
+    *,
+    handle: TensorLike,
+    index: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set an element, which must not have been set before.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    index : tensor of int32
+    value : tensor of type T
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArrayWrite", [handle, index, value, flow_in], {}, name)
+
+
+def tensor_array_write(
+    handle: TensorLike,
+    index: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set an element, which must not have been set before.
+
+    See `TensorArrayWrite`.
+    """
+    return _apply("TensorArrayWrite", [handle, index, value, flow_in], {}, name)
+
+
+def TensorArrayWriteV2(
+    *,
+    handle: TensorLike,
+    index: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set an element, which must not have been set before.
+
+    Parameters
+    ----------
+    handle : tensor of string
+    index : tensor of int32
+    value : tensor of type T
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArrayWriteV2", [handle, index, value, flow_in], {}, name)
+
+
+def tensor_array_write_v2(
+    handle: TensorLike,
+    index: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set an element, which must not have been set before.
+
+    See `TensorArrayWriteV2`.
+    """
+    return _apply("TensorArrayWriteV2", [handle, index, value, flow_in], {}, name)
+
+
+def TensorArrayWriteV3(
+    *,
+    handle: TensorLike,
+    index: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set an element, which must not have been set before.
+
+    Parameters
+    ----------
+    handle : tensor of resource
+    index : tensor of int32
+    value : tensor of type T
+    flow_in : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    flow_out : tensor of float32
+    """
+    return _apply("TensorArrayWriteV3", [handle, index, value, flow_in], {}, name)
+
+
+def tensor_array_write_v3(
+    handle: TensorLike,
+    index: TensorLike,
+    value: TensorLike,
+    flow_in: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Set an element, which must not have been set before.
+
+    See `TensorArrayWriteV3`.
+    """
+    return _apply("TensorArrayWriteV3", [handle, index, value, flow_in], {}, name)
+
+
+class TensorListConcatOutput(_t.NamedTuple):
+    tensor: Tensor
+    lengths: Tensor
+
+
+def TensorListConcat(
+    *,
+    input_handle: TensorLike,
+    element_dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorListConcatOutput:
+    """Join the elements along their first axis, and return their lengths too.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    element_dtype : type
+    element_shape : shape, optional
+    name : str, optional
+
+    Returns
+    -------
+    tensor : tensor of type element_dtype
+    lengths : tensor of int64
+    """
+    return TensorListConcatOutput(
+        *_apply(
+            "TensorListConcat",
+            [input_handle],
+            {"element_dtype": element_dtype, "element_shape": element_shape},
+            name,
+        )
+    )
+
+
+def tensor_list_concat(
+    input_handle: TensorLike,
+    element_dtype: DTypeLike,
+    element_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorListConcatOutput:
+    """Join the elements along their first axis, and return their lengths too.
+
+    See `TensorListConcat`.
+    """
+    return TensorListConcatOutput(
+        *_apply(
+            "TensorListConcat",
+            [input_handle],
+            {"element_dtype": element_dtype, "element_shape": element_shape},
+            name,
+        )
+    )
+
+
+def TensorListConcatLists(
+    *, input_a: TensorLike, input_b: TensorLike, element_dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return each list of `input_a` followed by the one at the same place in `input_b`.
+
+    Parameters
+    ----------
+    input_a : tensor of variant
+    input_b : tensor of variant
+    element_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of variant
+    """
+    return _apply(
+        "TensorListConcatLists", [input_a, input_b], {"element_dtype": element_dtype}, name
+    )
+
+
+def tensor_list_concat_lists(
+    input_a: TensorLike, input_b: TensorLike, element_dtype: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return each list of `input_a` followed by the one at the same place in `input_b`.
+
+    See `TensorListConcatLists`.
+    """
+    return _apply(
+        "TensorListConcatLists", [input_a, input_b], {"element_dtype": element_dtype}, name
+    )
+
+
+class TensorListConcatV2Output(_t.NamedTuple):
+    tensor: Tensor
+    lengths: Tensor
+
+
+def TensorListConcatV2(
+    *,
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    leading_dims: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> TensorListConcatV2Output:
+    """Join the elements along their first axis, and return their lengths too.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    element_shape : tensor of type shape_type: int32, int64
+    leading_dims : tensor of int64
+    element_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    tensor : tensor of type element_dtype
+    lengths : tensor of int64
+    """
+    return TensorListConcatV2Output(
+        *_apply(
+            "TensorListConcatV2",
+            [input_handle, element_shape, leading_dims],
+            {"element_dtype": element_dtype},
+            name,
+        )
+    )
+
+
+def tensor_list_concat_v2(
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    leading_dims: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> TensorListConcatV2Output:
+    """Join the elements along their first axis, and return their lengths too.
+
+    See `TensorListConcatV2`.
+    """
+    return TensorListConcatV2Output(
+        *_apply(
+            "TensorListConcatV2",
+            [input_handle, element_shape, leading_dims],
+            {"element_dtype": element_dtype},
+            name,
+        )
+    )
+
+
+def TensorListElementShape(
+    *, input_handle: TensorLike, shape_type: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return the shape of the elements, with -1 for what is unknown.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    shape_type : one of int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    element_shape : tensor of type shape_type
+    """
+    return _apply("TensorListElementShape", [input_handle], {"shape_type": shape_type}, name)
+
+
+def tensor_list_element_shape(
+    input_handle: TensorLike, shape_type: DTypeLike, name: str | None = None
+) -> Tensor:
+    """Return the shape of the elements, with -1 for what is unknown.
+
+    See `TensorListElementShape`.
+    """
+    return _apply("TensorListElementShape", [input_handle], {"shape_type": shape_type}, name)
+
+
+def TensorListFromTensor(
+    *, tensor: TensorLike, element_shape: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list of the rows of `tensor`.
+
+    Parameters
+    ----------
+    tensor : tensor of type element_dtype
+    element_shape : tensor of type shape_type: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    """
+    return _apply("TensorListFromTensor", [tensor, element_shape], {}, name)
+
+
+def tensor_list_from_tensor(
+    tensor: TensorLike, element_shape: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list of the rows of `tensor`.
+
+    See `TensorListFromTensor`.
+    """
+    return _apply("TensorListFromTensor", [tensor, element_shape], {}, name)
+
+
+def TensorListGather(
+    *,
+    input_handle: TensorLike,
+    indices: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Stack the elements at `indices`.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    indices : tensor of int32
+    element_shape : tensor of int32
+    element_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    values : tensor of type element_dtype
+    """
+    return _apply(
+        "TensorListGather",
+        [input_handle, indices, element_shape],
+        {"element_dtype": element_dtype},
+        name,
+    )
+
+
+def tensor_list_gather(
+    input_handle: TensorLike,
+    indices: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Stack the elements at `indices`.
+
+    See `TensorListGather`.
+    """
+    return _apply(
+        "TensorListGather",
+        [input_handle, indices, element_shape],
+        {"element_dtype": element_dtype},
+        name,
+    )
+
+
+def TensorListGetItem(
+    *,
+    input_handle: TensorLike,
+    index: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return one element.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    index : tensor of int32
+    element_shape : tensor of type Tshape: int32, int64
+    element_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    item : tensor of type element_dtype
+    """
+    return _apply(
+        "TensorListGetItem",
+        [input_handle, index, element_shape],
+        {"element_dtype": element_dtype},
+        name,
+    )
+
+
+def tensor_list_get_item(
+    input_handle: TensorLike,
+    index: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return one element.
+
+    See `TensorListGetItem`.
+    """
+    return _apply(
+        "TensorListGetItem",
+        [input_handle, index, element_shape],
+        {"element_dtype": element_dtype},
+        name,
+    )
+
+
+def TensorListLength(*, input_handle: TensorLike, name: str | None = None) -> Tensor:
+    """Return the number of elements.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    name : str, optional
+
+    Returns
+    -------
+    length : tensor of int32
+    """
+    return _apply("TensorListLength", [input_handle], {}, name)
+
+
+def tensor_list_length(input_handle: TensorLike, name: str | None = None) -> Tensor:
+    """Return the number of elements.
+
+    See `TensorListLength`.
+    """
+    return _apply("TensorListLength", [input_handle], {}, name)
+
+
+class TensorListPopBackOutput(_t.NamedTuple):
+    output_handle: Tensor
+    tensor: Tensor
+
+
+def TensorListPopBack(
+    *,
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> TensorListPopBackOutput:
+    """Return a list without its last element, and that element.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    element_shape : tensor of int32
+    element_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    tensor : tensor of type element_dtype
+    """
+    return TensorListPopBackOutput(
+        *_apply(
+            "TensorListPopBack",
+            [input_handle, element_shape],
+            {"element_dtype": element_dtype},
+            name,
+        )
+    )
+
+
+def tensor_list_pop_back(
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> TensorListPopBackOutput:
+    """Return a list without its last element, and that element.
+
+    See `TensorListPopBack`.
+    """
+    return TensorListPopBackOutput(
+        *_apply(
+            "TensorListPopBack",
+            [input_handle, element_shape],
+            {"element_dtype": element_dtype},
+            name,
+        )
+    )
+
+
+def TensorListPushBack(
+    *, input_handle: TensorLike, tensor: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list with `tensor` added at its end.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    tensor : tensor of type element_dtype
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    """
+    return _apply("TensorListPushBack", [input_handle, tensor], {}, name)
+
+
+def tensor_list_push_back(
+    input_handle: TensorLike, tensor: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list with `tensor` added at its end.
+
+    See `TensorListPushBack`.
+    """
+    return _apply("TensorListPushBack", [input_handle, tensor], {}, name)
+
+
+def TensorListPushBackBatch(
+    *, input_handles: TensorLike, tensor: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return each of a vector of lists with its row of `tensor` added at its end.
+
+    Parameters
+    ----------
+    input_handles : tensor of variant
+    tensor : tensor of type element_dtype
+    name : str, optional
+
+    Returns
+    -------
+    output_handles : tensor of variant
+    """
+    return _apply("TensorListPushBackBatch", [input_handles, tensor], {}, name)
+
+
+def tensor_list_push_back_batch(
+    input_handles: TensorLike, tensor: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return each of a vector of lists with its row of `tensor` added at its end.
+
+    See `TensorListPushBackBatch`.
+    """
+    return _apply("TensorListPushBackBatch", [input_handles, tensor], {}, name)
+
+
+def TensorListReserve(
+    *,
+    element_shape: TensorLike,
+    num_elements: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return a list of elements that are not set, and so read as zeros.
+
+    Parameters
+    ----------
+    element_shape : tensor of type shape_type: int32, int64
+    num_elements : tensor of int32
+    element_dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "TensorListReserve", [element_shape, num_elements], {"element_dtype": element_dtype}, name
+    )
+
+
+def tensor_list_reserve(
+    element_shape: TensorLike,
+    num_elements: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return a list of elements that are not set, and so read as zeros.
+
+    See `TensorListReserve`.
+    """
+    return _apply(
+        "TensorListReserve", [element_shape, num_elements], {"element_dtype": element_dtype}, name
+    )
+
+
+def TensorListResize(
+    *, input_handle: TensorLike, size: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list that is cut to `size`, or extended by elements that are not set.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    size : tensor of int32
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    """
+    return _apply("TensorListResize", [input_handle, size], {}, name)
+
+
+def tensor_list_resize(
+    input_handle: TensorLike, size: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list that is cut to `size`, or extended by elements that are not set.
+
+    See `TensorListResize`.
+    """
+    return _apply("TensorListResize", [input_handle, size], {}, name)
+
+
+def TensorListScatter(
+    *, tensor: TensorLike, indices: TensorLike, element_shape: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list with the rows of `tensor` at `indices`.
+
+    Parameters
+    ----------
+    tensor : tensor of type element_dtype
+    indices : tensor of int32
+    element_shape : tensor of type shape_type: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    """
+    return _apply("TensorListScatter", [tensor, indices, element_shape], {}, name)
+
+
+def tensor_list_scatter(
+    tensor: TensorLike, indices: TensorLike, element_shape: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list with the rows of `tensor` at `indices`.
+
+    See `TensorListScatter`.
+    """
+    return _apply("TensorListScatter", [tensor, indices, element_shape], {}, name)
+
+
+def TensorListScatterIntoExistingList(
+    *, input_handle: TensorLike, tensor: TensorLike, indices: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list with the elements at `indices` set to the rows of `tensor`.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    tensor : tensor of type element_dtype
+    indices : tensor of int32
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    """
+    return _apply("TensorListScatterIntoExistingList", [input_handle, tensor, indices], {}, name)
+
+
+def tensor_list_scatter_into_existing_list(
+    input_handle: TensorLike, tensor: TensorLike, indices: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list with the elements at `indices` set to the rows of `tensor`.
+
+    See `TensorListScatterIntoExistingList`.
+    """
+    return _apply("TensorListScatterIntoExistingList", [input_handle, tensor, indices], {}, name)
+
+
+def TensorListScatterV2(
+    *,
+    tensor: TensorLike,
+    indices: TensorLike,
+    element_shape: TensorLike,
+    num_elements: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return a list with the rows of `tensor` at `indices`.
+
+    Parameters
+    ----------
+    tensor : tensor of type element_dtype
+    indices : tensor of int32
+    element_shape : tensor of type shape_type: int32, int64
+    num_elements : tensor of int32
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    """
+    return _apply("TensorListScatterV2", [tensor, indices, element_shape, num_elements], {}, name)
+
+
+def tensor_list_scatter_v2(
+    tensor: TensorLike,
+    indices: TensorLike,
+    element_shape: TensorLike,
+    num_elements: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return a list with the rows of `tensor` at `indices`.
+
+    See `TensorListScatterV2`.
+    """
+    return _apply("TensorListScatterV2", [tensor, indices, element_shape, num_elements], {}, name)
+
+
+def TensorListSetItem(
+    *,
+    input_handle: TensorLike,
+    index: TensorLike,
+    item: TensorLike,
+    resize_if_index_out_of_bounds: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return a list with one element set.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    index : tensor of int32
+    item : tensor of type element_dtype
+    resize_if_index_out_of_bounds : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    """
+    return _apply(
+        "TensorListSetItem",
+        [input_handle, index, item],
+        {"resize_if_index_out_of_bounds": resize_if_index_out_of_bounds},
+        name,
+    )
+
+
+def tensor_list_set_item(
+    input_handle: TensorLike,
+    index: TensorLike,
+    item: TensorLike,
+    resize_if_index_out_of_bounds: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return a list with one element set.
+
+    See `TensorListSetItem`.
+    """
+    return _apply(
+        "TensorListSetItem",
+        [input_handle, index, item],
+        {"resize_if_index_out_of_bounds": resize_if_index_out_of_bounds},
+        name,
+    )
+
+
+def TensorListSplit(
+    *, tensor: TensorLike, element_shape: TensorLike, lengths: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list of runs of these `lengths` along the first axis of `tensor`.
+
+    Parameters
+    ----------
+    tensor : tensor of type element_dtype
+    element_shape : tensor of type shape_type: int32, int64
+    lengths : tensor of int64
+    name : str, optional
+
+    Returns
+    -------
+    output_handle : tensor of variant
+    """
+    return _apply("TensorListSplit", [tensor, element_shape, lengths], {}, name)
+
+
+def tensor_list_split(
+    tensor: TensorLike, element_shape: TensorLike, lengths: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return a list of runs of these `lengths` along the first axis of `tensor`.
+
+    See `TensorListSplit`.
+    """
+    return _apply("TensorListSplit", [tensor, element_shape, lengths], {}, name)
+
+
+def TensorListStack(
+    *,
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    num_elements: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Stack all the elements.
+
+    Parameters
+    ----------
+    input_handle : tensor of variant
+    element_shape : tensor of int32
+    element_dtype : type
+    num_elements : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    tensor : tensor of type element_dtype
+    """
+    return _apply(
+        "TensorListStack",
+        [input_handle, element_shape],
+        {"element_dtype": element_dtype, "num_elements": num_elements},
+        name,
+    )
+
+
+def tensor_list_stack(
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    num_elements: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Stack all the elements.
+
+    See `TensorListStack`.
+    """
+    return _apply(
+        "TensorListStack",
+        [input_handle, element_shape],
+        {"element_dtype": element_dtype, "num_elements": num_elements},
+        name,
+    )
 
 
 def TensorScatterAdd(
@@ -15234,6 +22814,29 @@ def tile_grad(input: TensorLike, multiples: TensorLike, name: str | None = None)
     See `TileGrad`.
     """
     return _apply("TileGrad", [input, multiples], {}, name)
+
+
+def ToBool(*, input: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether a scalar is neither zero nor empty, or whether another tensor has elements.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of bool
+    """
+    return _apply("ToBool", [input], {}, name)
+
+
+def to_bool(input: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether a scalar is neither zero nor empty, or whether another tensor has elements.
+
+    See `ToBool`.
+    """
+    return _apply("ToBool", [input], {}, name)
 
 
 class TopKOutput(_t.NamedTuple):
@@ -15848,6 +23451,224 @@ def upper_bound(
     return _apply("UpperBound", [sorted_inputs, values], {"out_type": out_type}, name)
 
 
+def VarHandleOp(
+    *,
+    dtype: DTypeLike,
+    shape: ShapeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    debug_name: str | bytes | None = "",
+    allowed_devices: _t.Sequence[str | bytes] | None = (),
+    name: str | None = None,
+) -> Tensor:
+    """Return a handle of the variable of this `shared_name`, or else of this node's own.
+
+    Parameters
+    ----------
+    dtype : type
+    shape : shape
+    container : string, optional
+    shared_name : string, optional
+    debug_name : string, optional
+    allowed_devices : list(string), optional
+    name : str, optional
+
+    Returns
+    -------
+    resource : tensor of resource
+    """
+    return _apply(
+        "VarHandleOp",
+        [],
+        {
+            "dtype": dtype,
+            "shape": shape,
+            "container": container,
+            "shared_name": shared_name,
+            "debug_name": debug_name,
+            "allowed_devices": allowed_devices,
+        },
+        name,
+    )
+
+
+def var_handle_op(
+    dtype: DTypeLike,
+    shape: ShapeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    debug_name: str | bytes | None = "",
+    allowed_devices: _t.Sequence[str | bytes] | None = (),
+    name: str | None = None,
+) -> Tensor:
+    """Return a handle of the variable of this `shared_name`, or else of this node's own.
+
+    See `VarHandleOp`.
+    """
+    return _apply(
+        "VarHandleOp",
+        [],
+        {
+            "dtype": dtype,
+            "shape": shape,
+            "container": container,
+            "shared_name": shared_name,
+            "debug_name": debug_name,
+            "allowed_devices": allowed_devices,
+        },
+        name,
+    )
+
+
+def VarIsInitializedOp(*, resource: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether a variable has a value.
+
+    Parameters
+    ----------
+    resource : tensor of resource
+    name : str, optional
+
+    Returns
+    -------
+    is_initialized : tensor of bool
+    """
+    return _apply("VarIsInitializedOp", [resource], {}, name)
+
+
+def var_is_initialized_op(resource: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether a variable has a value.
+
+    See `VarIsInitializedOp`.
+    """
+    return _apply("VarIsInitializedOp", [resource], {}, name)
+
+
+def Variable(
+    *,
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return the variable of this `shared_name`, or else this node's own.
+
+    Parameters
+    ----------
+    shape : shape
+    dtype : type
+    container : string, optional
+    shared_name : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    ref : tensor of type dtype
+    """
+    return _apply(
+        "Variable",
+        [],
+        {"shape": shape, "dtype": dtype, "container": container, "shared_name": shared_name},
+        name,
+    )
+
+
+def variable(
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return the variable of this `shared_name`, or else this node's own.
+
+    See `Variable`.
+    """
+    return _apply(
+        "Variable",
+        [],
+        {"shape": shape, "dtype": dtype, "container": container, "shared_name": shared_name},
+        name,
+    )
+
+
+def VariableShape(
+    *, input: TensorLike, out_type: DTypeLike | None = _dtypes.int32, name: str | None = None
+) -> Tensor:
+    """Return the shape of a variable's value.
+
+    Parameters
+    ----------
+    input : tensor of resource
+    out_type : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    """
+    return _apply("VariableShape", [input], {"out_type": out_type}, name)
+
+
+def variable_shape(
+    input: TensorLike, out_type: DTypeLike | None = _dtypes.int32, name: str | None = None
+) -> Tensor:
+    """Return the shape of a variable's value.
+
+    See `VariableShape`.
+    """
+    return _apply("VariableShape", [input], {"out_type": out_type}, name)
+
+
+def VariableV2(
+    *,
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return the variable of this `shared_name`, or else this node's own.
+
+    Parameters
+    ----------
+    shape : shape
+    dtype : type
+    container : string, optional
+    shared_name : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    ref : tensor of type dtype
+    """
+    return _apply(
+        "VariableV2",
+        [],
+        {"shape": shape, "dtype": dtype, "container": container, "shared_name": shared_name},
+        name,
+    )
+
+
+def variable_v2(
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    container: str | bytes | None = "",
+    shared_name: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return the variable of this `shared_name`, or else this node's own.
+
+    See `VariableV2`.
+    """
+    return _apply(
+        "VariableV2",
+        [],
+        {"shape": shape, "dtype": dtype, "container": container, "shared_name": shared_name},
+        name,
+    )
+
+
 def Where(*, condition: TensorLike, name: str | None = None) -> Tensor:
     """Return the indices of the non-zero elements, a row for each, in row-major order.
 
@@ -15871,6 +23692,68 @@ def where(condition: TensorLike, name: str | None = None) -> Tensor:
     See `Where`.
     """
     return _apply("Where", [condition], {}, name)
+
+
+def While(
+    *,
+    input: _t.Sequence[TensorLike],
+    cond: _t.Any,
+    body: _t.Any,
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replace the values by what `body` makes of them, for as long as `cond` holds.
+
+    Parameters
+    ----------
+    input : list of tensors
+    cond : func
+    body : func
+    output_shapes : list(shape), optional
+    parallel_iterations : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "While",
+        [input],
+        {
+            "cond": cond,
+            "body": body,
+            "output_shapes": output_shapes,
+            "parallel_iterations": parallel_iterations,
+        },
+        name,
+    )
+
+
+def while_(
+    input: _t.Sequence[TensorLike],
+    cond: _t.Any,
+    body: _t.Any,
+    output_shapes: _t.Sequence[ShapeLike] | None = (),
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replace the values by what `body` makes of them, for as long as `cond` holds.
+
+    See `While`.
+    """
+    return _apply(
+        "While",
+        [input],
+        {
+            "cond": cond,
+            "body": body,
+            "output_shapes": output_shapes,
+            "parallel_iterations": parallel_iterations,
+        },
+        name,
+    )
 
 
 def WriteFile(

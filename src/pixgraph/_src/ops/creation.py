@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, handles
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
@@ -41,9 +41,9 @@ def _(g: Tensor, dims: Tensor, value: Tensor) -> Tensor:
 
 
 @op("ZerosLike", ["x: T"], ["y: T"], ["T: type"], shape=unchanged, self_checking=True)
-def ZerosLike(x: Array, *, T: DType) -> Array:
+def ZerosLike(x: Array) -> Array:
     """Return zeros, or empty strings, with the shape and dtype of `x`."""
-    return np.full(x.shape, b"", object) if T is dtypes.string else namespace(x).zeros_like(x)
+    return handles.zeros_like(x) if x.dtype.hasobject else namespace(x).zeros_like(x)
 
 
 @op(

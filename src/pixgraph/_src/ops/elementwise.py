@@ -6,6 +6,9 @@ import functools
 import operator
 from collections.abc import Callable
 
+import numpy as np
+
+from pixgraph._src.core import handles
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
@@ -45,17 +48,23 @@ def _elementwise(
     )
 
 
-def unary(name: str, types: str, function: str | Rule, summary: str, result: str = "") -> Op:
+def _define(register: Callable[[Rule], Op], function: str | Rule) -> Op:
     """Define an op by a function, or by the name of one in the array namespace."""
-    kernel = function if callable(function) else lambda x: getattr(namespace(x), function)(x)
-    return _elementwise("x", "y", types, result)(name, summary=summary)(kernel)
+    if callable(function):
+        return register(function)
+    definition = register(lambda *arrays: getattr(namespace(arrays[0]), function)(*arrays))
+    definition.native(getattr(np, function))  # Which spares each call the lookup.
+    return definition
+
+
+def unary(name: str, types: str, function: str | Rule, summary: str, result: str = "") -> Op:
+    return _define(_elementwise("x", "y", types, result)(name, summary=summary), function)
 
 
 def binary(
     name: str, types: str, function: str | Rule, summary: str, result: str = "", inputs: str = "xy"
 ) -> Op:
-    kernel = function if callable(function) else lambda x, y: getattr(namespace(x), function)(x, y)
-    return _elementwise(inputs, "z", types, result)(name, summary=summary)(kernel)
+    return _define(_elementwise(inputs, "z", types, result)(name, summary=summary), function)
 
 
 def _reciprocal(x: Array) -> Array:
@@ -261,7 +270,7 @@ def NextAfter(start: Array, towards: Array) -> Array:
 )
 def AddN(inputs: list[Array]) -> Array:
     """Return the sum of tensors of one shape."""
-    return functools.reduce(operator.add, inputs)
+    return functools.reduce(handles.add if inputs[0].dtype.hasobject else operator.add, inputs)
 
 
 @AddN.gradient("inputs")

@@ -6,14 +6,15 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from pixgraph._src.compiler.plan import Plan, Resources, compile_plan
-from pixgraph._src.compiler.prune import needed_nodes
-from pixgraph._src.core import context, nest, shapes
-from pixgraph._src.core.dispatch import convert_input
-from pixgraph._src.core.graph import Operation, add_constant, add_nodes, graph_for, make_node
-from pixgraph._src.core.registry import OPS
+from pixgraph._src.compiler import inlining
+from pixgraph._src.compiler.prune import Needs, side_effects
+from pixgraph._src.core import composite, context, nest, shapes
+from pixgraph._src.core.composite import Spec
+from pixgraph._src.core.dispatch import apply, convert_input
+from pixgraph._src.core.graph import Graph, Operation, add_constant, graph_for
+from pixgraph._src.core.kernels import Kernel
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
-from pixgraph._src.runtime.executor import execute
+from pixgraph._src.runtime.environment import Environment
 
 
 class SignatureError(TypeError, ValueError):
@@ -33,6 +34,17 @@ def conform(value: Any, spec: TensorSpec, label: str) -> Any:
     return operand
 
 
+def conform_parts(value: Any, spec: Spec, name: str) -> list[Any]:
+    """Return the tensors of an argument that may be sparse or ragged."""
+    if isinstance(spec, TensorSpec):
+        return [conform(value, spec, repr(name))]
+    try:
+        parts = zip(composite.split(spec, value), composite.parts_of(spec), strict=True)
+    except TypeError as error:
+        raise SignatureError(f"Input {name!r}: {error}") from None
+    return [conform(part, own, f"{name!r} ({own.name})") for part, own in parts]
+
+
 class Subgraph:
     """What lies between `inputs` and a structure of `outputs`, with `targets` run on each call."""
 
@@ -41,73 +53,85 @@ class Subgraph:
         inputs: Sequence[SymbolicTensor],
         outputs: Any,
         targets: Sequence[Operation],
-        resources: Resources,
+        environment: Environment,
     ) -> None:
         self.inputs = list(inputs)
         self.outputs = outputs
         self.fetches = [leaf for leaf in nest.leaves(outputs) if leaf is not None]
         self._targets = targets
-        self._resources = resources
+        self._environment = environment
 
     @functools.cached_property
-    def plan(self) -> Plan:
-        return compile_plan(self.inputs, self.fetches, self._targets, self._resources)
+    def nodes(self) -> list[Operation]:
+        return self._environment.needed_nodes(self.inputs, self.fetches, self._targets)
+
+    @functools.cached_property
+    def needs(self) -> Needs:
+        return Needs.of(self.nodes)
+
+    @functools.cached_property
+    def run(self) -> Kernel:
+        return self._environment.compile(self.inputs, self.fetches, self._targets)
 
     def call(self, operands: Sequence[Any]) -> Any:
         """Run or, by the rule that ops follow, add the nodes to the graph being built."""
         if not context.executing_eagerly() or any(isinstance(x, SymbolicTensor) for x in operands):
             results: Any = iter(self._inline(operands))
         elif context.thread.tapes:
-            results = iter(self._run_on_tape(operands))
+            results = iter(self._opened._run_on_tape(operands))
         else:
-            results = map(EagerTensor, execute(self.plan, _arrays(operands)))
+            results = map(EagerTensor, self.run(*_arrays(operands)))
         return nest.map_leaves(lambda leaf: None if leaf is None else next(results), self.outputs)
 
-    @functools.cached_property
-    def _nodes(self) -> list[Operation]:
-        return needed_nodes(self.inputs, self.fetches, self._targets)
+    def _inline(self, operands: Sequence[Any]) -> list[SymbolicTensor]:
+        self.needs.check()
+        graph = graph_for(operands)
+        feeds = self._environment.presets | dict(zip(self.inputs, operands, strict=True))
+        given = {
+            fed: x if isinstance(x, SymbolicTensor) else add_constant(graph, x, fed.op.name)
+            for fed, x in feeds.items()
+        }
+        tensors = inlining.inline(graph, self.nodes, given, self._environment)
+        return [tensors[tensor] for tensor in self.fetches]
 
     @functools.cached_property
-    def _every_output(self) -> tuple[list[SymbolicTensor], Plan]:
-        outputs = [tensor for node in self._nodes for tensor in node.outputs]
-        return outputs, compile_plan(self.inputs, outputs, self._targets, self._resources)
+    def _opened(self) -> Subgraph:
+        """The same, with each call replaced by its function's nodes, which a tape can follow."""
+        if not any(map(inlining.is_call, self.nodes)):
+            return self
+        graph = Graph()
+        graph.building_function = True
+        with graph.as_default(), context.without_tapes():
+            inputs = [
+                apply("Placeholder", [], {"dtype": x.dtype, "shape": x.shape}) for x in self.inputs
+            ]
+            outputs = self._inline(inputs)
+        return Subgraph(inputs, outputs, side_effects(graph.get_operations()), self._environment)
+
+    @functools.cached_property
+    def _every_output(self) -> tuple[list[SymbolicTensor], Kernel]:
+        read = {x for node in self.nodes for x in (*node.inputs, *node.outputs)}
+        tensors = list(read.union(self.fetches))
+        return tensors, self._environment.compile(self.inputs, tensors, self._targets)
 
     def _run_on_tape(self, operands: Sequence[Any]) -> list[Tensor]:
         """Keep what lies between the nodes too, and show each node to the tapes."""
-        outputs, plan = self._every_output
+        given = [x if isinstance(x, Tensor) else EagerTensor(x) for x in operands]
+        self.needs.check()
+        if inlining.has_routing(self.nodes):
+            whole: list[Tensor] = list(map(EagerTensor, self.run(*_arrays(operands))))
+            context.record(context.EagerStep("TensorFlow 1 control flow", given, whole, {}))
+            return whole
+        tensors, run = self._every_output
         values: dict[SymbolicTensor, Tensor] = {
             tensor: EagerTensor(array) if tensor._captured is None else tensor._captured
-            for tensor, array in zip(outputs, execute(plan, _arrays(operands)), strict=True)
+            for tensor, array in zip(tensors, run(*_arrays(operands)), strict=True)
         }
-        for fed, x in zip(self.inputs, operands, strict=True):
-            values[fed] = x if isinstance(x, Tensor) else EagerTensor(x)
-        for node in self._nodes:
+        values.update(zip(self.inputs, given, strict=True))
+        for node in self.nodes:
             inputs, results = ([values[x] for x in own] for own in (node.inputs, node.outputs))
             context.record(context.EagerStep(node.type, inputs, results, node._attrs))
         return [values[tensor] for tensor in self.fetches]
-
-    def _inline(self, operands: Sequence[Any]) -> list[SymbolicTensor]:
-        graph = graph_for(operands)
-        tensors = {
-            fed: x if isinstance(x, SymbolicTensor) else add_constant(graph, x, fed.op.name)
-            for fed, x in zip(self.inputs, operands, strict=True)
-        }
-        copies: dict[Operation, Operation] = {}
-        for node in self._nodes:
-            copies[node] = make_node(
-                graph,
-                graph.unique_name(node.name),
-                OPS[node.type].interface,
-                [tensors[tensor] for tensor in node.inputs],
-                node._attrs,
-                [copies[control] for control in node.control_inputs if control in copies],
-            )
-            for original, copy in zip(node.outputs, copies[node].outputs, strict=True):
-                copy.set_shape(original.shape)
-                copy._captured = original._captured
-                tensors.setdefault(original, copy)
-        add_nodes(graph, list(copies.values()))
-        return [tensors[tensor] for tensor in self.fetches]
 
 
 def _arrays(operands: Sequence[Any]) -> list[Any]:

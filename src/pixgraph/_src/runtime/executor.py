@@ -1,29 +1,97 @@
-"""Runs a plan."""
+"""Runs a plan. Each step becomes a closure over its slots, so a run does nothing but call those."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from pixgraph._src.compiler.plan import Plan
+from pixgraph._src.compiler.plan import Loop, Plan, Slots, Step
 from pixgraph._src.core.errors import KERNEL_FAILURES, blame
-from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.kernels import DEAD, Array, Kernel
+
+_Action: TypeAlias = Callable[[list[Any]], None]  # Works on the values of one run.
 
 
-@np.errstate(all="ignore")  # Infinity and NaN are results like any other.
-def execute(plan: Plan, feeds: Sequence[Array]) -> list[Array]:
-    """Return the fetches. They may be views of the feeds, or read-only views of constants."""
-    values = plan.slots.copy()
-    values[: len(feeds)] = feeds
-    for kernel, inputs, outputs, releases, node in plan.steps:
-        try:
-            results = kernel(*[values[slot] for slot in inputs])
-        except KERNEL_FAILURES as failure:
-            raise blame(failure, node.type, node) from None
-        for position, slot in enumerate(outputs):
-            values[slot] = results[position]
-        del results
-        for slot in releases:
-            values[slot] = None
-    return [values[slot] for slot in plan.fetches]
+def link(plan: Plan) -> Kernel:
+    """Return a function from the feeds to the fetches, which may be views of feeds or constants."""
+    run, slots, fetches = _sequence(plan.steps), plan.slots, plan.fetches
+
+    def execute(*feeds: Array) -> list[Array]:
+        values = slots.copy()
+        values[: len(feeds)] = feeds
+        run(values)
+        return [values[slot] for slot in fetches]
+
+    return execute
+
+
+def _sequence(steps: Sequence[Step]) -> _Action:
+    linked: list[tuple[_Action, list[int], Operation | None]] = []
+    for action, inputs, outputs, guards, releases, node in steps:
+        is_loop = isinstance(action, Loop)
+        run = _loop(action) if isinstance(action, Loop) else _call(action, inputs, outputs)
+        run = _guarded(run, guards, outputs) if guards else run
+        linked.append((run, releases, None if is_loop else node))
+
+    def run_all(values: list[Any]) -> None:
+        for run, releases, node in linked:
+            try:
+                run(values)
+            except KERNEL_FAILURES as failure:
+                if node is None:  # A step of the loop has been blamed.
+                    raise
+                raise blame(failure, node.type, node) from None
+            for slot in releases:
+                values[slot] = None
+
+    return run_all
+
+
+def _call(kernel: Kernel, inputs: Slots, outputs: Slots) -> _Action:
+    """Nearly all steps have one output and one or two inputs, and those need no lists."""
+    match inputs, outputs:
+        case (x,), (result,):
+
+            def run(values: list[Any]) -> None:
+                (values[result],) = kernel(values[x])
+
+        case (x, y), (result,):
+
+            def run(values: list[Any]) -> None:
+                (values[result],) = kernel(values[x], values[y])
+
+        case _:
+
+            def run(values: list[Any]) -> None:
+                results = kernel(*[values[slot] for slot in inputs])
+                for position, slot in enumerate(outputs):
+                    values[slot] = results[position]
+
+    return run
+
+
+def _guarded(action: _Action, guards: Slots, outputs: Slots) -> _Action:
+    def run(values: list[Any]) -> None:
+        for guard in guards:
+            if values[guard] is DEAD:
+                for slot in outputs:
+                    values[slot] = DEAD
+                return
+        action(values)
+
+    return run
+
+
+def _loop(loop: Loop) -> _Action:
+    head, body, tail = map(_sequence, (loop.head, loop.body, loop.tail))
+    condition = loop.condition
+
+    def run(values: list[Any]) -> None:
+        head(values)
+        while values[condition]:
+            body(values)
+            head(values)
+        tail(values)
+
+    return run

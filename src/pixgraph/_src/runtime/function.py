@@ -14,13 +14,14 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+from pixgraph._src.compiler.prune import side_effects
 from pixgraph._src.core import context, nest
 from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
 from pixgraph._src.core.dtypes import as_dtype
 from pixgraph._src.core.graph import Graph, Operation
-from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform
+from pixgraph._src.runtime.environment import Environment
 
 _REMEMBERED_TRACES = 128
 _TENSOR_TYPES = (Tensor, np.ndarray, np.generic)
@@ -45,8 +46,8 @@ class ConcreteFunction:
             self.structured_outputs = nest.map_leaves(_as_output, result)
         self.graph.finalize()
         self.inputs = [leaf for leaf in nest.leaves(arguments) if isinstance(leaf, SymbolicTensor)]
-        effects = [node for node in self.graph.get_operations() if OPS[node.type].stateful]
-        self._subgraph = Subgraph(self.inputs, self.structured_outputs, effects, {})
+        effects = side_effects(self.graph.get_operations())
+        self._subgraph = Subgraph(self.inputs, self.structured_outputs, effects, Environment())
         self.outputs = list(map(self.graph.as_graph_element, self._subgraph.fetches))
 
     @property

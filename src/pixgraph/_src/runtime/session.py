@@ -4,24 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from google.protobuf.message import Message
 
-from pixgraph._src.compiler.plan import compile_plan
-from pixgraph._src.core import context, conversion, dtypes, nest, shapes
+from pixgraph._src.core import composite, context, conversion, dtypes, nest, shapes
+from pixgraph._src.core.composite import RaggedTensor, SparseTensor
 from pixgraph._src.core.graph import Graph, Operation, get_default_graph
 from pixgraph._src.core.kernels import Array
-from pixgraph._src.core.tensor import SymbolicTensor
+from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
+from pixgraph._src.proto.config_pb2 import ConfigProto
 from pixgraph._src.proto.graph_pb2 import GraphDef
-from pixgraph._src.runtime.executor import execute
+from pixgraph._src.runtime.environment import Environment
 
 _REMEMBERED_PLANS = 256
 
 
 class Session:
-    """Runs parts of a graph. Threads may share one.
+    """Runs parts of a graph, and holds the values of its variables. Threads may share one.
+
+    `config` has no effect. Nodes that came from a file may read only in their model's folder, and
+    touch only paths that are fed, unless `allow_file_io` is set.
 
     In a `with` block, the session and its graph are the defaults, and it is closed at the end.
 
@@ -32,17 +37,23 @@ class Session:
     {'total': np.float32(6.0)}
     """
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: None = None) -> None:
-        if target or config is not None:
-            raise NotImplementedError(
-                "A session runs in this process, and takes no target or config."
-            )
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: ConfigProto | None = None,
+        *,
+        allow_file_io: bool = False,
+    ) -> None:
+        if target:
+            raise NotImplementedError("A session runs in this process, and takes no target.")
+        if config is not None and not isinstance(config, Message):
+            raise TypeError(f"config must be a ConfigProto, got {type(config).__name__}.")
         self.graph = graph or get_default_graph()
         self._closed = False
         self._entered = contextlib.ExitStack()
-        self._plan = functools.lru_cache(_REMEMBERED_PLANS)(
-            functools.partial(compile_plan, resources={})
-        )
+        self._environment = Environment(allow_file_io=allow_file_io)
+        self._compile = functools.lru_cache(_REMEMBERED_PLANS)(self._environment.compile)
 
     @property
     def graph_def(self) -> GraphDef:
@@ -56,12 +67,14 @@ class Session:
         """
         if self._closed:
             raise RuntimeError("This session is closed.")
+        if any(isinstance(x, SparseTensor | RaggedTensor) for x in nest.leaves(fetches)):
+            parts = self.run([_parts(x) for x in nest.leaves(fetches)], feed_dict)
+            return nest.with_leaves(fetches, map(_rejoined, nest.leaves(fetches), parts))
         wanted = [self.graph.as_graph_element(fetch) for fetch in nest.leaves(fetches)]
         tensors = tuple(fetch for fetch in wanted if isinstance(fetch, SymbolicTensor))
         targets = tuple(fetch for fetch in wanted if isinstance(fetch, Operation))
         feeds = dict(self._feeds(feed_dict or {}))
-        plan = self._plan(tuple(feeds), tensors, targets)
-        results = _hand_over(execute(plan, list(feeds.values())))
+        results = _hand_over(self._compile(tuple(feeds), tensors, targets)(*feeds.values()))
         return nest.with_leaves(
             fetches,
             [None if isinstance(x, Operation) else next(results) for x in wanted],
@@ -71,6 +84,10 @@ class Session:
         for key, value in feed_dict.items():
             if isinstance(key, tuple):
                 yield from self._feeds(dict(zip(key, value, strict=True)))
+                continue
+            if isinstance(key, SparseTensor | RaggedTensor):
+                given = composite.split(_spec(key), value)
+                yield from self._feeds(dict(zip(_parts(key), given, strict=True)))
                 continue
             try:
                 tensor = self.graph.as_graph_element(key)
@@ -88,7 +105,8 @@ class Session:
 
     def close(self) -> None:
         self._closed = True
-        self._plan.cache_clear()
+        self._compile.cache_clear()
+        self._environment.resources.clear()
 
     def __enter__(self) -> Self:
         self._entered.enter_context(self.graph.as_default())
@@ -97,6 +115,43 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self._entered.close()
         self.close()
+
+
+class InteractiveSession(Session):
+    """A session that is the default one until it is closed, with no `with` block."""
+
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None
+    ) -> None:
+        super().__init__(target, graph, config)
+        self._defaults: list[tuple[list[Any], object]] = [(context.thread.sessions, self)]
+        if graph is not None:
+            self._defaults.append((context.thread.graphs, graph))
+        for stack, item in self._defaults:
+            stack.append(item)
+
+    def close(self) -> None:
+        super().close()
+        while self._defaults:
+            stack, item = self._defaults.pop()
+            stack.remove(item)
+
+
+def _spec(value: SparseTensor | RaggedTensor) -> composite.Spec:
+    if isinstance(value, SparseTensor):
+        return composite.SparseTensorSpec(None, value.dtype)
+    return composite.RaggedTensorSpec(value.shape, value.dtype, value.ragged_rank)
+
+
+def _parts(fetch: Any) -> Any:
+    is_composite = isinstance(fetch, SparseTensor | RaggedTensor)
+    return composite.split(_spec(fetch), fetch) if is_composite else fetch
+
+
+def _rejoined(fetch: Any, parts: Any) -> Any:
+    if isinstance(fetch, RaggedTensor):
+        return composite.join(_spec(fetch), list(map(EagerTensor, parts)))
+    return composite.SparseTensorValue(*parts) if isinstance(fetch, SparseTensor) else parts
 
 
 def _as_feed(tensor: SymbolicTensor, value: Any) -> Array:
@@ -123,7 +178,7 @@ def _as_feed(tensor: SymbolicTensor, value: Any) -> Array:
     return view
 
 
-def _hand_over(results: list[Array]) -> Iterator[Any]:
+def _hand_over(results: Sequence[Array]) -> Iterator[Any]:
     """Yield results that are the caller's own: contiguous, and sharing memory with nothing."""
     owners = set()
     for result in results:

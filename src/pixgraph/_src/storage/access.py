@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextvars
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pixgraph._src.core.errors import PermissionDeniedError
 
+T = TypeVar("T")
+
 # What the caller fed to the run in progress. A path among it is one that the caller named.
-feeds: contextvars.ContextVar[Sequence[Any]] = contextvars.ContextVar("feeds", default=())
+_feeds: contextvars.ContextVar[Sequence[Any]] = contextvars.ContextVar("feeds", default=())
 
 
 class FileAccess:
@@ -47,5 +49,18 @@ class FileAccess:
 UNRESTRICTED = FileAccess(unrestricted=True)
 
 
+def trusting_arguments(run: Callable[..., T]) -> Callable[..., T]:
+    """Return `run`, during which the strings that it is passed count as named by the caller."""
+
+    def trusting(*arrays: Any) -> T:
+        token = _feeds.set(arrays)
+        try:
+            return run(*arrays)
+        finally:
+            _feeds.reset(token)
+
+    return trusting
+
+
 def _fed_strings() -> Iterator[bytes]:
-    return (item for array in feeds.get() if array.dtype == object for item in array.flat)
+    return (item for array in _feeds.get() if array.dtype == object for item in array.flat)

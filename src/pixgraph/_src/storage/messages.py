@@ -16,11 +16,15 @@ _THEIR_PACKAGE, _OUR_PACKAGE = "tensorflow.", "pixgraph."
 
 def read_message(path: Path, kind: type[M]) -> M:
     """Read a file that is in text format if its name ends in .pbtxt."""
+    return parse_message(path, path.read_bytes(), kind, text=path.suffix == ".pbtxt")
+
+
+def parse_message(path: Path, data: bytes, kind: type[M], *, text: bool) -> M:
     try:
-        if path.suffix != ".pbtxt":
-            return kind.FromString(path.read_bytes())
+        if not text:
+            return kind.FromString(data)
         pool: Any = _PoolUnderTheirNames()
-        parsed = text_format.Parse(path.read_text("utf-8-sig"), kind(), descriptor_pool=pool)
+        parsed = text_format.Parse(data.decode("utf-8-sig"), kind(), descriptor_pool=pool)
     except (message.DecodeError, text_format.ParseError, UnicodeError) as error:
         raise DataLossError(None, None, f"{path} is not a whole {kind.__name__}: {error}") from None
     if pool.was_used:

@@ -9,6 +9,19 @@ from pixgraph import (
 )
 from pixgraph._src.api import gradients as _gradients, random as _random
 from pixgraph._src.api.arithmetic import logical_xor as logical_xor
+from pixgraph._src.api.graph_mode import (
+    add_to_collection as add_to_collection,
+    get_collection as get_collection,
+    get_collection_ref as get_collection_ref,
+    global_variables as global_variables,
+    global_variables_initializer as global_variables_initializer,
+    group as group,
+    local_variables as local_variables,
+    local_variables_initializer as local_variables_initializer,
+    tables_initializer as tables_initializer,
+    trainable_variables as trainable_variables,
+    variables_initializer as variables_initializer,
+)
 from pixgraph._src.api.image.randomised import random_crop as random_crop
 from pixgraph._src.api.image.v1 import extract_image_patches as extract_image_patches
 from pixgraph._src.api.random import truncated_normal as truncated_normal
@@ -40,6 +53,7 @@ from pixgraph._src.api.v1 import (
     where as where,
     zeros_like as zeros_like,
 )
+from pixgraph._src.core.composite import SparseTensorValue as SparseTensorValue
 from pixgraph._src.core.context import (
     disable_eager_execution as disable_eager_execution,
     disable_v2_behavior as disable_v2_behavior,
@@ -52,6 +66,7 @@ from pixgraph._src.core.graph import (
     reset_default_graph as reset_default_graph,
 )
 from pixgraph._src.core.shapes import Dimension as Dimension
+from pixgraph._src.models.collections import GraphKeys as GraphKeys
 from pixgraph._src.opgen.generated_ops import (
     ceil as ceil,
     div_no_nan as div_no_nan,
@@ -75,15 +90,25 @@ from pixgraph._src.opgen.generated_ops import (
     unsorted_segment_min as unsorted_segment_min,
     unsorted_segment_sum as unsorted_segment_sum,
 )
+from pixgraph._src.proto.config_pb2 import (
+    ConfigProto as ConfigProto,
+    GPUOptions as GPUOptions,
+    GraphOptions as GraphOptions,
+    OptimizerOptions as OptimizerOptions,
+)
 from pixgraph._src.proto.graph_pb2 import GraphDef as GraphDef, NodeDef as NodeDef
 from pixgraph._src.proto.meta_graph_pb2 import (
     MetaGraphDef as MetaGraphDef,
     TensorInfo as TensorInfo,
 )
 from pixgraph._src.proto.op_def_pb2 import AttrValue as AttrValue, NameAttrList as NameAttrList
-from pixgraph._src.runtime.session import Session as Session
+from pixgraph._src.runtime.session import (
+    InteractiveSession as InteractiveSession,
+    Session as Session,
+)
 from pixgraph.compat.v1 import (
     image as image,
+    logging as logging,
     math as math,
     random as random,
     saved_model as saved_model,

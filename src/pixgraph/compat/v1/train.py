@@ -9,6 +9,9 @@ from pixgraph._src.api.checkpoints import (
     load_checkpoint,
     load_variable,
 )
+from pixgraph._src.api.graph_mode import get_global_step
+from pixgraph._src.models.meta_graph import import_meta_graph
+from pixgraph._src.models.saver import Saver
 from pixgraph._src.proto.example_pb2 import (
     BytesList,
     Example,
@@ -20,6 +23,7 @@ from pixgraph._src.proto.example_pb2 import (
     Int64List,
     SequenceExample,
 )
+from pixgraph._src.proto.meta_graph_pb2 import SaverDef
 
 __all__ = [
     "BytesList",
@@ -31,9 +35,13 @@ __all__ = [
     "FloatList",
     "Int64List",
     "NewCheckpointReader",
+    "Saver",
+    "SaverDef",
     "SequenceExample",
     "checkpoint_exists",
     "get_checkpoint_state",
+    "get_global_step",
+    "import_meta_graph",
     "latest_checkpoint",
     "list_variables",
     "load_checkpoint",

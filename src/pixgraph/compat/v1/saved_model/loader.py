@@ -1,5 +1,5 @@
 """Loading a SavedModel into a session."""
 
-from pixgraph._src.models.saved_model import load_into_session as load
+from pixgraph._src.models.loading import load_into_session as load
 
 __all__ = ["load"]

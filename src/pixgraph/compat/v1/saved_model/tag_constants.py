@@ -1,5 +1,5 @@
 """The usual tags of a MetaGraph."""
 
-from pixgraph._src.models.saved_model import SERVING, TRAINING
+from pixgraph._src.models.loading import SERVING, TRAINING
 
 __all__ = ["SERVING", "TRAINING"]

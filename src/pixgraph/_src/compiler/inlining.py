@@ -1,0 +1,88 @@
+"""Copies part of one graph into another."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pixgraph._src.compiler.loops import is_back_edge
+from pixgraph._src.compiler.prune import bodies_of, needed_nodes
+from pixgraph._src.core.graph import Graph, Operation, add_nodes, make_node
+from pixgraph._src.core.origins import Origin
+from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.tensor import SymbolicTensor
+
+Tensors = Mapping[SymbolicTensor, SymbolicTensor]
+
+
+def is_call(node: Operation) -> bool:
+    return node.type in ("PartitionedCall", "StatefulPartitionedCall")
+
+
+def has_routing(nodes: Sequence[Operation]) -> bool:
+    """Tell whether some of the nodes may be dead, or run more than once."""
+    return any(OPS[node.type].routes for node in nodes)
+
+
+def inline(graph: Graph, nodes: Sequence[Operation], given: Tensors, environment: Any) -> Tensors:
+    """Add copies of `nodes` that read the `given` tensors, and return what each tensor has become.
+
+    Nodes that came from a file go on using the state in `environment`.
+    """
+    copier = _Copier(graph, environment)
+    tensors = copier.copy(nodes, given, callers=())
+    add_nodes(graph, copier.copies)
+    return tensors
+
+
+class _Copier:
+    def __init__(self, graph: Graph, environment: Any) -> None:
+        self._graph = graph
+        self._environment = environment
+        self.copies: list[Operation] = []
+
+    def copy(self, nodes: Sequence[Operation], given: Tensors, callers: tuple[int, ...]) -> Tensors:
+        tensors = dict(given)
+        routed = has_routing(nodes)
+        # Only a function runs all its stateful nodes, and in order, as the calls' edges demand.
+        opens_calls = self._graph.building_function and not routed
+        origins = {
+            origin: Origin(origin.library, origin.environment or self._environment)
+            for origin in {node._origin for node in nodes}
+            if origin
+        }
+        copies: dict[Operation, Operation] = {}
+        for node in nodes:
+            inputs = [tensors[x] for x in node.inputs if not is_back_edge(x)]
+            body = bodies_of(node, "f")[0] if opens_calls and is_call(node) else None
+            if body and id(body) not in callers:
+                arguments = dict(zip(body.inputs, inputs, strict=True))
+                inner = self.copy(needed_nodes(*body), arguments, (*callers, id(body)))
+                outputs = [inner[x] for x in body.outputs]
+            else:
+                controls = [copies[x] for x in node.control_inputs if x in copies]
+                copies[node] = copy = self._copy_one(node, inputs, controls, infer=not routed)
+                if node._origin:
+                    copy._origin, copy._instance = origins[node._origin], node._instance
+                outputs = copy.outputs
+            for original, output in zip(node.outputs, outputs, strict=True):
+                tensors.setdefault(original, output)
+        for node, copy in copies.items() if routed else ():
+            copy.inputs = tuple(tensors[x] for x in node.inputs)
+        return tensors
+
+    def _copy_one(
+        self,
+        node: Operation,
+        inputs: Sequence[SymbolicTensor],
+        controls: Sequence[Operation],
+        infer: bool,
+    ) -> Operation:
+        name, own = self._graph.unique_name(node.name), OPS[node.type].interface
+        copy = make_node(self._graph, name, own, inputs, node._attrs, controls, infer=infer)
+        for original, output in zip(node.outputs, copy.outputs, strict=True):
+            if output.shape.is_compatible_with(original.shape):
+                output.set_shape(original.shape)
+            output._captured = original._captured
+        self.copies.append(copy)
+        return copy

@@ -1,0 +1,183 @@
+"""Recovers TensorFlow 1's loops from their frames, and puts each level of a graph in order.
+
+A value enters a frame through an Enter and leaves it through an Exit. Each loop variable is a
+Merge of an Enter and a NextIteration, and then a Switch on the frame's LoopCond.
+"""
+
+from __future__ import annotations
+
+import enum
+import heapq
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NoReturn, TypeAlias
+
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.errors import InvalidArgumentError
+from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.tensor import SymbolicTensor
+
+Item: TypeAlias = "Operation | Frame"
+
+
+class Part(enum.IntEnum):
+    HEAD = 0  # Runs before each test of the condition.
+    BODY = 1  # Runs when it holds.
+    TAIL = 2  # Runs once, when it fails.
+
+
+@dataclass(eq=False)
+class Frame:
+    """A loop or, with no parent, the whole graph. Its Enters are items of the parent."""
+
+    parent: Frame | None = None
+    enters: list[Operation] = field(default_factory=list)
+    variables: list[Operation] = field(default_factory=list)  # The Merges with a back edge.
+    condition: SymbolicTensor | None = None
+    exits: list[Operation] = field(default_factory=list)
+    parts: dict[Part, list[Item]] = field(default_factory=lambda: {part: [] for part in Part})
+
+    def lineage(self) -> list[Frame]:
+        """Return the frames from the outermost to this one."""
+        frames = [self]
+        while frames[-1].parent:
+            frames.append(frames[-1].parent)
+        return frames[::-1]
+
+
+def role(node: Operation) -> str:
+    """Return a node's op, where the forms for references count as the plain ones."""
+    return node.type.removeprefix("Ref")
+
+
+def is_back_edge(tensor: SymbolicTensor) -> bool:
+    return role(tensor.op) == "NextIteration"
+
+
+def tests_loop(node: Operation) -> bool:
+    return role(node) == "Switch" and node.inputs[1].op.type == "LoopCond"
+
+
+def schedule(
+    nodes: Sequence[Operation], fed: Collection[SymbolicTensor], results: Sequence[Operation]
+) -> Sequence[Item]:
+    """Return the nodes outside all loops, and those loops, in an order in which they can run."""
+    if not any(role(node) == "Enter" or _waits(node) for node in nodes):
+        return nodes
+    return _Scheduler(nodes, fed).outermost(results)
+
+
+def _waits(node: Operation) -> bool:
+    """Tell an update of a variable, which goes after all that does not depend on it.
+
+    In TensorFlow they race, and the reads win, since an update has to wait for its gradient. In a
+    function the order is as written.
+    """
+    op = OPS[node.type]
+    arguments = op.interface.inputs
+    if not arguments or node.graph.building_function or node.type.startswith("Ref"):
+        return False
+    return arguments[0].is_ref or (arguments[0].dtype is dtypes.resource and not node.outputs)
+
+
+def _refuse(node: Operation, problem: str) -> NoReturn:
+    raise InvalidArgumentError(node.node_def, node, f"{node.type} node {node.name!r} {problem}.")
+
+
+class _Scheduler:
+    def __init__(self, nodes: Sequence[Operation], fed: Collection[SymbolicTensor]) -> None:
+        self._fed = fed
+        self._root = Frame()
+        self._children: dict[Hashable, Frame] = {}
+        self._runs_in: dict[Operation, Frame] = {}
+        self._yields_to: dict[Operation, Frame] = {}
+        self._members: dict[Frame, list[Item]] = {self._root: []}
+        # What an item reads of the others in its frame, and the part that each read puts it in.
+        self._reads: dict[Item, list[tuple[Item, Part]]] = defaultdict(list)
+        for node in nodes:
+            self._place(node)
+
+    def outermost(self, results: Sequence[Operation]) -> list[Item]:
+        for node in results:
+            if self._yields_to.get(node, self._root) is not self._root:
+                _refuse(node, "is inside a loop, and so cannot be fetched")
+        for frame, members in self._members.items():
+            if frame.parent and frame.condition is None:
+                _refuse(frame.enters[0], "enters a loop that has no LoopCond")
+            parts: dict[Item, Part] = {}
+            for item in self._in_order(members):
+                implied = {max(parts[source], part) for source, part in self._reads[item]}
+                if {Part.BODY, Part.TAIL} <= implied:
+                    _refuse(frame.enters[0], "enters a loop that mixes its body with its results")
+                parts[item] = max(implied, default=Part.HEAD)
+                frame.parts[parts[item]].append(item)
+        return self._root.parts[Part.HEAD]
+
+    def _sources(self, node: Operation) -> Iterator[tuple[Operation, Part]]:
+        for tensor in node.inputs:
+            if tensor in self._fed or (role(node) == "Merge" and is_back_edge(tensor)):
+                continue
+            side = Part.BODY if tensor.value_index else Part.TAIL
+            yield tensor.op, side if tests_loop(tensor.op) else Part.HEAD
+        yield from ((x, Part.HEAD) for x in node.control_inputs if x in self._runs_in)
+
+    def _place(self, node: Operation) -> None:
+        sources = list(self._sources(node))
+        frames = {self._yields_to[source] for source, _ in sources} or {self._root}
+        frame = max(frames, key=lambda frame: len(frame.lineage()))
+        if not frames.issubset(frame.lineage()):
+            _refuse(node, "has inputs from different loops")
+        self._runs_in[node] = self._yields_to[node] = frame
+        self._members[frame].append(node)
+        for source, part in sources:
+            self._link(source, node, part)
+
+        if role(node) == "Enter":
+            self._yields_to[node] = self._child(frame, node)
+            self._yields_to[node].enters.append(node)
+            self._reads[self._yields_to[node]].append((node, Part.HEAD))
+        elif role(node) in ("Exit", "LoopCond", "NextIteration") and frame.parent is None:
+            _refuse(node, "is in no loop")
+        elif role(node) == "Exit" and frame.parent:
+            self._yields_to[node] = frame.parent
+            frame.exits.append(node)
+        elif role(node) == "LoopCond":
+            frame.condition = node.outputs[0]
+        elif role(node) == "Merge" and any(map(is_back_edge, node.inputs)):
+            if frame.parent is None or len(node.inputs) != 2:
+                _refuse(node, "must join one Enter and one NextIteration")
+            frame.variables.append(node)
+
+    def _child(self, parent: Frame, enter: Operation) -> Frame:
+        key = parent, enter._attrs["frame_name"], enter._origin
+        if key not in self._children:
+            self._children[key] = child = Frame(parent)
+            self._members[child] = []
+            self._members[parent].append(child)
+        return self._children[key]
+
+    def _link(self, source: Operation, node: Operation, part: Part) -> None:
+        """Note the edge in the innermost frame that holds both ends."""
+        paths = ([*self._runs_in[end].lineage(), end] for end in (source, node))
+        before, after = next(pair for pair in zip(*paths, strict=False) if pair[0] is not pair[1])
+        self._reads[after].append((before, part))
+
+    def _in_order(self, members: Sequence[Item]) -> Iterator[Item]:
+        keys = {x: (isinstance(x, Operation) and _waits(x), at) for at, x in enumerate(members)}
+        readers: dict[Item, list[Item]] = defaultdict(list)
+        unmet = {item: len(self._reads[item]) for item in members}
+        for item in members:
+            for source, _ in self._reads[item]:
+                readers[source].append(item)
+        ready = sorted(keys[item] for item in members if not unmet[item])
+        while ready:
+            yield (item := members[heapq.heappop(ready)[1]])
+            for reader in readers[item]:
+                unmet[reader] -= 1
+                if not unmet[reader]:
+                    heapq.heappush(ready, keys[reader])
+        for item in members:
+            if unmet[item] and isinstance(item, Frame):
+                _refuse(item.enters[0], "enters a loop that waits for its own results")

@@ -1,0 +1,155 @@
+"""Loading a model: as signatures and objects to call, or into a session as TensorFlow 1 does."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+from pixgraph._src.core import dtypes, handles
+from pixgraph._src.core.errors import DataLossError
+from pixgraph._src.core.graph import Graph
+from pixgraph._src.core.tensor import EagerTensor
+from pixgraph._src.models import startup
+from pixgraph._src.models.collections import GraphKeys
+from pixgraph._src.models.files import ModelFile, find_model
+from pixgraph._src.models.meta_graph import Imported, add_meta_graph
+from pixgraph._src.models.objects import ObjectGraph, RestoredObject
+from pixgraph._src.models.signatures import INTERNAL_KEYS, Names, Signature, define_signature
+from pixgraph._src.ops.state.variables import VariableV2
+from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef
+from pixgraph._src.runtime.session import Session
+from pixgraph._src.runtime.variables import VARIABLE_OPS, Variable, spec_of
+from pixgraph._src.storage.checkpoints import find_checkpoint
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+SERVING = "serve"
+TRAINING = "train"
+DEFAULT_SERVING_SIGNATURE_DEF_KEY = "serving_default"
+
+
+class Model(RestoredObject):
+    """What `pg.load` returns. Threads may share one, and each has its own variables and tables.
+
+    A model from TensorFlow 2 also has the attributes that it was saved with.
+    """
+
+    def __init__(self, file: ModelFile, meta_graph: MetaGraphDef, *, allow_file_io: bool) -> None:
+        """Import the graph, which is enough to look at it. `_start` makes it ready to run."""
+        self.graph = Graph()
+        self._file = file
+        self._session = Session(graph=self.graph, allow_file_io=allow_file_io)
+        self._imported = _import(self.graph, file, meta_graph)
+        environment = self._session._environment
+        self._signatures = {
+            key: Signature(self.graph, definition, environment)
+            for key, definition in sorted(meta_graph.signature_def.items())
+            if key not in INTERNAL_KEYS
+        }
+        self.signatures: Mapping[str, Signature] = MappingProxyType(self._signatures)
+        has_objects = bool(meta_graph.object_graph_def.nodes)
+        super().__init__(ObjectGraph(file, self._imported, environment) if has_objects else None, 0)
+        startup.prepare(self._session, file, self._imported)
+
+    def _start(self) -> None:
+        startup.start(self._session, self._file, self._imported)
+
+    def _signature(self, inputs: Names | None, outputs: Names) -> Signature:
+        definition = define_signature(self.graph, inputs, outputs)
+        return Signature(self.graph, definition, self._session._environment)
+
+    @functools.cached_property
+    def variables(self) -> Any:
+        """The attribute of this name that the model was saved with, or else all its variables."""
+        if "variables" in self._children:
+            return self.__getattr__("variables")
+        if self._objects:
+            return self._objects.variables()
+        trainable = {x.name for x in self.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES, "")}
+        state, variables = self._session._environment.resources, []
+        for node in (x for x in self.graph.get_operations() if x.type in VARIABLE_OPS):
+            names = {name: node._attrs[name] for name in ("container", "shared_name")}
+            cell = VariableV2.kernel(**names, instance=node._instance, resources=state)
+            handle, spec = EagerTensor(handles.box(cell, dtypes.resource)), spec_of(node)
+            variables.append(Variable(handle, spec, trainable=spec.name in trainable))
+        return variables
+
+    def __repr__(self) -> str:
+        return f"<pg model {str(self._file.path)!r}, with the signatures {list(self.signatures)}>"
+
+
+def load(
+    export_dir: PathLike,
+    tags: str | Iterable[str] | None = None,
+    *,
+    inputs: Names | None = None,
+    outputs: Names | None = None,
+    checkpoint: PathLike | None = None,
+    allow_file_io: bool = False,
+) -> Model:
+    """Load a SavedModel, a .meta with its checkpoint, or a frozen graph, binary or text.
+
+    An op that pixgraph lacks is an error only when a call needs it.
+
+    Parameters
+    ----------
+    export_dir : the model's folder or any of its files, or a checkpoint's prefix.
+    tags : which graph, if it holds several.
+    inputs, outputs : names of tensors, or dicts of those under keys of your choice. They define
+        the signature "serving_default". `inputs` defaults to the placeholders that are needed.
+    checkpoint : where the variables' values are, if they are not the model's own.
+    allow_file_io : let the model's ops touch any file, and not just read those in its folder.
+    """
+    if outputs is None and inputs is not None:
+        raise TypeError("Pass outputs= as well as inputs=.")
+    file = locate(export_dir, checkpoint)
+    model = Model(file, file.choose(tags), allow_file_io=allow_file_io)
+    if outputs is not None:
+        model._signatures[DEFAULT_SERVING_SIGNATURE_DEF_KEY] = model._signature(inputs, outputs)
+    model._start()
+    return model
+
+
+def locate(path: PathLike, checkpoint: PathLike | None = None) -> ModelFile:
+    file = find_model(Path(os.fsdecode(path)))
+    if checkpoint is None:
+        return file
+    return file._replace(checkpoint=find_checkpoint(Path(os.fsdecode(checkpoint))))
+
+
+def load_into_session(
+    sess: Session,
+    tags: str | Iterable[str],
+    export_dir: PathLike,
+    import_scope: str | None = None,
+    *,
+    clear_devices: bool = False,
+    input_map: Mapping[str, Any] | None = None,
+) -> MetaGraphDef:
+    """Add the MetaGraph that has exactly these tags to the session's graph, and return it.
+
+    Its variables are restored and its init op is run. The other arguments are those of
+    `train.import_meta_graph`.
+    """
+    file = locate(export_dir)
+    meta_graph, untouched = file.choose(tags), MetaGraphDef()
+    untouched.CopyFrom(meta_graph)  # The graph keeps the nodes of the original.
+    options = {"input_map": input_map, "clear_devices": clear_devices}
+    imported = _import(sess.graph, file, meta_graph, prefix=import_scope or "", **options)
+    startup.prepare(sess, file, imported)
+    startup.start(sess, file, imported)
+    return untouched
+
+
+def _import(graph: Graph, file: ModelFile, meta_graph: MetaGraphDef, **options: Any) -> Imported:
+    try:
+        return add_meta_graph(graph, meta_graph, **options)
+    except (TypeError, ValueError) as error:
+        if options.get("input_map"):
+            raise
+        message = f"{file.path} does not hold a valid graph. {error}"
+        raise DataLossError(None, None, message) from None

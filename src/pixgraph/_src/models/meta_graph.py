@@ -1,0 +1,95 @@
+"""From a MetaGraph to the nodes, the collections and the saver of a graph."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.graph import Graph, get_default_graph
+from pixgraph._src.core.tensor import TensorLike
+from pixgraph._src.models.collections import GraphKeys, import_collections
+from pixgraph._src.models.files import read_graph_file
+from pixgraph._src.models.importer import Importer
+from pixgraph._src.models.saver import Saver
+from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SaverDef
+from pixgraph._src.runtime.variables import VARIABLE_OPS
+
+
+class Imported(NamedTuple):
+    nodes: Importer
+    meta_graph: MetaGraphDef
+
+    @property
+    def has_variables(self) -> bool:
+        return any(node.type in VARIABLE_OPS for node in self.nodes.built.values())
+
+    def saver(self) -> Saver | None:
+        """Return the graph's own or, failing that, one that restores its variables by name."""
+        stored, built = self.meta_graph.saver_def, self.nodes.built
+        restore, filename = stored.restore_op_name, stored.filename_tensor_name
+        if all(name.partition(":")[0] in built for name in (restore, filename)):
+            saver_def = SaverDef()
+            saver_def.CopyFrom(stored)
+            saver_def.restore_op_name = self.nodes.element(restore).name
+            saver_def.filename_tensor_name = self.nodes.tensor(filename).name
+            if stored.save_tensor_name.partition(":")[0] in built:
+                saver_def.save_tensor_name = self.nodes.element(stored.save_tensor_name).name
+            return Saver(saver_def=saver_def)
+
+        names = {node: name for name, node in built.items() if node.type in VARIABLE_OPS}
+        listed = self.nodes.graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
+        by_name: dict[str, list[object]] = {}
+        for variable in [x for x in listed if getattr(x, "op", None) in names] or names:
+            part = getattr(variable, "_part_of", None)
+            name = part.full_name if part else names[getattr(variable, "op", variable)]
+            by_name.setdefault(name, []).append(variable)
+        return Saver(by_name) if by_name else None
+
+
+def add_meta_graph(
+    graph: Graph,
+    meta_graph: MetaGraphDef,
+    prefix: str = "",
+    input_map: Mapping[str, TensorLike] | None = None,
+    *,
+    clear_devices: bool = False,
+) -> Imported:
+    """Add it to `graph`, which keeps its NodeDefs."""
+    for node in meta_graph.graph_def.node if clear_devices else ():
+        node.device = ""
+    with graph.as_default():
+        mapped = {key: convert_to_tensor(value) for key, value in (input_map or {}).items()}
+    op_defs = meta_graph.meta_info_def.stripped_op_list.op
+    importer = Importer(graph, meta_graph.graph_def, prefix, mapped, op_defs)
+    importer.commit()
+    import_collections(graph, meta_graph, importer)
+    return Imported(importer, meta_graph)
+
+
+def import_meta_graph(
+    meta_graph_or_file: MetaGraphDef | str | os.PathLike[str],
+    clear_devices: bool = False,
+    import_scope: str | None = None,
+    *,
+    input_map: Mapping[str, TensorLike] | None = None,
+) -> Saver | None:
+    """Add a MetaGraph, or a .meta file, to the default graph, with its collections.
+
+    Returns the saver that restores its variables, or None if it has none. `import_scope` goes ahead
+    of each node's name, and `input_map` gives values to use in place of the tensors of those names.
+    """
+    folder = None
+    if hasattr(meta_graph_or_file, "SerializeToString"):
+        meta_graph = MetaGraphDef.FromString(meta_graph_or_file.SerializeToString())
+    else:
+        path = Path(os.fsdecode(meta_graph_or_file))
+        meta_graph, folder = read_graph_file(path).choose(), path.parent
+    saver = add_meta_graph(
+        get_default_graph(), meta_graph, import_scope or "", input_map, clear_devices=clear_devices
+    ).saver()
+    if saver:
+        saver._folder = folder
+    return saver

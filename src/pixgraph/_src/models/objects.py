@@ -1,0 +1,161 @@
+"""TensorFlow 2's object graph: the attributes that a model had when it was saved.
+
+The signatures run on the MetaGraph's own nodes. An object finds its node by the calls there, which
+pass each function what it captured, so the two share their state.
+"""
+
+from __future__ import annotations
+
+import functools
+import threading
+from typing import Any
+
+from pixgraph._src.compiler.inlining import is_call
+from pixgraph._src.core import dtypes, handles
+from pixgraph._src.core.errors import DataLossError, UnimplementedError
+from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
+from pixgraph._src.models.files import ModelFile
+from pixgraph._src.models.meta_graph import Imported
+from pixgraph._src.models.restored_functions import RestoredFunction, Trace
+from pixgraph._src.models.startup import asset_path, assets_of
+from pixgraph._src.ops.state.cell import Cell
+from pixgraph._src.proto.object_graph_pb2 import TrackableObjectGraph
+from pixgraph._src.proto.op_def_pb2 import NameAttrList
+from pixgraph._src.runtime.environment import Environment
+from pixgraph._src.runtime.variables import Variable
+from pixgraph._src.storage.checkpoints import Checkpoint, open_checkpoint
+
+_SEQUENCES = {"trackable_list_wrapper": list, "trackable_tuple_wrapper": tuple}
+_MAPPINGS = ("trackable_dict_wrapper", "signature_map")
+
+
+class RestoredObject:
+    """An object of a saved model. Its variables, functions and other objects are its attributes."""
+
+    def __init__(self, objects: ObjectGraph | None, index: int) -> None:
+        self._objects = objects
+        self._children = objects.children(index) if objects else {}
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("_children", "_objects") or name not in self._children or not self._objects:
+            raise AttributeError(
+                f"The saved object has no attribute {name!r}.", name=name, obj=self
+            )
+        return self._objects[self._children[name]]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._children]
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if "__call__" not in self._children:
+            raise TypeError(
+                "This was saved with no __call__. Use one of the model's `signatures`, or a "
+                "function among its attributes."
+            )
+        return self.__getattr__("__call__")(*args, **kwargs)
+
+
+class Asset:
+    """A file that came with a model."""
+
+    def __init__(self, asset_path: Tensor) -> None:
+        self.asset_path = asset_path
+
+
+class ObjectGraph:
+    """Makes each object when it is first asked for."""
+
+    def __init__(self, file: ModelFile, imported: Imported, environment: Environment) -> None:
+        self._file = file
+        self._imported = imported
+        self._environment = environment
+        self._stored = imported.meta_graph.object_graph_def
+        self._made: dict[int, Any] = {}
+        self._lock = threading.RLock()
+
+    def children(self, index: int) -> dict[str, int]:
+        return {child.local_name: child.node_id for child in self._stored.nodes[index].children}
+
+    def variables(self) -> list[Variable]:
+        return [self[at] for at, node in enumerate(self._stored.nodes) if node.HasField("variable")]
+
+    def __getitem__(self, index: int) -> Any:
+        with self._lock:
+            if index not in self._made:
+                self._made[index] = self._make(index)
+            return self._made[index]
+
+    def _make(self, index: int) -> Any:
+        node = self._stored.nodes[index]
+        identifier = node.user_object.identifier
+        match node.WhichOneof("kind"):
+            case "variable":
+                own = node.variable
+                spec = TensorSpec(own.shape, own.dtype, f"{own.name}:0")
+                return Variable(self._variable_handle(index), spec, trainable=own.trainable)
+            case "function":
+                traces = list(map(self._trace, node.function.concrete_functions))
+                return RestoredFunction(traces, node.function.function_spec, [])
+            case "bare_concrete_function":
+                bare = node.bare_concrete_function
+                trace = self._trace(bare.concrete_function_name)
+                return RestoredFunction([trace], bare.function_spec, bare.argument_keywords)
+            case "constant":
+                return self._evaluate(self._imported.nodes.tensor(node.constant.operation))
+            case "asset":
+                asset = assets_of(self._imported.meta_graph)[node.asset.asset_file_def_index]
+                return Asset(EagerTensor(asset_path(self._file, asset)))
+        children = self.children(index)
+        if identifier in _MAPPINGS:
+            return {name: self[child] for name, child in children.items()}
+        if identifier in _SEQUENCES and all(name.isdecimal() for name in children):
+            # What was not an object, such as a number, was not saved.
+            items = {int(name): self[child] for name, child in children.items()}
+            return _SEQUENCES[identifier](map(items.get, range(max(items, default=-1) + 1)))
+        return RestoredObject(self, index)
+
+    def _trace(self, name: str) -> Trace:
+        body = functools.partial(self._imported.nodes.library.body, NameAttrList(name=name))
+        return Trace(self._stored.concrete_functions[name], body, self._capture, self._environment)
+
+    def _capture(self, index: int) -> Tensor:
+        made = self[index]
+        if isinstance(made, Variable | Asset | Tensor):
+            tensor: Tensor = getattr(made, "handle", getattr(made, "asset_path", made))
+            return tensor
+        if index in self._nodes_of_objects:
+            return self._evaluate(self._nodes_of_objects[index])
+        if "_create_resource" not in self.children(index):
+            kind = self._stored.nodes[index].WhichOneof("kind")
+            raise UnimplementedError(
+                None, None, f"A function captures a {kind}, which has no value."
+            )
+        handle: Tensor = made._create_resource()  # Which finds a table by its shared_name.
+        return handle
+
+    @functools.cached_property
+    def _nodes_of_objects(self) -> dict[int, SymbolicTensor]:
+        found: dict[int, SymbolicTensor] = {}
+        for node in filter(is_call, self._imported.nodes.built.values()):
+            if stored := self._stored.concrete_functions.get(node._attrs["f"].name):
+                found.update(zip(stored.bound_inputs[::-1], node.inputs[::-1], strict=False))
+        return found
+
+    def _evaluate(self, tensor: SymbolicTensor) -> Tensor:
+        return EagerTensor(*self._environment.compile([], [tensor], [])())
+
+    def _variable_handle(self, index: int) -> Tensor:
+        if index in self._nodes_of_objects:
+            return self._evaluate(self._nodes_of_objects[index])
+        # No signature uses it, so it may as well have storage of its own.
+        cell, (checkpoint, saved) = Cell(self._stored.nodes[index].variable.name), self._checkpoint
+        if index >= len(saved.nodes) or not saved.nodes[index].attributes:
+            raise DataLossError(None, None, f"The checkpoint has no value for {cell.name!r}.")
+        cell.keep(checkpoint.read(saved.nodes[index].attributes[0].checkpoint_key))
+        return EagerTensor(handles.box(cell, dtypes.resource))
+
+    @functools.cached_property
+    def _checkpoint(self) -> tuple[Checkpoint, TrackableObjectGraph]:
+        checkpoint = open_checkpoint(self._file.find_variables())
+        serialized = checkpoint.read("_CHECKPOINTABLE_OBJECT_GRAPH").item()
+        return checkpoint, TrackableObjectGraph.FromString(serialized)

@@ -1,0 +1,153 @@
+"""A `tf.function` that was saved: the traces that it had, and Python's rules for its arguments."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import itertools
+import reprlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from inspect import Parameter
+from typing import Any
+
+import numpy as np
+
+from pixgraph._src.core import composite, nest
+from pixgraph._src.core.composite import Spec
+from pixgraph._src.core.origins import Body
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.models.structures import decode
+from pixgraph._src.proto.object_graph_pb2 import FunctionSpec, SavedConcreteFunction
+from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform_parts
+from pixgraph._src.runtime.environment import Environment
+
+
+@dataclass(eq=False)
+class _Slot:
+    """Stands for a spec in a trace's arguments, which may hold equal specs in several places."""
+
+    spec: Spec
+
+    def __repr__(self) -> str:
+        return repr(self.spec)
+
+
+class Trace:
+    def __init__(
+        self,
+        stored: SavedConcreteFunction,
+        body: Callable[[], Body],
+        capture: Callable[[int], Tensor],
+        environment: Environment,
+    ) -> None:
+        self._stored = stored
+        self._body = body
+        self._capture = capture
+        self._environment = environment
+        self.arguments = nest.map_leaves(
+            lambda x: _Slot(x) if isinstance(x, Spec) else x,
+            decode(stored.canonicalized_input_signature) or ((), {}),
+        )
+        self.slots = [x for x in nest.leaves(self.arguments) if isinstance(x, _Slot)]
+
+    @functools.cached_property
+    def _callee(self) -> tuple[Subgraph, list[Tensor], Any]:
+        inputs, outputs, effects = self._body()
+        subgraph = Subgraph(inputs, outputs, effects, self._environment)
+        captured = list(map(self._capture, self._stored.bound_inputs))
+        return subgraph, captured, decode(self._stored.output_signature)
+
+    def call(self, operands: Sequence[Any]) -> Any:
+        subgraph, captured, outputs = self._callee
+        results = iter(subgraph.call([*operands, *captured]))
+
+        def take(leaf: Any) -> Any:
+            if not isinstance(leaf, Spec):
+                return leaf
+            parts = itertools.islice(results, len(composite.parts_of(leaf)))
+            return composite.join(leaf, list(parts))
+
+        return nest.map_leaves(take, outputs)
+
+
+class RestoredFunction:
+    """Calls the first trace that the arguments fit. A saved function cannot be traced again."""
+
+    def __init__(
+        self, traces: Sequence[Trace], spec: FunctionSpec, keywords: Sequence[str]
+    ) -> None:
+        self._traces = traces
+        if spec.HasField("fullargspec"):
+            self.__signature__ = _python_signature(spec)
+            self._forms = [self._bind(*trace.arguments) for trace in traces]
+        else:  # Only its tensors have names.
+            parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in keywords]
+            self.__signature__ = inspect.Signature(parameters)
+            self._forms = [self._bind(trace.slots, {}) for trace in traces]
+
+    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+        bound = self.__signature__.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return dict(bound.arguments)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        given, problems = self._bind(args, kwargs), {}
+        # A trace for the arrays' own dtypes wins over one that they can be converted for.
+        for exact, (trace, form) in itertools.product(
+            (True, False), zip(self._traces, self._forms, strict=True)
+        ):
+            try:
+                found = {
+                    slot: parts
+                    for name, value in given.items()
+                    for slot, parts in _match(name, form[name], value, exact)
+                }
+            except SignatureError as error:
+                problems[str(error)] = not exact
+                continue
+            return trace.call([part for slot in trace.slots for part in found[slot]])
+        reasons = " ".join(text for text, telling in problems.items() if telling)
+        raise SignatureError(f"The function was saved for other arguments. {reasons}".strip())
+
+    def __repr__(self) -> str:
+        return f"<pg restored function {self.__signature__}, with {len(self._traces)} traces>"
+
+
+def _match(name: str, form: Any, value: Any, exact: bool) -> Iterator[tuple[_Slot, list[Any]]]:
+    if isinstance(form, _Slot):
+        if exact and form.spec.dtype != getattr(value, "dtype", None):
+            raise SignatureError(name)
+        yield form, conform_parts(value, form.spec, name)
+    elif isinstance(form, dict) and isinstance(value, dict) and form.keys() == value.keys():
+        for key in form:
+            yield from _match(name, form[key], value[key], exact)
+    elif (
+        isinstance(form, list | tuple)
+        and isinstance(value, list | tuple)
+        and len(form) == len(value)
+    ):
+        for pair in zip(form, value, strict=True):
+            yield from _match(name, *pair, exact)
+    elif isinstance(form, dict | list | tuple) or not np.array_equal(form, value):
+        raise SignatureError(f"Input {name!r} must be {form!r}, got {reprlib.repr(value)}.")
+
+
+def _python_signature(spec: FunctionSpec) -> inspect.Signature:
+    stored = decode(spec.fullargspec)
+    names = stored.args[spec.is_method :]
+    defaults = dict(zip(reversed(names), reversed(stored.defaults or ()), strict=False))
+    defaults |= stored.kwonlydefaults or {}
+    kinds = (
+        (names, Parameter.POSITIONAL_OR_KEYWORD),
+        ([stored.varargs], Parameter.VAR_POSITIONAL),
+        (stored.kwonlyargs, Parameter.KEYWORD_ONLY),
+        ([stored.varkw], Parameter.VAR_KEYWORD),
+    )
+    return inspect.Signature(
+        [
+            Parameter(name, kind, default=defaults.get(name, Parameter.empty))
+            for own, kind in kinds
+            for name in filter(None, own or ())
+        ]
+    )

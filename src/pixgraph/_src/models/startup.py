@@ -1,0 +1,109 @@
+"""What has to happen to a stored graph before it can serve: assets, restoring, initializing."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+
+from pixgraph._src.compiler.prune import Needs, needed_nodes
+from pixgraph._src.core.errors import DataLossError, NotFoundError, OpError
+from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.models.collections import GraphKeys
+from pixgraph._src.models.files import Format, ModelFile
+from pixgraph._src.models.meta_graph import Imported
+from pixgraph._src.models.saver import run_what_can_run
+from pixgraph._src.models.signatures import INIT_OP_KEY, INTERNAL_KEYS, read_port
+from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef
+from pixgraph._src.runtime.session import Session
+from pixgraph._src.runtime.variables import VARIABLE_OPS
+
+_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
+
+
+def assets_of(meta_graph: MetaGraphDef) -> list[AssetFileDef]:
+    collection = meta_graph.collection_def.get("saved_model_assets")
+    packed = collection.any_list.value if collection else ()
+    return list(meta_graph.asset_file_def) or [AssetFileDef.FromString(x.value) for x in packed]
+
+
+def asset_path(file: ModelFile, asset: AssetFileDef) -> Array:
+    path = np.array(os.fsencode(file.path.absolute().parent / "assets" / asset.filename), object)
+    path.flags.writeable = False
+    return path
+
+
+def init_nodes(file: ModelFile, imported: Imported) -> list[Operation]:
+    """Return what is run after restoring: a SavedModel's init op, or else the initializers."""
+    meta_graph, built = imported.meta_graph, imported.nodes.built
+
+    def named_by(key: str) -> list[str]:
+        collection = meta_graph.collection_def.get(key)
+        return list(collection.node_list.value) if collection else []
+
+    if INIT_OP_KEY in meta_graph.signature_def:
+        names = [info.name for info in meta_graph.signature_def[INIT_OP_KEY].outputs.values()]
+    else:
+        names = next(filter(None, map(named_by, _INIT_COLLECTIONS)), [])
+    nodes = []
+    if not names and file.format is not Format.SAVED_MODEL:
+        # A frozen graph has lost its collections, and keeps the usual name at best.
+        names = named_by(GraphKeys.TABLE_INITIALIZERS) or ["init_all_tables"]
+        local = imported.nodes.graph.get_collection(GraphKeys.LOCAL_VARIABLES)
+        nodes = [x.initializer for x in local if getattr(x, "initializer", None)]
+    return nodes + [built[name] for x in names if (name := x.partition(":")[0]) in built]
+
+
+def prepare(session: Session, file: ModelFile, imported: Imported) -> None:
+    """Let the model read its own folder, and tell it where its assets are now."""
+    environment = session._environment
+    environment.files.allow_reading(file.path.parent)
+    for asset in assets_of(imported.meta_graph):
+        if asset.tensor_info.name.partition(":")[0] in imported.nodes.built:
+            tensor = imported.nodes.tensor(asset.tensor_info.name)
+            environment.presets[tensor] = asset_path(file, asset)
+
+
+def start(session: Session, file: ModelFile, imported: Imported) -> None:
+    _restore(session, file, imported)
+    for node in init_nodes(file, imported):
+        try:
+            run_what_can_run(session, node, {})
+        except OpError as error:
+            if file.format is Format.SAVED_MODEL:
+                raise
+            # A training graph's tables may come from files of its input pipeline, long gone.
+            warnings.warn(f"Could not initialize: {error}", stacklevel=3)
+
+
+def _restore(session: Session, file: ModelFile, imported: Imported) -> None:
+    if not (imported.has_variables or imported.meta_graph.HasField("saver_def")):
+        return
+    try:
+        prefix = file.find_variables()
+    except NotFoundError as error:
+        if imported.has_variables and any(_reads_variables(imported)):
+            message = f"{file.path} has variables, and their values are missing. {error}"
+            raise NotFoundError(None, None, message) from None
+        return
+    if saver := imported.saver():
+        saver.restore(session, prefix)
+
+
+def _reads_variables(imported: Imported) -> Iterator[bool]:
+    """Tell this of each signature. With no signature, anything may be asked for."""
+    graph, prefix = imported.nodes.graph, imported.nodes.prefix
+    signatures = [x for k, x in imported.meta_graph.signature_def.items() if k not in INTERNAL_KEYS]
+    yield not signatures
+    for signature in signatures:
+        try:
+            feeds, fetches = (
+                [x for key in infos for x in read_port(graph, infos[key], key, prefix).tensors]
+                for infos in (signature.inputs, signature.outputs)
+            )
+        except DataLossError:
+            continue
+        yield not Needs.of(needed_nodes(feeds, fetches, [])).ops.keys().isdisjoint(VARIABLE_OPS)

@@ -1,0 +1,3 @@
+"""Variables, and the ops that update them."""
+
+from pixgraph._src.ops.state import generators, optimisers, slices, variables

@@ -1,0 +1,25 @@
+"""TensorFlow 1's logging functions, on the logger "pixgraph"."""
+
+import logging as _logging
+from logging import DEBUG, ERROR, FATAL, INFO, WARNING as WARN
+
+_logger = _logging.getLogger("pixgraph")
+
+debug, info, warning, error = _logger.debug, _logger.info, _logger.warning, _logger.error
+warn = warning
+get_verbosity, set_verbosity = _logger.getEffectiveLevel, _logger.setLevel
+
+__all__ = [
+    "DEBUG",
+    "ERROR",
+    "FATAL",
+    "INFO",
+    "WARN",
+    "debug",
+    "error",
+    "get_verbosity",
+    "info",
+    "set_verbosity",
+    "warn",
+    "warning",
+]
