@@ -27,6 +27,7 @@ __all__ = [
     "IRFFT",
     "IRFFT2D",
     "IRFFT3D",
+    "LRN",
     "RFFT",
     "RFFT2D",
     "RFFT3D",
@@ -79,6 +80,10 @@ __all__ = [
     "Atan",
     "Atan2",
     "Atanh",
+    "AvgPool",
+    "AvgPool3D",
+    "AvgPool3DGrad",
+    "AvgPoolGrad",
     "BatchCholesky",
     "BatchFFT",
     "BatchFFT2D",
@@ -98,9 +103,16 @@ __all__ = [
     "BatchMatrixSolve",
     "BatchMatrixSolveLs",
     "BatchMatrixTriangularSolve",
+    "BatchNormWithGlobalNormalization",
+    "BatchNormWithGlobalNormalizationGrad",
     "BatchSelfAdjointEig",
     "BatchSelfAdjointEigV2",
     "BatchSvd",
+    "BatchToSpace",
+    "BatchToSpaceND",
+    "BiasAdd",
+    "BiasAddGrad",
+    "BiasAddV1",
     "Bincount",
     "BipartiteMatch",
     "Bitcast",
@@ -128,6 +140,17 @@ __all__ = [
     "ConjugateTranspose",
     "Const",
     "ControlTrigger",
+    "Conv",
+    "Conv2D",
+    "Conv2DBackpropFilter",
+    "Conv2DBackpropFilterV2",
+    "Conv2DBackpropInput",
+    "Conv2DBackpropInputV2",
+    "Conv3D",
+    "Conv3DBackpropFilter",
+    "Conv3DBackpropFilterV2",
+    "Conv3DBackpropInput",
+    "Conv3DBackpropInputV2",
     "Cos",
     "Cosh",
     "CountUpTo",
@@ -154,6 +177,7 @@ __all__ = [
     "DecodeWebP",
     "DeepCopy",
     "DenseBincount",
+    "DepthToSpace",
     "DepthwiseConv2dNative",
     "DepthwiseConv2dNativeBackpropFilter",
     "DepthwiseConv2dNativeBackpropInput",
@@ -163,6 +187,9 @@ __all__ = [
     "Diag",
     "DiagPart",
     "Digamma",
+    "Dilation2D",
+    "Dilation2DBackpropFilter",
+    "Dilation2DBackpropInput",
     "DisableCopyOnRead",
     "Div",
     "DivNoNan",
@@ -171,6 +198,8 @@ __all__ = [
     "DynamicPartition",
     "DynamicStitch",
     "Einsum",
+    "Elu",
+    "EluGrad",
     "Empty",
     "EmptyTensorList",
     "EncodeBase64",
@@ -193,11 +222,18 @@ __all__ = [
     "ExtractGlimpseV2",
     "ExtractImagePatches",
     "ExtractJpegShape",
+    "ExtractVolumePatches",
     "FakeParam",
     "Fill",
     "Floor",
     "FloorDiv",
     "FloorMod",
+    "FusedBatchNorm",
+    "FusedBatchNormGrad",
+    "FusedBatchNormGradV2",
+    "FusedBatchNormGradV3",
+    "FusedBatchNormV2",
+    "FusedBatchNormV3",
     "Gather",
     "GatherNd",
     "GatherV2",
@@ -234,6 +270,10 @@ __all__ = [
     "IsInf",
     "IsNan",
     "IsVariableInitialized",
+    "L2Loss",
+    "LRNGrad",
+    "LeakyRelu",
+    "LeakyReluGrad",
     "LeftShift",
     "Less",
     "LessEqual",
@@ -243,6 +283,7 @@ __all__ = [
     "Log",
     "Log1p",
     "LogMatrixDeterminant",
+    "LogSoftmax",
     "LogicalAnd",
     "LogicalNot",
     "LogicalOr",
@@ -276,6 +317,14 @@ __all__ = [
     "MatrixSolveLs",
     "MatrixTriangularSolve",
     "Max",
+    "MaxPool",
+    "MaxPool3D",
+    "MaxPool3DGrad",
+    "MaxPoolGrad",
+    "MaxPoolGradV2",
+    "MaxPoolGradWithArgmax",
+    "MaxPoolV2",
+    "MaxPoolWithArgmax",
     "Maximum",
     "Mean",
     "Merge",
@@ -358,6 +407,10 @@ __all__ = [
     "RefMerge",
     "RefNextIteration",
     "RefSwitch",
+    "Relu",
+    "Relu6",
+    "Relu6Grad",
+    "ReluGrad",
     "Resampler",
     "ResamplerGrad",
     "Reshape",
@@ -447,6 +500,8 @@ __all__ = [
     "SelectV2",
     "SelfAdjointEig",
     "SelfAdjointEigV2",
+    "Selu",
+    "SeluGrad",
     "Shape",
     "ShapeN",
     "ShardedFilename",
@@ -460,12 +515,21 @@ __all__ = [
     "Slice",
     "Snapshot",
     "Softmax",
+    "SoftmaxCrossEntropyWithLogits",
+    "Softplus",
+    "SoftplusGrad",
+    "Softsign",
+    "SoftsignGrad",
+    "SpaceToBatch",
+    "SpaceToBatchND",
+    "SpaceToDepth",
     "SparseApplyAdadelta",
     "SparseApplyAdagrad",
     "SparseApplyAdagradV2",
     "SparseApplyCenteredRMSProp",
     "SparseApplyMomentum",
     "SparseApplyRMSProp",
+    "SparseSoftmaxCrossEntropyWithLogits",
     "SparseToDense",
     "Split",
     "SplitV",
@@ -670,6 +734,10 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "avg_pool",
+    "avg_pool3_d",
+    "avg_pool3_d_grad",
+    "avg_pool_grad",
     "batch_cholesky",
     "batch_fft",
     "batch_fft2_d",
@@ -689,9 +757,16 @@ __all__ = [
     "batch_matrix_solve",
     "batch_matrix_solve_ls",
     "batch_matrix_triangular_solve",
+    "batch_norm_with_global_normalization",
+    "batch_norm_with_global_normalization_grad",
     "batch_self_adjoint_eig",
     "batch_self_adjoint_eig_v2",
     "batch_svd",
+    "batch_to_space",
+    "batch_to_space_nd",
+    "bias_add",
+    "bias_add_grad",
+    "bias_add_v1",
     "bincount",
     "bipartite_match",
     "bitcast",
@@ -719,6 +794,17 @@ __all__ = [
     "conjugate_transpose",
     "const",
     "control_trigger",
+    "conv",
+    "conv2_d",
+    "conv2_d_backprop_filter",
+    "conv2_d_backprop_filter_v2",
+    "conv2_d_backprop_input",
+    "conv2_d_backprop_input_v2",
+    "conv3_d",
+    "conv3_d_backprop_filter",
+    "conv3_d_backprop_filter_v2",
+    "conv3_d_backprop_input",
+    "conv3_d_backprop_input_v2",
     "cos",
     "cosh",
     "count_up_to",
@@ -745,6 +831,7 @@ __all__ = [
     "decode_web_p",
     "deep_copy",
     "dense_bincount",
+    "depth_to_space",
     "depthwise_conv2d_native",
     "depthwise_conv2d_native_backprop_filter",
     "depthwise_conv2d_native_backprop_input",
@@ -754,6 +841,9 @@ __all__ = [
     "diag",
     "diag_part",
     "digamma",
+    "dilation2_d",
+    "dilation2_d_backprop_filter",
+    "dilation2_d_backprop_input",
     "disable_copy_on_read",
     "div",
     "div_no_nan",
@@ -762,6 +852,8 @@ __all__ = [
     "dynamic_partition",
     "dynamic_stitch",
     "einsum",
+    "elu",
+    "elu_grad",
     "empty",
     "empty_tensor_list",
     "encode_base64",
@@ -784,6 +876,7 @@ __all__ = [
     "extract_glimpse_v2",
     "extract_image_patches",
     "extract_jpeg_shape",
+    "extract_volume_patches",
     "fake_param",
     "fft",
     "fft2_d",
@@ -792,6 +885,12 @@ __all__ = [
     "floor",
     "floor_div",
     "floor_mod",
+    "fused_batch_norm",
+    "fused_batch_norm_grad",
+    "fused_batch_norm_grad_v2",
+    "fused_batch_norm_grad_v3",
+    "fused_batch_norm_v2",
+    "fused_batch_norm_v3",
     "gather",
     "gather_nd",
     "gather_v2",
@@ -834,6 +933,9 @@ __all__ = [
     "is_inf",
     "is_nan",
     "is_variable_initialized",
+    "l2_loss",
+    "leaky_relu",
+    "leaky_relu_grad",
     "left_shift",
     "less",
     "less_equal",
@@ -843,6 +945,7 @@ __all__ = [
     "log",
     "log1p",
     "log_matrix_determinant",
+    "log_softmax",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -859,6 +962,8 @@ __all__ = [
     "lookup_table_size_v2",
     "loop_cond",
     "lower_bound",
+    "lrn",
+    "lrn_grad",
     "mat_mul",
     "matrix_band_part",
     "matrix_determinant",
@@ -876,6 +981,14 @@ __all__ = [
     "matrix_solve_ls",
     "matrix_triangular_solve",
     "max",
+    "max_pool",
+    "max_pool3_d",
+    "max_pool3_d_grad",
+    "max_pool_grad",
+    "max_pool_grad_v2",
+    "max_pool_grad_with_argmax",
+    "max_pool_v2",
+    "max_pool_with_argmax",
     "maximum",
     "mean",
     "merge",
@@ -957,6 +1070,10 @@ __all__ = [
     "ref_merge",
     "ref_next_iteration",
     "ref_switch",
+    "relu",
+    "relu6",
+    "relu6_grad",
+    "relu_grad",
     "resampler",
     "resampler_grad",
     "reshape",
@@ -1050,6 +1167,8 @@ __all__ = [
     "select_v2",
     "self_adjoint_eig",
     "self_adjoint_eig_v2",
+    "selu",
+    "selu_grad",
     "shape",
     "shape_n",
     "sharded_filename",
@@ -1063,12 +1182,21 @@ __all__ = [
     "slice",
     "snapshot",
     "softmax",
+    "softmax_cross_entropy_with_logits",
+    "softplus",
+    "softplus_grad",
+    "softsign",
+    "softsign_grad",
+    "space_to_batch",
+    "space_to_batch_nd",
+    "space_to_depth",
     "sparse_apply_adadelta",
     "sparse_apply_adagrad",
     "sparse_apply_adagrad_v2",
     "sparse_apply_centered_rms_prop",
     "sparse_apply_momentum",
     "sparse_apply_rms_prop",
+    "sparse_softmax_cross_entropy_with_logits",
     "sparse_to_dense",
     "split",
     "split_v",
@@ -3024,6 +3152,220 @@ def atanh(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Atanh", [x], {}, name)
 
 
+def AvgPool(
+    *,
+    value: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the mean of each window, over the part of it that is not padding.
+
+    Parameters
+    ----------
+    value : tensor of type T: float16, bfloat16, float32, float64
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "AvgPool",
+        [value],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def avg_pool(
+    value: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the mean of each window, over the part of it that is not padding.
+
+    See `AvgPool`.
+    """
+    return _apply(
+        "AvgPool",
+        [value],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def AvgPool3D(
+    *,
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the mean of each window, over the part of it that is not padding.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NDHWC', 'NCDHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "AvgPool3D",
+        [input],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def avg_pool3_d(
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the mean of each window, over the part of it that is not padding.
+
+    See `AvgPool3D`.
+    """
+    return _apply(
+        "AvgPool3D",
+        [input],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def AvgPool3DGrad(
+    *,
+    orig_input_shape: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of AvgPool3D for an input of shape `orig_input_shape`.
+
+    Parameters
+    ----------
+    orig_input_shape : tensor of int32
+    grad : tensor of type T: float16, bfloat16, float32, float64
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NDHWC', 'NCDHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "AvgPool3DGrad",
+        [orig_input_shape, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def avg_pool3_d_grad(
+    orig_input_shape: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of AvgPool3D for an input of shape `orig_input_shape`.
+
+    See `AvgPool3DGrad`.
+    """
+    return _apply(
+        "AvgPool3DGrad",
+        [orig_input_shape, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def AvgPoolGrad(
+    *,
+    orig_input_shape: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of AvgPool for an input of shape `orig_input_shape`.
+
+    Parameters
+    ----------
+    orig_input_shape : tensor of int32
+    grad : tensor of type T: float16, bfloat16, float32, float64
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "AvgPoolGrad",
+        [orig_input_shape, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def avg_pool_grad(
+    orig_input_shape: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of AvgPool for an input of shape `orig_input_shape`.
+
+    See `AvgPoolGrad`.
+    """
+    return _apply(
+        "AvgPoolGrad",
+        [orig_input_shape, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
 def BatchCholesky(*, input: TensorLike, name: str | None = None) -> Tensor:
     """Return the lower triangular L whose product with its adjoint has `input`'s lower triangle.
 
@@ -3625,6 +3967,152 @@ def batch_matrix_triangular_solve(
     )
 
 
+def BatchNormWithGlobalNormalization(
+    *,
+    t: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta: TensorLike,
+    gamma: TensorLike,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+    name: str | None = None,
+) -> Tensor:
+    """Normalise each channel by a mean `m` and a variance `v`, then apply `gamma` and `beta`.
+
+    Parameters
+    ----------
+    t : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    m : tensor of type T
+    v : tensor of type T
+    beta : tensor of type T
+    gamma : tensor of type T
+    variance_epsilon : float
+    scale_after_normalization : bool
+    name : str, optional
+
+    Returns
+    -------
+    result : tensor of type T
+    """
+    return _apply(
+        "BatchNormWithGlobalNormalization",
+        [t, m, v, beta, gamma],
+        {
+            "variance_epsilon": variance_epsilon,
+            "scale_after_normalization": scale_after_normalization,
+        },
+        name,
+    )
+
+
+def batch_norm_with_global_normalization(
+    t: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    beta: TensorLike,
+    gamma: TensorLike,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+    name: str | None = None,
+) -> Tensor:
+    """Normalise each channel by a mean `m` and a variance `v`, then apply `gamma` and `beta`.
+
+    See `BatchNormWithGlobalNormalization`.
+    """
+    return _apply(
+        "BatchNormWithGlobalNormalization",
+        [t, m, v, beta, gamma],
+        {
+            "variance_epsilon": variance_epsilon,
+            "scale_after_normalization": scale_after_normalization,
+        },
+        name,
+    )
+
+
+class BatchNormWithGlobalNormalizationGradOutput(_t.NamedTuple):
+    dx: Tensor
+    dm: Tensor
+    dv: Tensor
+    db: Tensor
+    dg: Tensor
+
+
+def BatchNormWithGlobalNormalizationGrad(
+    *,
+    t: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    gamma: TensorLike,
+    backprop: TensorLike,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+    name: str | None = None,
+) -> BatchNormWithGlobalNormalizationGradOutput:
+    """Return the gradients of BatchNormWithGlobalNormalization, for each of its inputs.
+
+    Parameters
+    ----------
+    t : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    m : tensor of type T
+    v : tensor of type T
+    gamma : tensor of type T
+    backprop : tensor of type T
+    variance_epsilon : float
+    scale_after_normalization : bool
+    name : str, optional
+
+    Returns
+    -------
+    dx : tensor of type T
+    dm : tensor of type T
+    dv : tensor of type T
+    db : tensor of type T
+    dg : tensor of type T
+    """
+    return BatchNormWithGlobalNormalizationGradOutput(
+        *_apply(
+            "BatchNormWithGlobalNormalizationGrad",
+            [t, m, v, gamma, backprop],
+            {
+                "variance_epsilon": variance_epsilon,
+                "scale_after_normalization": scale_after_normalization,
+            },
+            name,
+        )
+    )
+
+
+def batch_norm_with_global_normalization_grad(
+    t: TensorLike,
+    m: TensorLike,
+    v: TensorLike,
+    gamma: TensorLike,
+    backprop: TensorLike,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+    name: str | None = None,
+) -> BatchNormWithGlobalNormalizationGradOutput:
+    """Return the gradients of BatchNormWithGlobalNormalization, for each of its inputs.
+
+    See `BatchNormWithGlobalNormalizationGrad`.
+    """
+    return BatchNormWithGlobalNormalizationGradOutput(
+        *_apply(
+            "BatchNormWithGlobalNormalizationGrad",
+            [t, m, v, gamma, backprop],
+            {
+                "variance_epsilon": variance_epsilon,
+                "scale_after_normalization": scale_after_normalization,
+            },
+            name,
+        )
+    )
+
+
 def BatchSelfAdjointEig(*, input: TensorLike, name: str | None = None) -> Tensor:
     """Return a row of the eigenvalues, with the matrix of the eigenvectors below it.
 
@@ -3736,6 +4224,156 @@ def batch_svd(
             "BatchSvd", [input], {"compute_uv": compute_uv, "full_matrices": full_matrices}, name
         )
     )
+
+
+def BatchToSpace(
+    *, input: TensorLike, crops: TensorLike, block_size: int, name: str | None = None
+) -> Tensor:
+    """Apply BatchToSpaceND to images, with square blocks of `block_size`.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    crops : tensor of type Tidx: int32, int64
+    block_size : int
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("BatchToSpace", [input, crops], {"block_size": block_size}, name)
+
+
+def batch_to_space(
+    input: TensorLike, crops: TensorLike, block_size: int, name: str | None = None
+) -> Tensor:
+    """Apply BatchToSpaceND to images, with square blocks of `block_size`.
+
+    See `BatchToSpace`.
+    """
+    return _apply("BatchToSpace", [input, crops], {"block_size": block_size}, name)
+
+
+def BatchToSpaceND(
+    *, input: TensorLike, block_shape: TensorLike, crops: TensorLike, name: str | None = None
+) -> Tensor:
+    """Undo SpaceToBatchND: interleave the batches into blocks, and crop the result.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_shape : tensor of type Tblock_shape: int32, int64
+    crops : tensor of type Tcrops: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("BatchToSpaceND", [input, block_shape, crops], {}, name)
+
+
+def batch_to_space_nd(
+    input: TensorLike, block_shape: TensorLike, crops: TensorLike, name: str | None = None
+) -> Tensor:
+    """Undo SpaceToBatchND: interleave the batches into blocks, and crop the result.
+
+    See `BatchToSpaceND`.
+    """
+    return _apply("BatchToSpaceND", [input, block_shape, crops], {}, name)
+
+
+def BiasAdd(
+    *,
+    value: TensorLike,
+    bias: TensorLike,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Add a vector along the channels: the last axis, or for NCHW the second, at any rank.
+
+    Parameters
+    ----------
+    value : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    bias : tensor of type T
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("BiasAdd", [value, bias], {"data_format": data_format}, name)
+
+
+def bias_add(
+    value: TensorLike,
+    bias: TensorLike,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Add a vector along the channels: the last axis, or for NCHW the second, at any rank.
+
+    See `BiasAdd`.
+    """
+    return _apply("BiasAdd", [value, bias], {"data_format": data_format}, name)
+
+
+def BiasAddGrad(
+    *, out_backprop: TensorLike, data_format: str | bytes | None = "NHWC", name: str | None = None
+) -> Tensor:
+    """Return the gradient of BiasAdd for its bias: the sum over all axes but the channels.
+
+    Parameters
+    ----------
+    out_backprop : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("BiasAddGrad", [out_backprop], {"data_format": data_format}, name)
+
+
+def bias_add_grad(
+    out_backprop: TensorLike, data_format: str | bytes | None = "NHWC", name: str | None = None
+) -> Tensor:
+    """Return the gradient of BiasAdd for its bias: the sum over all axes but the channels.
+
+    See `BiasAddGrad`.
+    """
+    return _apply("BiasAddGrad", [out_backprop], {"data_format": data_format}, name)
+
+
+def BiasAddV1(*, value: TensorLike, bias: TensorLike, name: str | None = None) -> Tensor:
+    """Add a vector along the last axis.
+
+    Parameters
+    ----------
+    value : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    bias : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("BiasAddV1", [value, bias], {}, name)
+
+
+def bias_add_v1(value: TensorLike, bias: TensorLike, name: str | None = None) -> Tensor:
+    """Add a vector along the last axis.
+
+    See `BiasAddV1`.
+    """
+    return _apply("BiasAddV1", [value, bias], {}, name)
 
 
 def Bincount(
@@ -4561,6 +5199,786 @@ def control_trigger(name: str | None = None) -> Operation | None:
     See `ControlTrigger`.
     """
     return _apply("ControlTrigger", [], {}, name)
+
+
+def Conv(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "CHANNELS_LAST",
+    dilations: _t.Sequence[int] | None = (),
+    batch_dims: int | None = 1,
+    groups: int | None = 1,
+    name: str | None = None,
+) -> Tensor:
+    """Correlate images or volumes, which have `batch_dims` batch axes, in `groups` of channels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int32
+    filter : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    explicit_paddings : list(int), optional
+    data_format : one of 'CHANNELS_FIRST', 'CHANNELS_LAST', optional
+    dilations : list(int), optional
+    batch_dims : int, optional
+    groups : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv",
+        [input, filter],
+        {
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+            "batch_dims": batch_dims,
+            "groups": groups,
+        },
+        name,
+    )
+
+
+def conv(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "CHANNELS_LAST",
+    dilations: _t.Sequence[int] | None = (),
+    batch_dims: int | None = 1,
+    groups: int | None = 1,
+    name: str | None = None,
+) -> Tensor:
+    """Correlate images or volumes, which have `batch_dims` batch axes, in `groups` of channels.
+
+    See `Conv`.
+    """
+    return _apply(
+        "Conv",
+        [input, filter],
+        {
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+            "batch_dims": batch_dims,
+            "groups": groups,
+        },
+        name,
+    )
+
+
+def Conv2D(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Correlate images with a filter of shape [rows, columns, channels, outputs].
+
+    A filter for a fraction of the channels splits them, and the outputs, into equal groups.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int32
+    filter : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv2D",
+        [input, filter],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv2_d(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Correlate images with a filter of shape [rows, columns, channels, outputs].
+
+    See `Conv2D`.
+    """
+    return _apply(
+        "Conv2D",
+        [input, filter],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def Conv2DBackpropFilter(
+    *,
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for a filter of shape `filter_sizes`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    filter_sizes : tensor of int32
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv2DBackpropFilter",
+        [input, filter_sizes, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv2_d_backprop_filter(
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for a filter of shape `filter_sizes`.
+
+    See `Conv2DBackpropFilter`.
+    """
+    return _apply(
+        "Conv2DBackpropFilter",
+        [input, filter_sizes, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def Conv2DBackpropFilterV2(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for `filter`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    filter : tensor of type T
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv2DBackpropFilterV2",
+        [input, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv2_d_backprop_filter_v2(
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for `filter`.
+
+    See `Conv2DBackpropFilterV2`.
+    """
+    return _apply(
+        "Conv2DBackpropFilterV2",
+        [input, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def Conv2DBackpropInput(
+    *,
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for an input of shape `input_sizes`.
+
+    Parameters
+    ----------
+    input_sizes : tensor of int32
+    filter : tensor of type T: float16, bfloat16, float32, float64, int32
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv2DBackpropInput",
+        [input_sizes, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv2_d_backprop_input(
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for an input of shape `input_sizes`.
+
+    See `Conv2DBackpropInput`.
+    """
+    return _apply(
+        "Conv2DBackpropInput",
+        [input_sizes, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def Conv2DBackpropInputV2(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for `input`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int32
+    filter : tensor of type T
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv2DBackpropInputV2",
+        [input, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv2_d_backprop_input_v2(
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for `input`.
+
+    See `Conv2DBackpropInputV2`.
+    """
+    return _apply(
+        "Conv2DBackpropInputV2",
+        [input, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def Conv3D(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Correlate volumes with a filter of shape [planes, rows, columns, channels, outputs].
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    filter : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NDHWC', 'NCDHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv3D",
+        [input, filter],
+        {
+            "strides": strides,
+            "padding": padding,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv3_d(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Correlate volumes with a filter of shape [planes, rows, columns, channels, outputs].
+
+    See `Conv3D`.
+    """
+    return _apply(
+        "Conv3D",
+        [input, filter],
+        {
+            "strides": strides,
+            "padding": padding,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def Conv3DBackpropFilter(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv3D for `filter`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, float32, float64
+    filter : tensor of type T
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv3DBackpropFilter",
+        [input, filter, out_backprop],
+        {"strides": strides, "padding": padding, "dilations": dilations},
+        name,
+    )
+
+
+def conv3_d_backprop_filter(
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv3D for `filter`.
+
+    See `Conv3DBackpropFilter`.
+    """
+    return _apply(
+        "Conv3DBackpropFilter",
+        [input, filter, out_backprop],
+        {"strides": strides, "padding": padding, "dilations": dilations},
+        name,
+    )
+
+
+def Conv3DBackpropFilterV2(
+    *,
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv3D for a filter of shape `filter_sizes`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    filter_sizes : tensor of int32
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NDHWC', 'NCDHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv3DBackpropFilterV2",
+        [input, filter_sizes, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv3_d_backprop_filter_v2(
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv3D for a filter of shape `filter_sizes`.
+
+    See `Conv3DBackpropFilterV2`.
+    """
+    return _apply(
+        "Conv3DBackpropFilterV2",
+        [input, filter_sizes, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def Conv3DBackpropInput(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv3D for `input`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, float32, float64
+    filter : tensor of type T
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv3DBackpropInput",
+        [input, filter, out_backprop],
+        {"strides": strides, "padding": padding, "dilations": dilations},
+        name,
+    )
+
+
+def conv3_d_backprop_input(
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv3D for `input`.
+
+    See `Conv3DBackpropInput`.
+    """
+    return _apply(
+        "Conv3DBackpropInput",
+        [input, filter, out_backprop],
+        {"strides": strides, "padding": padding, "dilations": dilations},
+        name,
+    )
+
+
+def Conv3DBackpropInputV2(
+    *,
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv3D for an input of shape `input_sizes`.
+
+    Parameters
+    ----------
+    input_sizes : tensor of type Tshape: int32, int64
+    filter : tensor of type T: float16, bfloat16, float32, float64
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NDHWC', 'NCDHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Conv3DBackpropInputV2",
+        [input_sizes, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv3_d_backprop_input_v2(
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv3D for an input of shape `input_sizes`.
+
+    See `Conv3DBackpropInputV2`.
+    """
+    return _apply(
+        "Conv3DBackpropInputV2",
+        [input_sizes, filter, out_backprop],
+        {
+            "strides": strides,
+            "padding": padding,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
 
 
 def Cos(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -5563,6 +6981,46 @@ def dense_bincount(
     return _apply("DenseBincount", [input, size, weights], {"binary_output": binary_output}, name)
 
 
+def DepthToSpace(
+    *,
+    input: TensorLike,
+    block_size: int,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Spread the channels of each pixel over a square of `block_size`, in row-major order.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_size : int
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "DepthToSpace", [input], {"block_size": block_size, "data_format": data_format}, name
+    )
+
+
+def depth_to_space(
+    input: TensorLike,
+    block_size: int,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Spread the channels of each pixel over a square of `block_size`, in row-major order.
+
+    See `DepthToSpace`.
+    """
+    return _apply(
+        "DepthToSpace", [input], {"block_size": block_size, "data_format": data_format}, name
+    )
+
+
 def DepthwiseConv2dNative(
     *,
     input: TensorLike,
@@ -5931,6 +7389,171 @@ def digamma(x: TensorLike, name: str | None = None) -> Tensor:
     return _apply("Digamma", [x], {}, name)
 
 
+def Dilation2D(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    rates: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest sum of a pixel and its tap of a filter, [rows, columns, channels].
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    filter : tensor of type T
+    strides : list(int)
+    rates : list(int)
+    padding : one of 'SAME', 'VALID'
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "Dilation2D",
+        [input, filter],
+        {"strides": strides, "rates": rates, "padding": padding},
+        name,
+    )
+
+
+def dilation2_d(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    rates: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest sum of a pixel and its tap of a filter, [rows, columns, channels].
+
+    See `Dilation2D`.
+    """
+    return _apply(
+        "Dilation2D",
+        [input, filter],
+        {"strides": strides, "rates": rates, "padding": padding},
+        name,
+    )
+
+
+def Dilation2DBackpropFilter(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    rates: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Return a gradient of Dilation2D. Of equal sums in a window, the first gets it all.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    filter : tensor of type T
+    out_backprop : tensor of type T
+    strides : list(int)
+    rates : list(int)
+    padding : one of 'SAME', 'VALID'
+    name : str, optional
+
+    Returns
+    -------
+    filter_backprop : tensor of type T
+    """
+    return _apply(
+        "Dilation2DBackpropFilter",
+        [input, filter, out_backprop],
+        {"strides": strides, "rates": rates, "padding": padding},
+        name,
+    )
+
+
+def dilation2_d_backprop_filter(
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    rates: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Return a gradient of Dilation2D. Of equal sums in a window, the first gets it all.
+
+    See `Dilation2DBackpropFilter`.
+    """
+    return _apply(
+        "Dilation2DBackpropFilter",
+        [input, filter, out_backprop],
+        {"strides": strides, "rates": rates, "padding": padding},
+        name,
+    )
+
+
+def Dilation2DBackpropInput(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    rates: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Return a gradient of Dilation2D. Of equal sums in a window, the first gets it all.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    filter : tensor of type T
+    out_backprop : tensor of type T
+    strides : list(int)
+    rates : list(int)
+    padding : one of 'SAME', 'VALID'
+    name : str, optional
+
+    Returns
+    -------
+    in_backprop : tensor of type T
+    """
+    return _apply(
+        "Dilation2DBackpropInput",
+        [input, filter, out_backprop],
+        {"strides": strides, "rates": rates, "padding": padding},
+        name,
+    )
+
+
+def dilation2_d_backprop_input(
+    input: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    rates: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Return a gradient of Dilation2D. Of equal sums in a window, the first gets it all.
+
+    See `Dilation2DBackpropInput`.
+    """
+    return _apply(
+        "Dilation2DBackpropInput",
+        [input, filter, out_backprop],
+        {"strides": strides, "rates": rates, "padding": padding},
+        name,
+    )
+
+
 def DisableCopyOnRead(*, resource: TensorLike, name: str | None = None) -> Operation | None:
     """Do nothing: reading a variable never copies it.
 
@@ -6140,6 +7763,53 @@ def einsum(
     See `Einsum`.
     """
     return _apply("Einsum", [inputs], {"equation": equation}, name)
+
+
+def Elu(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features`, or `exp(features) - 1` where it is negative.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _apply("Elu", [features], {}, name)
+
+
+def elu(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features`, or `exp(features) - 1` where it is negative.
+
+    See `Elu`.
+    """
+    return _apply("Elu", [features], {}, name)
+
+
+def EluGrad(*, gradients: TensorLike, outputs: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Elu.
+
+    Parameters
+    ----------
+    gradients : tensor of type T: float16, bfloat16, float32, float64
+    outputs : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    backprops : tensor of type T
+    """
+    return _apply("EluGrad", [gradients, outputs], {}, name)
+
+
+def elu_grad(gradients: TensorLike, outputs: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Elu.
+
+    See `EluGrad`.
+    """
+    return _apply("EluGrad", [gradients, outputs], {}, name)
 
 
 def Empty(
@@ -6935,6 +8605,58 @@ def extract_jpeg_shape(
     return _apply("ExtractJpegShape", [contents], {"output_type": output_type}, name)
 
 
+def ExtractVolumePatches(
+    *,
+    input: TensorLike,
+    ksizes: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Put the window at each position into the channels of one voxel, in row-major order.
+
+    `ksizes` and `strides` are [1, planes, rows, columns, 1].
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    ksizes : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    name : str, optional
+
+    Returns
+    -------
+    patches : tensor of type T
+    """
+    return _apply(
+        "ExtractVolumePatches",
+        [input],
+        {"ksizes": ksizes, "strides": strides, "padding": padding},
+        name,
+    )
+
+
+def extract_volume_patches(
+    input: TensorLike,
+    ksizes: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Put the window at each position into the channels of one voxel, in row-major order.
+
+    See `ExtractVolumePatches`.
+    """
+    return _apply(
+        "ExtractVolumePatches",
+        [input],
+        {"ksizes": ksizes, "strides": strides, "padding": padding},
+        name,
+    )
+
+
 def FFT(*, input: TensorLike, name: str | None = None) -> Tensor:
     """Return the discrete Fourier transform over the last axis.
 
@@ -7123,6 +8845,521 @@ def floor_mod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `FloorMod`.
     """
     return _apply("FloorMod", [x, y], {}, name)
+
+
+class FusedBatchNormOutput(_t.NamedTuple):
+    y: Tensor
+    batch_mean: Tensor
+    batch_variance: Tensor
+    reserve_space_1: Tensor
+    reserve_space_2: Tensor
+
+
+def FusedBatchNorm(
+    *,
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    exponential_avg_factor: float | None = 1.0,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormOutput:
+    """Normalise each channel, then apply `scale` and `offset`.
+
+    In training that is by the batch's own statistics, and `mean` and `variance` come back moved
+    towards them by `exponential_avg_factor`. The reserves are for the gradient.
+
+    Parameters
+    ----------
+    x : tensor of type T: float32
+    scale : tensor of type T
+    offset : tensor of type T
+    mean : tensor of type T
+    variance : tensor of type T
+    epsilon : float, optional
+    exponential_avg_factor : float, optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    is_training : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    batch_mean : tensor of type T
+    batch_variance : tensor of type T
+    reserve_space_1 : tensor of type T
+    reserve_space_2 : tensor of type T
+    """
+    return FusedBatchNormOutput(
+        *_apply(
+            "FusedBatchNorm",
+            [x, scale, offset, mean, variance],
+            {
+                "epsilon": epsilon,
+                "exponential_avg_factor": exponential_avg_factor,
+                "data_format": data_format,
+                "is_training": is_training,
+            },
+            name,
+        )
+    )
+
+
+def fused_batch_norm(
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    exponential_avg_factor: float | None = 1.0,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormOutput:
+    """Normalise each channel, then apply `scale` and `offset`.
+
+    See `FusedBatchNorm`.
+    """
+    return FusedBatchNormOutput(
+        *_apply(
+            "FusedBatchNorm",
+            [x, scale, offset, mean, variance],
+            {
+                "epsilon": epsilon,
+                "exponential_avg_factor": exponential_avg_factor,
+                "data_format": data_format,
+                "is_training": is_training,
+            },
+            name,
+        )
+    )
+
+
+class FusedBatchNormGradOutput(_t.NamedTuple):
+    x_backprop: Tensor
+    scale_backprop: Tensor
+    offset_backprop: Tensor
+    reserve_space_3: Tensor
+    reserve_space_4: Tensor
+
+
+def FusedBatchNormGrad(
+    *,
+    y_backprop: TensorLike,
+    x: TensorLike,
+    scale: TensorLike,
+    reserve_space_1: TensorLike,
+    reserve_space_2: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormGradOutput:
+    """Return the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
+
+    Parameters
+    ----------
+    y_backprop : tensor of type T: float32
+    x : tensor of type T
+    scale : tensor of type T
+    reserve_space_1 : tensor of type T
+    reserve_space_2 : tensor of type T
+    epsilon : float, optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    is_training : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    x_backprop : tensor of type T
+    scale_backprop : tensor of type T
+    offset_backprop : tensor of type T
+    reserve_space_3 : tensor of type T
+    reserve_space_4 : tensor of type T
+    """
+    return FusedBatchNormGradOutput(
+        *_apply(
+            "FusedBatchNormGrad",
+            [y_backprop, x, scale, reserve_space_1, reserve_space_2],
+            {"epsilon": epsilon, "data_format": data_format, "is_training": is_training},
+            name,
+        )
+    )
+
+
+def fused_batch_norm_grad(
+    y_backprop: TensorLike,
+    x: TensorLike,
+    scale: TensorLike,
+    reserve_space_1: TensorLike,
+    reserve_space_2: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormGradOutput:
+    """Return the gradients of FusedBatchNorm for `x`, `scale` and `offset`.
+
+    See `FusedBatchNormGrad`.
+    """
+    return FusedBatchNormGradOutput(
+        *_apply(
+            "FusedBatchNormGrad",
+            [y_backprop, x, scale, reserve_space_1, reserve_space_2],
+            {"epsilon": epsilon, "data_format": data_format, "is_training": is_training},
+            name,
+        )
+    )
+
+
+class FusedBatchNormGradV2Output(_t.NamedTuple):
+    x_backprop: Tensor
+    scale_backprop: Tensor
+    offset_backprop: Tensor
+    reserve_space_3: Tensor
+    reserve_space_4: Tensor
+
+
+def FusedBatchNormGradV2(
+    *,
+    y_backprop: TensorLike,
+    x: TensorLike,
+    scale: TensorLike,
+    reserve_space_1: TensorLike,
+    reserve_space_2: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormGradV2Output:
+    """Return the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
+
+    Parameters
+    ----------
+    y_backprop : tensor of type T: float16, bfloat16, float32
+    x : tensor of type T
+    scale : tensor of float32
+    reserve_space_1 : tensor of type U: float32
+    reserve_space_2 : tensor of type U
+    epsilon : float, optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    is_training : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    x_backprop : tensor of type T
+    scale_backprop : tensor of type U
+    offset_backprop : tensor of type U
+    reserve_space_3 : tensor of type U
+    reserve_space_4 : tensor of type U
+    """
+    return FusedBatchNormGradV2Output(
+        *_apply(
+            "FusedBatchNormGradV2",
+            [y_backprop, x, scale, reserve_space_1, reserve_space_2],
+            {"epsilon": epsilon, "data_format": data_format, "is_training": is_training},
+            name,
+        )
+    )
+
+
+def fused_batch_norm_grad_v2(
+    y_backprop: TensorLike,
+    x: TensorLike,
+    scale: TensorLike,
+    reserve_space_1: TensorLike,
+    reserve_space_2: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormGradV2Output:
+    """Return the gradients of FusedBatchNormV2 for `x`, `scale` and `offset`.
+
+    See `FusedBatchNormGradV2`.
+    """
+    return FusedBatchNormGradV2Output(
+        *_apply(
+            "FusedBatchNormGradV2",
+            [y_backprop, x, scale, reserve_space_1, reserve_space_2],
+            {"epsilon": epsilon, "data_format": data_format, "is_training": is_training},
+            name,
+        )
+    )
+
+
+class FusedBatchNormGradV3Output(_t.NamedTuple):
+    x_backprop: Tensor
+    scale_backprop: Tensor
+    offset_backprop: Tensor
+    reserve_space_4: Tensor
+    reserve_space_5: Tensor
+
+
+def FusedBatchNormGradV3(
+    *,
+    y_backprop: TensorLike,
+    x: TensorLike,
+    scale: TensorLike,
+    reserve_space_1: TensorLike,
+    reserve_space_2: TensorLike,
+    reserve_space_3: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormGradV3Output:
+    """Return the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
+
+    Parameters
+    ----------
+    y_backprop : tensor of type T: float16, bfloat16, float32
+    x : tensor of type T
+    scale : tensor of float32
+    reserve_space_1 : tensor of type U: float32
+    reserve_space_2 : tensor of type U
+    reserve_space_3 : tensor of type U
+    epsilon : float, optional
+    data_format : one of 'NHWC', 'NCHW', 'NDHWC', 'NCDHW', optional
+    is_training : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    x_backprop : tensor of type T
+    scale_backprop : tensor of type U
+    offset_backprop : tensor of type U
+    reserve_space_4 : tensor of type U
+    reserve_space_5 : tensor of type U
+    """
+    return FusedBatchNormGradV3Output(
+        *_apply(
+            "FusedBatchNormGradV3",
+            [y_backprop, x, scale, reserve_space_1, reserve_space_2, reserve_space_3],
+            {"epsilon": epsilon, "data_format": data_format, "is_training": is_training},
+            name,
+        )
+    )
+
+
+def fused_batch_norm_grad_v3(
+    y_backprop: TensorLike,
+    x: TensorLike,
+    scale: TensorLike,
+    reserve_space_1: TensorLike,
+    reserve_space_2: TensorLike,
+    reserve_space_3: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormGradV3Output:
+    """Return the gradients of FusedBatchNormV3 for `x`, `scale` and `offset`.
+
+    See `FusedBatchNormGradV3`.
+    """
+    return FusedBatchNormGradV3Output(
+        *_apply(
+            "FusedBatchNormGradV3",
+            [y_backprop, x, scale, reserve_space_1, reserve_space_2, reserve_space_3],
+            {"epsilon": epsilon, "data_format": data_format, "is_training": is_training},
+            name,
+        )
+    )
+
+
+class FusedBatchNormV2Output(_t.NamedTuple):
+    y: Tensor
+    batch_mean: Tensor
+    batch_variance: Tensor
+    reserve_space_1: Tensor
+    reserve_space_2: Tensor
+
+
+def FusedBatchNormV2(
+    *,
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    exponential_avg_factor: float | None = 1.0,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormV2Output:
+    """Normalise each channel, then apply `scale` and `offset`.
+
+    In training that is by the batch's own statistics, and `mean` and `variance` come back moved
+    towards them by `exponential_avg_factor`. The reserves are for the gradient.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32
+    scale : tensor of type U: float32
+    offset : tensor of type U
+    mean : tensor of type U
+    variance : tensor of type U
+    epsilon : float, optional
+    exponential_avg_factor : float, optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    is_training : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    batch_mean : tensor of type U
+    batch_variance : tensor of type U
+    reserve_space_1 : tensor of type U
+    reserve_space_2 : tensor of type U
+    """
+    return FusedBatchNormV2Output(
+        *_apply(
+            "FusedBatchNormV2",
+            [x, scale, offset, mean, variance],
+            {
+                "epsilon": epsilon,
+                "exponential_avg_factor": exponential_avg_factor,
+                "data_format": data_format,
+                "is_training": is_training,
+            },
+            name,
+        )
+    )
+
+
+def fused_batch_norm_v2(
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    exponential_avg_factor: float | None = 1.0,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormV2Output:
+    """Normalise each channel, then apply `scale` and `offset`.
+
+    See `FusedBatchNormV2`.
+    """
+    return FusedBatchNormV2Output(
+        *_apply(
+            "FusedBatchNormV2",
+            [x, scale, offset, mean, variance],
+            {
+                "epsilon": epsilon,
+                "exponential_avg_factor": exponential_avg_factor,
+                "data_format": data_format,
+                "is_training": is_training,
+            },
+            name,
+        )
+    )
+
+
+class FusedBatchNormV3Output(_t.NamedTuple):
+    y: Tensor
+    batch_mean: Tensor
+    batch_variance: Tensor
+    reserve_space_1: Tensor
+    reserve_space_2: Tensor
+    reserve_space_3: Tensor
+
+
+def FusedBatchNormV3(
+    *,
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    exponential_avg_factor: float | None = 1.0,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormV3Output:
+    """Normalise each channel, then apply `scale` and `offset`.
+
+    In training that is by the batch's own statistics, and `mean` and `variance` come back moved
+    towards them by `exponential_avg_factor`. The reserves are for the gradient.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32
+    scale : tensor of type U: bfloat16, float32
+    offset : tensor of type U
+    mean : tensor of type U
+    variance : tensor of type U
+    epsilon : float, optional
+    exponential_avg_factor : float, optional
+    data_format : one of 'NHWC', 'NCHW', 'NDHWC', 'NCDHW', optional
+    is_training : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    batch_mean : tensor of type U
+    batch_variance : tensor of type U
+    reserve_space_1 : tensor of type U
+    reserve_space_2 : tensor of type U
+    reserve_space_3 : tensor of type U
+    """
+    return FusedBatchNormV3Output(
+        *_apply(
+            "FusedBatchNormV3",
+            [x, scale, offset, mean, variance],
+            {
+                "epsilon": epsilon,
+                "exponential_avg_factor": exponential_avg_factor,
+                "data_format": data_format,
+                "is_training": is_training,
+            },
+            name,
+        )
+    )
+
+
+def fused_batch_norm_v3(
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 9.999999747378752e-05,
+    exponential_avg_factor: float | None = 1.0,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormV3Output:
+    """Normalise each channel, then apply `scale` and `offset`.
+
+    See `FusedBatchNormV3`.
+    """
+    return FusedBatchNormV3Output(
+        *_apply(
+            "FusedBatchNormV3",
+            [x, scale, offset, mean, variance],
+            {
+                "epsilon": epsilon,
+                "exponential_avg_factor": exponential_avg_factor,
+                "data_format": data_format,
+                "is_training": is_training,
+            },
+            name,
+        )
+    )
 
 
 def Gather(
@@ -8529,6 +10766,203 @@ def is_variable_initialized(ref: TensorLike, name: str | None = None) -> Tensor:
     return _apply("IsVariableInitialized", [ref], {}, name)
 
 
+def L2Loss(*, t: TensorLike, name: str | None = None) -> Tensor:
+    """Return half the sum of the squares of `t`.
+
+    Parameters
+    ----------
+    t : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("L2Loss", [t], {}, name)
+
+
+def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
+    """Return half the sum of the squares of `t`.
+
+    See `L2Loss`.
+    """
+    return _apply("L2Loss", [t], {}, name)
+
+
+def LRN(
+    *,
+    input: TensorLike,
+    depth_radius: int | None = 5,
+    bias: float | None = 1.0,
+    alpha: float | None = 1.0,
+    beta: float | None = 0.5,
+    name: str | None = None,
+) -> Tensor:
+    """Divide by `(bias + alpha * s) ** beta`, where s sums the squares of nearby channels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32
+    depth_radius : int, optional
+    bias : float, optional
+    alpha : float, optional
+    beta : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "LRN",
+        [input],
+        {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
+        name,
+    )
+
+
+def lrn(
+    input: TensorLike,
+    depth_radius: int | None = 5,
+    bias: float | None = 1.0,
+    alpha: float | None = 1.0,
+    beta: float | None = 0.5,
+    name: str | None = None,
+) -> Tensor:
+    """Divide by `(bias + alpha * s) ** beta`, where s sums the squares of nearby channels.
+
+    See `LRN`.
+    """
+    return _apply(
+        "LRN",
+        [input],
+        {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
+        name,
+    )
+
+
+def LRNGrad(
+    *,
+    input_grads: TensorLike,
+    input_image: TensorLike,
+    output_image: TensorLike,
+    depth_radius: int | None = 5,
+    bias: float | None = 1.0,
+    alpha: float | None = 1.0,
+    beta: float | None = 0.5,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of LRN.
+
+    Parameters
+    ----------
+    input_grads : tensor of type T: float16, bfloat16, float32
+    input_image : tensor of type T
+    output_image : tensor of type T
+    depth_radius : int, optional
+    bias : float, optional
+    alpha : float, optional
+    beta : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "LRNGrad",
+        [input_grads, input_image, output_image],
+        {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
+        name,
+    )
+
+
+def lrn_grad(
+    input_grads: TensorLike,
+    input_image: TensorLike,
+    output_image: TensorLike,
+    depth_radius: int | None = 5,
+    bias: float | None = 1.0,
+    alpha: float | None = 1.0,
+    beta: float | None = 0.5,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of LRN.
+
+    See `LRNGrad`.
+    """
+    return _apply(
+        "LRNGrad",
+        [input_grads, input_image, output_image],
+        {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
+        name,
+    )
+
+
+def LeakyRelu(
+    *, features: TensorLike, alpha: float | None = 0.20000000298023224, name: str | None = None
+) -> Tensor:
+    """Return `features`, times `alpha` where it is negative.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    alpha : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _apply("LeakyRelu", [features], {"alpha": alpha}, name)
+
+
+def leaky_relu(
+    features: TensorLike, alpha: float | None = 0.20000000298023224, name: str | None = None
+) -> Tensor:
+    """Return `features`, times `alpha` where it is negative.
+
+    See `LeakyRelu`.
+    """
+    return _apply("LeakyRelu", [features], {"alpha": alpha}, name)
+
+
+def LeakyReluGrad(
+    *,
+    gradients: TensorLike,
+    features: TensorLike,
+    alpha: float | None = 0.20000000298023224,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of LeakyRelu.
+
+    Parameters
+    ----------
+    gradients : tensor of type T: float16, bfloat16, float32, float64
+    features : tensor of type T
+    alpha : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    backprops : tensor of type T
+    """
+    return _apply("LeakyReluGrad", [gradients, features], {"alpha": alpha}, name)
+
+
+def leaky_relu_grad(
+    gradients: TensorLike,
+    features: TensorLike,
+    alpha: float | None = 0.20000000298023224,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of LeakyRelu.
+
+    See `LeakyReluGrad`.
+    """
+    return _apply("LeakyReluGrad", [gradients, features], {"alpha": alpha}, name)
+
+
 def LeftShift(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x << y`. `y` is clipped to the positions of the bits.
 
@@ -8771,6 +11205,29 @@ def log_matrix_determinant(
     See `LogMatrixDeterminant`.
     """
     return LogMatrixDeterminantOutput(*_apply("LogMatrixDeterminant", [input], {}, name))
+
+
+def LogSoftmax(*, logits: TensorLike, name: str | None = None) -> Tensor:
+    """Return the logarithm of the softmax along the last axis, without overflow.
+
+    Parameters
+    ----------
+    logits : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    logsoftmax : tensor of type T
+    """
+    return _apply("LogSoftmax", [logits], {}, name)
+
+
+def log_softmax(logits: TensorLike, name: str | None = None) -> Tensor:
+    """Return the logarithm of the softmax along the last axis, without overflow.
+
+    See `LogSoftmax`.
+    """
+    return _apply("LogSoftmax", [logits], {}, name)
 
 
 def LogicalAnd(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -9801,6 +12258,511 @@ def max(
     See `Max`.
     """
     return _apply("Max", [input, axis], {"keep_dims": keep_dims}, name)
+
+
+def MaxPool(
+    *,
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest value in each window of pixels, or in each run of channels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, qint8
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPool",
+        [input],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+        },
+        name,
+    )
+
+
+def max_pool(
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest value in each window of pixels, or in each run of channels.
+
+    See `MaxPool`.
+    """
+    return _apply(
+        "MaxPool",
+        [input],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+        },
+        name,
+    )
+
+
+def MaxPool3D(
+    *,
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest value in each window of voxels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NDHWC', 'NCDHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPool3D",
+        [input],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def max_pool3_d(
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest value in each window of voxels.
+
+    See `MaxPool3D`.
+    """
+    return _apply(
+        "MaxPool3D",
+        [input],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def MaxPool3DGrad(
+    *,
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of MaxPool3D. Each value within 1e-5 of its window's largest gets it.
+
+    Parameters
+    ----------
+    orig_input : tensor of type TInput: float16, bfloat16, float32
+    orig_output : tensor of type TInput
+    grad : tensor of type T: float16, bfloat16, float32
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NDHWC', 'NCDHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPool3DGrad",
+        [orig_input, orig_output, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def max_pool3_d_grad(
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of MaxPool3D. Each value within 1e-5 of its window's largest gets it.
+
+    See `MaxPool3DGrad`.
+    """
+    return _apply(
+        "MaxPool3DGrad",
+        [orig_input, orig_output, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def MaxPoolGrad(
+    *,
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of MaxPool. Of equal values in a window, the first gets it all.
+
+    Parameters
+    ----------
+    orig_input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    orig_output : tensor of type T
+    grad : tensor of type T
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPoolGrad",
+        [orig_input, orig_output, grad],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+        },
+        name,
+    )
+
+
+def max_pool_grad(
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of MaxPool. Of equal values in a window, the first gets it all.
+
+    See `MaxPoolGrad`.
+    """
+    return _apply(
+        "MaxPoolGrad",
+        [orig_input, orig_output, grad],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+        },
+        name,
+    )
+
+
+def MaxPoolGradV2(
+    *,
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: TensorLike,
+    strides: TensorLike,
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of MaxPool. Of equal values in a window, the first gets it all.
+
+    Parameters
+    ----------
+    orig_input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    orig_output : tensor of type T
+    grad : tensor of type T
+    ksize : tensor of int32
+    strides : tensor of int32
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPoolGradV2",
+        [orig_input, orig_output, grad, ksize, strides],
+        {"padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def max_pool_grad_v2(
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: TensorLike,
+    strides: TensorLike,
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of MaxPool. Of equal values in a window, the first gets it all.
+
+    See `MaxPoolGradV2`.
+    """
+    return _apply(
+        "MaxPoolGradV2",
+        [orig_input, orig_output, grad, ksize, strides],
+        {"padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def MaxPoolGradWithArgmax(
+    *,
+    input: TensorLike,
+    grad: TensorLike,
+    argmax: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    include_batch_in_index: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of MaxPoolWithArgmax: each value of `grad`, added at its index.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    grad : tensor of type T
+    argmax : tensor of type Targmax: int32, int64
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    include_batch_in_index : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPoolGradWithArgmax",
+        [input, grad, argmax],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "include_batch_in_index": include_batch_in_index,
+        },
+        name,
+    )
+
+
+def max_pool_grad_with_argmax(
+    input: TensorLike,
+    grad: TensorLike,
+    argmax: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    include_batch_in_index: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of MaxPoolWithArgmax: each value of `grad`, added at its index.
+
+    See `MaxPoolGradWithArgmax`.
+    """
+    return _apply(
+        "MaxPoolGradWithArgmax",
+        [input, grad, argmax],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "include_batch_in_index": include_batch_in_index,
+        },
+        name,
+    )
+
+
+def MaxPoolV2(
+    *,
+    input: TensorLike,
+    ksize: TensorLike,
+    strides: TensorLike,
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest value in each window of pixels, or in each run of channels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, qint8
+    ksize : tensor of int32
+    strides : tensor of int32
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPoolV2", [input, ksize, strides], {"padding": padding, "data_format": data_format}, name
+    )
+
+
+def max_pool_v2(
+    input: TensorLike,
+    ksize: TensorLike,
+    strides: TensorLike,
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest value in each window of pixels, or in each run of channels.
+
+    See `MaxPoolV2`.
+    """
+    return _apply(
+        "MaxPoolV2", [input, ksize, strides], {"padding": padding, "data_format": data_format}, name
+    )
+
+
+class MaxPoolWithArgmaxOutput(_t.NamedTuple):
+    output: Tensor
+    argmax: Tensor
+
+
+def MaxPoolWithArgmax(
+    *,
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    Targmax: DTypeLike | None = _dtypes.int64,
+    include_batch_in_index: bool | None = False,
+    name: str | None = None,
+) -> MaxPoolWithArgmaxOutput:
+    """Return the largest value in each window, and its flat index in the image or the batch.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    Targmax : one of int32, int64, optional
+    include_batch_in_index : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    argmax : tensor of type Targmax
+    """
+    return MaxPoolWithArgmaxOutput(
+        *_apply(
+            "MaxPoolWithArgmax",
+            [input],
+            {
+                "ksize": ksize,
+                "strides": strides,
+                "padding": padding,
+                "Targmax": Targmax,
+                "include_batch_in_index": include_batch_in_index,
+            },
+            name,
+        )
+    )
+
+
+def max_pool_with_argmax(
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    Targmax: DTypeLike | None = _dtypes.int64,
+    include_batch_in_index: bool | None = False,
+    name: str | None = None,
+) -> MaxPoolWithArgmaxOutput:
+    """Return the largest value in each window, and its flat index in the image or the batch.
+
+    See `MaxPoolWithArgmax`.
+    """
+    return MaxPoolWithArgmaxOutput(
+        *_apply(
+            "MaxPoolWithArgmax",
+            [input],
+            {
+                "ksize": ksize,
+                "strides": strides,
+                "padding": padding,
+                "Targmax": Targmax,
+                "include_batch_in_index": include_batch_in_index,
+            },
+            name,
+        )
+    )
 
 
 def Maximum(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -13342,6 +16304,104 @@ def ref_switch(data: TensorLike, pred: TensorLike, name: str | None = None) -> R
     See `RefSwitch`.
     """
     return RefSwitchOutput(*_apply("RefSwitch", [data, pred], {}, name))
+
+
+def Relu(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `max(features, 0)`.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64, qint8
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _apply("Relu", [features], {}, name)
+
+
+def relu(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `max(features, 0)`.
+
+    See `Relu`.
+    """
+    return _apply("Relu", [features], {}, name)
+
+
+def Relu6(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features`, clipped to [0, 6].
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _apply("Relu6", [features], {}, name)
+
+
+def relu6(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features`, clipped to [0, 6].
+
+    See `Relu6`.
+    """
+    return _apply("Relu6", [features], {}, name)
+
+
+def Relu6Grad(*, gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Relu6.
+
+    Parameters
+    ----------
+    gradients : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    features : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    backprops : tensor of type T
+    """
+    return _apply("Relu6Grad", [gradients, features], {}, name)
+
+
+def relu6_grad(gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Relu6.
+
+    See `Relu6Grad`.
+    """
+    return _apply("Relu6Grad", [gradients, features], {}, name)
+
+
+def ReluGrad(*, gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Relu.
+
+    Parameters
+    ----------
+    gradients : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    features : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    backprops : tensor of type T
+    """
+    return _apply("ReluGrad", [gradients, features], {}, name)
+
+
+def relu_grad(gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Relu.
+
+    See `ReluGrad`.
+    """
+    return _apply("ReluGrad", [gradients, features], {}, name)
 
 
 def Resampler(*, data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
@@ -17185,6 +20245,53 @@ def self_adjoint_eig_v2(
     )
 
 
+def Selu(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return an Elu that is scaled on each side of 0, to keep a mean of 0 and a variance of 1.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _apply("Selu", [features], {}, name)
+
+
+def selu(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return an Elu that is scaled on each side of 0, to keep a mean of 0 and a variance of 1.
+
+    See `Selu`.
+    """
+    return _apply("Selu", [features], {}, name)
+
+
+def SeluGrad(*, gradients: TensorLike, outputs: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Selu.
+
+    Parameters
+    ----------
+    gradients : tensor of type T: float16, bfloat16, float32, float64
+    outputs : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    backprops : tensor of type T
+    """
+    return _apply("SeluGrad", [gradients, outputs], {}, name)
+
+
+def selu_grad(gradients: TensorLike, outputs: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Selu.
+
+    See `SeluGrad`.
+    """
+    return _apply("SeluGrad", [gradients, outputs], {}, name)
+
+
 def Shape(
     *, input: TensorLike, out_type: DTypeLike | None = _dtypes.int32, name: str | None = None
 ) -> Tensor:
@@ -17521,6 +20628,236 @@ def softmax(logits: TensorLike, name: str | None = None) -> Tensor:
     See `Softmax`.
     """
     return _apply("Softmax", [logits], {}, name)
+
+
+class SoftmaxCrossEntropyWithLogitsOutput(_t.NamedTuple):
+    loss: Tensor
+    backprop: Tensor
+
+
+def SoftmaxCrossEntropyWithLogits(
+    *, features: TensorLike, labels: TensorLike, name: str | None = None
+) -> SoftmaxCrossEntropyWithLogitsOutput:
+    """Return each row's cross entropy with a distribution, and its gradient for the logits.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    labels : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    loss : tensor of type T
+    backprop : tensor of type T
+    """
+    return SoftmaxCrossEntropyWithLogitsOutput(
+        *_apply("SoftmaxCrossEntropyWithLogits", [features, labels], {}, name)
+    )
+
+
+def softmax_cross_entropy_with_logits(
+    features: TensorLike, labels: TensorLike, name: str | None = None
+) -> SoftmaxCrossEntropyWithLogitsOutput:
+    """Return each row's cross entropy with a distribution, and its gradient for the logits.
+
+    See `SoftmaxCrossEntropyWithLogits`.
+    """
+    return SoftmaxCrossEntropyWithLogitsOutput(
+        *_apply("SoftmaxCrossEntropyWithLogits", [features, labels], {}, name)
+    )
+
+
+def Softplus(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `log(exp(features) + 1)`.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _apply("Softplus", [features], {}, name)
+
+
+def softplus(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `log(exp(features) + 1)`.
+
+    See `Softplus`.
+    """
+    return _apply("Softplus", [features], {}, name)
+
+
+def SoftplusGrad(*, gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Softplus.
+
+    Parameters
+    ----------
+    gradients : tensor of type T: float16, bfloat16, float32, float64
+    features : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    backprops : tensor of type T
+    """
+    return _apply("SoftplusGrad", [gradients, features], {}, name)
+
+
+def softplus_grad(gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Softplus.
+
+    See `SoftplusGrad`.
+    """
+    return _apply("SoftplusGrad", [gradients, features], {}, name)
+
+
+def Softsign(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features / (abs(features) + 1)`.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _apply("Softsign", [features], {}, name)
+
+
+def softsign(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features / (abs(features) + 1)`.
+
+    See `Softsign`.
+    """
+    return _apply("Softsign", [features], {}, name)
+
+
+def SoftsignGrad(*, gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Softsign.
+
+    Parameters
+    ----------
+    gradients : tensor of type T: float16, bfloat16, float32, float64
+    features : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    backprops : tensor of type T
+    """
+    return _apply("SoftsignGrad", [gradients, features], {}, name)
+
+
+def softsign_grad(gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return the gradient of Softsign.
+
+    See `SoftsignGrad`.
+    """
+    return _apply("SoftsignGrad", [gradients, features], {}, name)
+
+
+def SpaceToBatch(
+    *, input: TensorLike, paddings: TensorLike, block_size: int, name: str | None = None
+) -> Tensor:
+    """Apply SpaceToBatchND to images, with square blocks of `block_size`.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    paddings : tensor of type Tpaddings: int32, int64
+    block_size : int
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SpaceToBatch", [input, paddings], {"block_size": block_size}, name)
+
+
+def space_to_batch(
+    input: TensorLike, paddings: TensorLike, block_size: int, name: str | None = None
+) -> Tensor:
+    """Apply SpaceToBatchND to images, with square blocks of `block_size`.
+
+    See `SpaceToBatch`.
+    """
+    return _apply("SpaceToBatch", [input, paddings], {"block_size": block_size}, name)
+
+
+def SpaceToBatchND(
+    *, input: TensorLike, block_shape: TensorLike, paddings: TensorLike, name: str | None = None
+) -> Tensor:
+    """Pad the axes after the batch, then make a batch for each position within a block.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_shape : tensor of type Tblock_shape: int32, int64
+    paddings : tensor of type Tpaddings: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SpaceToBatchND", [input, block_shape, paddings], {}, name)
+
+
+def space_to_batch_nd(
+    input: TensorLike, block_shape: TensorLike, paddings: TensorLike, name: str | None = None
+) -> Tensor:
+    """Pad the axes after the batch, then make a batch for each position within a block.
+
+    See `SpaceToBatchND`.
+    """
+    return _apply("SpaceToBatchND", [input, block_shape, paddings], {}, name)
+
+
+def SpaceToDepth(
+    *,
+    input: TensorLike,
+    block_size: int,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Make each square of `block_size` pixels into the channels of one, in row-major order.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_size : int
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SpaceToDepth", [input], {"block_size": block_size, "data_format": data_format}, name
+    )
+
+
+def space_to_depth(
+    input: TensorLike,
+    block_size: int,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Make each square of `block_size` pixels into the channels of one, in row-major order.
+
+    See `SpaceToDepth`.
+    """
+    return _apply(
+        "SpaceToDepth", [input], {"block_size": block_size, "data_format": data_format}, name
+    )
 
 
 def SparseApplyAdadelta(
@@ -17919,6 +21256,44 @@ def sparse_apply_rms_prop(
         [var, ms, mom, lr, rho, momentum, epsilon, grad, indices],
         {"use_locking": use_locking},
         name,
+    )
+
+
+class SparseSoftmaxCrossEntropyWithLogitsOutput(_t.NamedTuple):
+    loss: Tensor
+    backprop: Tensor
+
+
+def SparseSoftmaxCrossEntropyWithLogits(
+    *, features: TensorLike, labels: TensorLike, name: str | None = None
+) -> SparseSoftmaxCrossEntropyWithLogitsOutput:
+    """Return each row's cross entropy with one class, and its gradient for the logits.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    labels : tensor of type Tlabels: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    loss : tensor of type T
+    backprop : tensor of type T
+    """
+    return SparseSoftmaxCrossEntropyWithLogitsOutput(
+        *_apply("SparseSoftmaxCrossEntropyWithLogits", [features, labels], {}, name)
+    )
+
+
+def sparse_softmax_cross_entropy_with_logits(
+    features: TensorLike, labels: TensorLike, name: str | None = None
+) -> SparseSoftmaxCrossEntropyWithLogitsOutput:
+    """Return each row's cross entropy with one class, and its gradient for the logits.
+
+    See `SparseSoftmaxCrossEntropyWithLogits`.
+    """
+    return SparseSoftmaxCrossEntropyWithLogitsOutput(
+        *_apply("SparseSoftmaxCrossEntropyWithLogits", [features, labels], {}, name)
     )
 
 

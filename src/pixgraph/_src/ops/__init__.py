@@ -19,6 +19,7 @@ from pixgraph._src.ops import (
     linalg,
     measures,
     old_forms,
+    nn,
     padding,
     plumbing,
     random,
@@ -37,5 +38,4 @@ from pixgraph._src.ops import (
     strings,
     tables,
     updates,
-    windows,
 )
