@@ -18,14 +18,8 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op, ops
 from pixgraph._src.core.shapes import Dim, Dims, Shape, compatible, merge
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.calculus import (
-    cast,
-    sum_over_copies,
-)
-from pixgraph._src.ops.common import (
-    INDEX,
-    blank,
-)
+from pixgraph._src.ops.calculus import cast, sum_over_copies
+from pixgraph._src.ops.common import INDEX, blank
 
 _ALIGN = "align: {'LEFT_RIGHT', 'RIGHT_LEFT', 'LEFT_LEFT', 'RIGHT_RIGHT'} = \"RIGHT_LEFT\""
 

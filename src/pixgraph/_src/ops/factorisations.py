@@ -14,9 +14,7 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.common import (
-    widen_halves,
-)
+from pixgraph._src.ops.common import widen_halves
 from pixgraph._src.ops.linalg import adjoint_of
 from pixgraph._src.ops.solvers import FACTORABLE, square_shape
 

@@ -10,12 +10,7 @@ from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
 from pixgraph._src.core.shapes import Dims, Shape, describe
-from pixgraph._src.ops.common import (
-    as_sizes,
-    broadcast,
-    conjugate,
-    unchanged,
-)
+from pixgraph._src.ops.common import as_sizes, broadcast, conjugate, unchanged
 
 _COMPLEX, _REAL = "{complexes} = DT_COMPLEX64", "{float, double} = DT_FLOAT"
 

@@ -8,11 +8,7 @@ from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
-from pixgraph._src.core.shapes import (
-    Shape,
-    TensorShape,
-    as_shape,
-)
+from pixgraph._src.core.shapes import Shape, TensorShape, as_shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops import (
     diagonals,
@@ -25,15 +21,8 @@ from pixgraph._src.ops import (
     ranking,
     solvers,
 )
-from pixgraph._src.ops.calculus import (
-    sum_over_copies,
-)
-from pixgraph._src.ops.common import (
-    INDEX,
-    NUMBERS_OR_QUANTIZED,
-    unknown_sizes,
-    widen_halves,
-)
+from pixgraph._src.ops.calculus import sum_over_copies
+from pixgraph._src.ops.common import INDEX, NUMBERS_OR_QUANTIZED, unknown_sizes, widen_halves
 from pixgraph._src.ops.image import colour
 from pixgraph._src.ops.indexing import GatherV2, check_indices
 from pixgraph._src.ops.scattering import TensorScatterAdd
@@ -225,7 +214,7 @@ TensorScatterAdd.alias(
 
 
 def _batch_forms(names: str, types: str) -> None:
-    """Until TensorFlow 0.11, only the ops whose names start with Batch took batches."""
+    """At first, only the ops whose names start with Batch took batches."""
     for new in (getattr(ops, name) for name in names.split()):
         attrs = [f"T: {types}" if attr.startswith("T:") else attr for attr in new.attrs]
         new.alias(f"Batch{new.name}", attrs=attrs)

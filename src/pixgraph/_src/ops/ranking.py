@@ -10,15 +10,8 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.calculus import (
-    cast,
-    sum_over_copies,
-)
-from pixgraph._src.ops.common import (
-    INDEX,
-    is_integer,
-    widen_halves,
-)
+from pixgraph._src.ops.calculus import cast, sum_over_copies
+from pixgraph._src.ops.common import INDEX, is_integer, widen_halves
 
 
 @op(

@@ -14,10 +14,7 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule
 from pixgraph._src.core.shapes import Shape, compatible, describe
 from pixgraph._src.ops import philox
-from pixgraph._src.ops.common import (
-    INDEX,
-    as_sizes,
-)
+from pixgraph._src.ops.common import INDEX, as_sizes
 from pixgraph._src.ops.elementwise import REAL
 from pixgraph._src.ops.philox import Blocks, Stream
 from pixgraph._src.ops.random import (

@@ -13,13 +13,7 @@ from pixgraph._src.core.registry import Op, op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, sum_over_copies
-from pixgraph._src.ops.common import (
-    INDEX,
-    as_sizes,
-    blank,
-    scatter,
-    widen_halves,
-)
+from pixgraph._src.ops.common import INDEX, as_sizes, blank, scatter, widen_halves
 
 _ANY_INDEX = "{int16, int32, int64}"
 _POLICY = 'bad_indices_policy: string = ""'

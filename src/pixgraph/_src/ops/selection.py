@@ -10,11 +10,7 @@ from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import only_where, unbroadcast
-from pixgraph._src.ops.common import (
-    NUMBERS_OR_QUANTIZED,
-    broadcast,
-    common_shape,
-)
+from pixgraph._src.ops.common import NUMBERS_OR_QUANTIZED, broadcast, common_shape
 
 
 @op("Select", ["condition: bool", "t: T", "e: T"], ["output: T"], ["T: type"])

@@ -12,13 +12,8 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Shape, compatible, merge
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.calculus import (
-    unbroadcast,
-)
-from pixgraph._src.ops.common import (
-    broadcast_shapes,
-    widen_halves,
-)
+from pixgraph._src.ops.calculus import unbroadcast
+from pixgraph._src.ops.common import broadcast_shapes, widen_halves
 from pixgraph._src.ops.linalg import BatchMatMulV2, adjoint_of
 
 FACTORABLE = "T: {half, float, double, complexes}"

@@ -8,14 +8,12 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.registry import Op, Rule, ops
 from pixgraph._src.ops.calculus import binary_gradient, cast, unary_gradient
-from pixgraph._src.ops.common import widen_halves
 from pixgraph._src.ops.elementwise import FLOATS, INEXACT, binary, unary
 
 _BLOCK = 2**15  # Elements, so few that a long formula's intermediate values stay in cache.
@@ -148,11 +146,12 @@ def _digamma(x: Array) -> Array:
     return xp.where(x > 0, result, result - math.pi / xp.tan(math.pi * fraction))
 
 
-def _special(name: str, formula: Rule, what: str, slope: Any, wide: bool = True) -> Op:
+def _special(name: str, formula: Rule, what: str, least: type = np.float64) -> Op:
+    """Define an op by a formula, which works in floats at least as wide as `least`."""
+
     def block(x: Array) -> Array:
-        return formula(x.astype(np.float64) if wide else widen_halves(x)).astype(
-            x.dtype, copy=False
-        )
+        wide = x.astype(np.promote_types(x.dtype, least), copy=False)
+        return formula(wide).astype(x.dtype, copy=False)
 
     def kernel(x: Array) -> Array:
         if namespace(x) is not np:
@@ -162,36 +161,21 @@ def _special(name: str, formula: Rule, what: str, slope: Any, wide: bool = True)
             result[start : start + _BLOCK] = block(flat[start : start + _BLOCK])
         return result.reshape(x.shape)
 
-    definition = unary(name, FLOATS, kernel, f"Return {what}.")
-    if slope:
-        unary_gradient(definition, lambda g, x, y: g * slope(x, y))
-    return definition
+    return unary(name, FLOATS, kernel, f"Return {what}.")
 
 
-Erf = _special(
-    "Erf", _erf, "the error function of `x`", lambda x, y: _ERF_SLOPE * ops.Exp(-x * x), False
-)
-Erfc = _special(
-    "Erfc",
-    _erfc,
-    "`1 - erf(x)`, accurately where it is small",
-    lambda x, y: -_ERF_SLOPE * ops.Exp(-x * x),
-    False,
-)
-Erfinv = _special(
-    "Erfinv",
-    _erfinv,
-    "the number whose error function is `x`",
-    lambda x, y: ops.Exp(y * y) / _ERF_SLOPE,
-)
-Ndtri = _special(
-    "Ndtri",
-    _ndtri,
-    "the standard normal distribution's quantile `x`",
-    lambda x, y: math.sqrt(math.tau) * ops.Exp(y * y / 2),
-)
-Lgamma = _special("Lgamma", _lgamma, "`log(abs(gamma(x)))`", lambda x, y: ops.Digamma(x))
-Digamma = _special("Digamma", _digamma, "the derivative of Lgamma", None)
+Erf = _special("Erf", _erf, "the error function of `x`", np.float32)
+Erfc = _special("Erfc", _erfc, "`1 - erf(x)`, accurately where it is small", np.float32)
+Erfinv = _special("Erfinv", _erfinv, "the number whose error function is `x`")
+Ndtri = _special("Ndtri", _ndtri, "the standard normal distribution's quantile `x`")
+Lgamma = _special("Lgamma", _lgamma, "`log(abs(gamma(x)))`")
+Digamma = _special("Digamma", _digamma, "the derivative of Lgamma")
+
+unary_gradient(Erf, lambda g, x, y: g * _ERF_SLOPE * ops.Exp(-x * x))
+unary_gradient(Erfc, lambda g, x, y: -g * _ERF_SLOPE * ops.Exp(-x * x))
+unary_gradient(Erfinv, lambda g, x, y: g / _ERF_SLOPE * ops.Exp(y * y))
+unary_gradient(Ndtri, lambda g, x, y: g * math.sqrt(math.tau) * ops.Exp(y * y / 2))
+unary_gradient(Lgamma, lambda g, x, y: g * Digamma(x))
 
 
 def _zero_with_x(name: str, formula: Rule, what: str, by_y: Rule) -> Op:
@@ -208,13 +192,8 @@ def _zero_with_x(name: str, formula: Rule, what: str, by_y: Rule) -> Op:
     return definition
 
 
-Xlogy = _zero_with_x(
-    "Xlogy", lambda x, y: x * namespace(y).log(y), "x * log(y)", lambda x, y: ops.Xdivy(x, y)
-)
-Xlog1py = _zero_with_x(
-    "Xlog1py",
-    lambda x, y: x * namespace(y).log1p(y),
-    "x * log1p(y)",
-    lambda x, y: ops.Xdivy(x, 1 + y),
-)
 Xdivy = _zero_with_x("Xdivy", lambda x, y: x / y, "x / y", lambda x, y: ops.Xdivy(-x, y * y))
+Xlogy = _zero_with_x("Xlogy", lambda x, y: x * namespace(y).log(y), "x * log(y)", Xdivy)
+Xlog1py = _zero_with_x(
+    "Xlog1py", lambda x, y: x * namespace(y).log1p(y), "x * log1p(y)", lambda x, y: Xdivy(x, 1 + y)
+)

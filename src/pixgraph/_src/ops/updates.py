@@ -12,10 +12,7 @@ from pixgraph._src.core.registry import Op, op, ops
 from pixgraph._src.core.shapes import Shape, describe
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops import scattering
-from pixgraph._src.ops.calculus import (
-    cast,
-    unbroadcast,
-)
+from pixgraph._src.ops.calculus import cast, unbroadcast
 from pixgraph._src.ops.common import INDEX, splice
 from pixgraph._src.ops.indexing import MASK_ATTRS, StridedSlice, check_indices, sliced_shape
 

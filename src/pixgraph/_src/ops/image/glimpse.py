@@ -10,9 +10,7 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
 from pixgraph._src.core.shapes import Shape
-from pixgraph._src.ops.common import (
-    as_sizes,
-)
+from pixgraph._src.ops.common import as_sizes
 
 
 def _shape(
