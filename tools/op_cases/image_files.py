@@ -25,7 +25,9 @@ def png(samples, kind, bits, interlaced=False, **chunks):
     def packed(row):
         if bits == 16:
             return row.astype(">u2").tobytes()
-        return np.packbits(np.unpackbits(row.astype(np.uint8).reshape(-1, 1), 1)[:, -bits:]).tobytes()
+        return np.packbits(
+            np.unpackbits(row.astype(np.uint8).reshape(-1, 1), 1)[:, -bits:]
+        ).tobytes()
 
     passes = [samples[y::dy, x::dx] for y, x, dy, dx in ADAM7] if interlaced else [samples]
     rows = b"".join(b"\0" + packed(row) for part in passes for row in part if row.size)

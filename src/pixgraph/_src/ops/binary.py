@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterable
@@ -21,7 +22,11 @@ from pixgraph._src.storage.failures import os_errors_as_op_errors
 
 _LITTLE_ENDIAN = "little_endian: bool = true"
 _BASE64 = re.compile(rb"[\w-]*")
-_WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": zlib.MAX_WBITS + 16}
+_DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
+    "": bytes,
+    "ZLIB": zlib.decompress,
+    "GZIP": gzip.decompress,
+}
 
 
 @op(
@@ -143,13 +148,11 @@ def DecodeBase64(strings: Array) -> Array:
 )
 def DecodeCompressed(strings: Array, *, compression_type: str) -> Array:
     """Decompress each string. `compression_type` is "ZLIB", "GZIP" or, for none, empty."""
-    if not compression_type:
-        return strings
-    if compression_type not in _WINDOW_BITS:
+    if compression_type not in _DECOMPRESS:
         raise ValueError(
             f"compression_type must be '', 'ZLIB' or 'GZIP', got {compression_type!r}."
         )
     try:
-        return _each(lambda x: zlib.decompress(x, _WINDOW_BITS[compression_type]), strings)
-    except zlib.error as error:
+        return _each(lambda x: x and _DECOMPRESS[compression_type](x), strings)
+    except (zlib.error, gzip.BadGzipFile, EOFError) as error:
         raise ValueError(f"a string is not valid {compression_type}: {error}.") from None

@@ -14,6 +14,7 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Dims, Shape
 from pixgraph._src.storage.codecs import bmp, format_of, gif, jpeg, png, webp
+from pixgraph._src.storage.codecs.jpeg_header import read_header
 
 _CONTENTS = "contents: string"
 _CHANNELS = "channels: int = 0"
@@ -36,7 +37,7 @@ def _decode(
     dtype: dtypes.DType = dtypes.uint8,
     *,
     first_only: bool = False,
-    options: jpeg.Options = jpeg.Options(),  # noqa: B008
+    options: jpeg.Options = jpeg.DEFAULTS,
 ) -> Array:
     """Return an image or, from a format that can hold several, a batch of frames."""
     data = contents.item()
@@ -48,10 +49,14 @@ def _decode(
         raise ValueError(f"channels must be one of {allowed} for a {kind}, got {channels}.")
     if kind == "JPEG":
         pixels = jpeg.decode(data, channels, options)
-    elif kind in ("PNG", "BMP"):
-        pixels = (png if kind == "PNG" else bmp).decode(data, channels)
+    elif kind == "PNG":
+        pixels = png.decode(data, channels)
+    elif kind == "BMP":
+        pixels = bmp.decode(data, channels)
+    elif kind == "GIF":
+        pixels = gif.decode(data, first_only=first_only)
     else:
-        pixels = (gif if kind == "GIF" else webp).decode(data, first_only=first_only)
+        pixels = webp.decode(data, channels, first_only=first_only)
 
     if dtype == dtypes.uint8:
         return pixels if pixels.dtype == np.uint8 else pixels >> 8
@@ -116,13 +121,8 @@ def DecodeAndCropJpeg(
     contents: Array, crop_window: list[int], *, channels: int, **attrs: Any
 ) -> Array:
     """Decode the window [top, left, height, width] of a JPEG."""
-    pixels = _decode(contents, ["JPEG"], channels, options=_jpeg_options(**attrs))
-    top, left, height, width = crop_window
-    if top + height > pixels.shape[0] or left + width > pixels.shape[1]:
-        raise ValueError(
-            f"crop_window {crop_window} leaves the image, of size {list(pixels.shape[:2])}."
-        )
-    return pixels[top : top + height, left : left + width].copy()
+    options = _jpeg_options(**attrs)._replace(window=crop_window)
+    return _decode(contents, ["JPEG"], channels, options=options)
 
 
 @DecodeAndCropJpeg.shape
@@ -194,5 +194,5 @@ def ExtractJpegShape(contents: Array) -> Array:
     """Read [height, width, components] from a JPEG's header."""
     if (kind := format_of(contents.item())) != "JPEG":
         raise ValueError(f"expected a JPEG, got a {kind}.")
-    header = jpeg.read_header(contents.item())
+    header = read_header(contents.item())
     return [header.height, header.width, len(header.sampling)]

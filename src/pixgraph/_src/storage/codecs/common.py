@@ -12,6 +12,8 @@ import numpy.typing as npt
 
 Pixels: TypeAlias = npt.NDArray[Any]
 
+MOST_IN_FRAMES = 1 << 30  # Pixels. A frame of a few bytes takes a whole canvas.
+
 
 def check_size(*sizes: int, limit: int = 1 << 29) -> None:
     """Refuse the sizes that a header claims, ahead of any allocation. The limit is TensorFlow's."""

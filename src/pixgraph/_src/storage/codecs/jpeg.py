@@ -1,104 +1,75 @@
-"""JPEG, through two builds of libjpeg-turbo, which is TensorFlow's library too.
+"""JPEG, through two bindings of libjpeg-turbo, which is TensorFlow's library too.
 
-simplejpeg has every choice of DCT and upsampling, but takes only tidy files with common layouts.
-Pillow takes any file, and writes TensorFlow's bytes.
+simplejpeg has every choice of DCT and upscaling, but takes only tidy files with common layouts.
+Pillow takes any file and writes TensorFlow's bytes, but ties the fast DCT to plain upscaling.
 """
 
 from __future__ import annotations
 
 import contextlib
 import io
-import re
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pixgraph._src.storage.codecs.common import Pixels, check_size, decompress, fields
+from pixgraph._src.storage.codecs import jpeg_chroma
+from pixgraph._src.storage.codecs.common import Pixels, check_size, decompress
+from pixgraph._src.storage.codecs.jpeg_header import END, Header, read_header, tidied, untransformed
 
-_START, _END = b"\xff\xd8", b"\xff\xd9"
-_SCAN, _JFIF, _EXIF, _ADOBE = 0xDA, 0xE0, 0xE1, 0xEE
-_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_PROGRESSIVE = (0xC2, 0xCA)
-_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")  # Any that may not stand inside a scan.
+_MODES = {1: "L", 3: "RGB", 4: "CMYK"}
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _buffer_lock = threading.Lock()
-
-
-class Header(NamedTuple):
-    height: int
-    width: int
-    sampling: list[tuple[int, int]]  # Each component's blocks in a unit, down and across.
-    progressive: bool
-    adobe: bool  # Adobe's programs store the inverse of each ink.
 
 
 class Options(NamedTuple):
     ratio: int = 1
     fast_dct: bool = True
     fancy_upscaling: bool = True
-    recover: bool = False
-    acceptable_fraction: float = 1
+    recover: bool = False  # From truncation, with grey for the missing rows.
+    acceptable_fraction: float = 1  # Of the rows, with black for the missing ones.
+    window: Sequence[int] = ()  # Top, left, height and width.
 
 
-def read_header(data: bytes) -> Header:
-    segments = {}
-    for marker, segment in _segments(data):
-        segments[marker] = segment
-        if marker == _SCAN:
-            break
-    frame = min(_FRAMES & segments.keys(), default=None)
-    if frame is None or _SCAN not in segments:
-        raise ValueError("the JPEG's header is truncated or damaged.")
-    height, width, count = fields(">5xHHB", segments[frame])
-    sampling = [(x & 15, x >> 4) for x in fields("10x" + "xBx" * count, segments[frame])]
-    adobe = segments.get(_ADOBE, b"").startswith(b"Adobe", 4)
-    return Header(height, width, sampling, frame in _PROGRESSIVE, adobe)
+DEFAULTS = Options()
 
 
-def _segments(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Yield each marker with its segment, and then, after a scan's, 0 with the coded pixels."""
-    at, marker = len(_START), 0
-    while True:
-        found = _MARKER.search(data, at)
-        if marker == _SCAN:
-            yield 0, data[at : found.start() if found else None]
-        if not found:
-            return
-        marker = found[0][1]
-        if found[0] == _END:
-            yield marker, _END
-            return
-        at = found.end() + max(2, int.from_bytes(data[found.end() : found.end() + 2]))
-        if at > len(data):
-            return
-        yield marker, data[found.start() : at]
-
-
-def decode(data: bytes, channels: int = 0, options: Options = Options()) -> Pixels:  # noqa: B008
+def decode(data: bytes, channels: int = 0, options: Options = DEFAULTS) -> Pixels:
     """Return [height, width, 1 or 3]. Grey is the stored luma."""
     header = read_header(data)
     components = len(header.sampling)
-    if components not in (1, 3, 4):
+    if components not in _MODES:
         raise ValueError(f"a JPEG must have 1, 3 or 4 components, got {components}.")
     if components == 4 and channels == 1:
         raise ValueError("a CMYK JPEG has no grey. Decode it with channels=3.")
-    check_size(*_scaled(header, options.ratio), components)
-    mode = "CMYK" if components == 4 else "L" if (channels or components) == 1 else "RGB"
-    try:
-        pixels = _by_simplejpeg(data, header, mode, options, strict=True)
-    except ValueError:
-        pixels = _untidy(data, header, mode, options)
+    check_size(*header.size(options.ratio), components)
+    mode = _MODES[components if components == 4 else channels or components]
+    pixels = (_window if options.window else _whole)(data, header, mode, options)
     if mode == "CMYK":
         light = (pixels if header.adobe else ~pixels).astype(np.uint16)
         pixels = (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
     return pixels
 
 
-def _scaled(header: Header, ratio: int) -> tuple[int, int]:
-    return -(-header.height // ratio), -(-header.width // ratio)
+def _whole(data: bytes, header: Header, mode: str, options: Options) -> Pixels:
+    with contextlib.suppress(ValueError):
+        return _by_simplejpeg(data, header, mode, options, strict=True)
+    data = tidied(data)
+    if not data.endswith(END):
+        return _truncated(data, header, mode, options)
+
+    # Pillow goes first since, unlike simplejpeg, it tells a fatal flaw from a harmless one.
+    size = header.size(options.ratio)
+    pixels = decompress(mode, *size, data, "jpeg", mode, "", options.ratio, options.fast_dct)
+    with contextlib.suppress(ValueError):
+        return _by_simplejpeg(data, header, mode, options, strict=False)
+    axes = jpeg_chroma.smoothed_axes(header, options.ratio)
+    if options.fast_dct and options.fancy_upscaling and np.any(axes):
+        components = _components(data, header, options)
+        return jpeg_chroma.convert(jpeg_chroma.smooth(components, axes), header, mode)
+    return pixels
 
 
 def _by_simplejpeg(
@@ -106,9 +77,9 @@ def _by_simplejpeg(
 ) -> Pixels:
     import simplejpeg
 
-    height, width = _scaled(header, options.ratio)
     if options.ratio > 1 and max(header.height, header.width) < 8:
         raise ValueError("simplejpeg infers the ratio from the size, which is too small to tell.")
+    height, width = header.size(options.ratio)
     pixels: Pixels = simplejpeg.decode_jpeg(
         data,
         "GRAY" if mode == "L" else mode,
@@ -121,18 +92,56 @@ def _by_simplejpeg(
     return pixels
 
 
-def _untidy(data: bytes, header: Header, mode: str, options: Options) -> Pixels:
-    data = _START + b"".join(segment for _, segment in _segments(data))
-    whole = data.endswith(_END)
-    if not (whole or options.recover):
-        raise ValueError("the JPEG is truncated. try_recover_truncated=True decodes what is there.")
-    data += b"" if whole else _END
-    # Pillow goes first since, unlike simplejpeg, it tells a fatal flaw from a harmless one.
-    size, fast = _scaled(header, options.ratio), options.fast_dct
-    pixels = decompress(mode, *size, data, "jpeg", mode, "", options.ratio, fast)
-    with contextlib.suppress(ValueError):
-        return _by_simplejpeg(data, header, mode, options, strict=False)
+def _components(data: bytes, header: Header, options: Options) -> Pixels:
+    plainly = options._replace(fancy_upscaling=False)
+    return _whole(untransformed(data), header, _MODES[len(header.sampling)], plainly)
+
+
+def _window(data: bytes, header: Header, mode: str, options: Options) -> Pixels:
+    top, left, height, width = options.window
+    size = header.size(options.ratio)
+    if top + height > size[0] or left + width > size[1]:
+        raise ValueError(f"the window {list(options.window)} leaves the image, of size {size}.")
+    pixels = _whole(data, header, mode, options)[top : top + height, left : left + width].copy()
+    axes = jpeg_chroma.smoothed_axes(header, options.ratio)
+    if not (options.fancy_upscaling and any(across for _, across in axes)):
+        return pixels
+
+    # libjpeg decodes from the unit that holds the window's left edge, and as far as its right edge.
+    # It takes those for the image's edges, which changes the outermost columns' chroma.
+    start = left - left % (header.unit[1] * 8 // options.ratio)
+    components = _components(data, header, options)[:, start : left + width]
+    if components.shape[1] <= 2:
+        axes = [(down and not across, False) for down, across in axes]
+    for x in {0, width - 1}:
+        column = left - start + x
+        first = max(0, column - column % 2 - 2)  # Only a neighbouring sample counts.
+        strip = jpeg_chroma.smooth(components[:, first : column + 3], axes)[top : top + height]
+        pixels[:, x] = jpeg_chroma.convert(strip, header, mode)[:, column - first]
     return pixels
+
+
+def _truncated(data: bytes, header: Header, mode: str, options: Options) -> Pixels:
+    if options.recover:
+        return _whole(data + END, header, mode, options)
+    if options.acceptable_fraction < 1 and not header.progressive:
+        rows = _intact_rows(data, header, options)
+        if rows >= options.acceptable_fraction * header.size(options.ratio)[0]:
+            pixels = _whole(data + END, header, mode, options).copy()
+            pixels[rows:] = 0
+            return pixels
+    raise ValueError("the JPEG is truncated. try_recover_truncated=True decodes what is there.")
+
+
+def _intact_rows(data: bytes, header: Header, options: Options) -> int:
+    """Count the rows that libjpeg gives before it runs dry: those that no ending would change."""
+    one, other = (_components(data + end, header, options) for end in (END, b"\x55" * 64 + END))
+    changed = (one != other).any(axis=(1, 2))
+    down = header.unit[0]
+    unit_rows = down * 8 // options.ratio
+    rows = int(changed.argmax() if changed.any() else len(changed) - 1) // unit_rows * unit_rows
+    looks_ahead = any(axes[0] for axes in jpeg_chroma.smoothed_axes(header, options.ratio))
+    return max(0, rows - down) if options.fancy_upscaling and looks_ahead else rows
 
 
 def encode(
@@ -142,7 +151,7 @@ def encode(
     progressive: bool = False,
     optimize: bool = False,
     halve_chroma: bool = True,
-    density: tuple[int, int, int] = (0, 1, 1),
+    density: tuple[int, int, int] = (1, 300, 300),
     xmp: bytes = b"",
 ) -> bytes:
     """Write uint8 [height, width, 1 or 3]. `density` is JFIF's unit, and then x and y."""
@@ -166,7 +175,7 @@ def encode(
     data = file.getvalue()
     unit, x, y = density
     jfif = data[:13] + struct.pack(">BHH", unit, x & 0xFFFF, y & 0xFFFF) + data[18:20]
-    metadata = struct.pack(">BBH", 0xFF, _EXIF, len(_XMP + xmp) + 2) + _XMP + xmp if xmp else b""
+    metadata = b"\xff\xe1" + (len(_XMP + xmp) + 2).to_bytes(2) + _XMP + xmp if xmp else b""
     return jfif + metadata + data[20:]
 
 

@@ -32,17 +32,25 @@ _BEST_DEFLATE_RATIO = 1032
 _SRGB_GAMMA = 0.45455
 
 
-def decode(data: bytes, channels: int = 0) -> Pixels:
-    """Return [height, width, channels] of uint8, or of uint16 if the file has 16 bits."""
+def decode(data: bytes, channels: int = 0, *, full_alpha: bool = False) -> Pixels:
+    """Return [height, width, channels] of uint8, or of uint16 if the file has 16 bits.
+
+    Without `full_alpha`, an added alpha is TensorFlow's: 1, 3 or 15 for a file of 1, 2 or 4 bits.
+    """
     chunks, stream = _parse(data)
     width, height, bits, kind, interlaced = fields(">IIBB2xB", chunks.get(b"IHDR", b""))
     mode, depths = _LAYOUTS.get(kind, ("", ()))
     if bits not in depths:
         raise ValueError(f"a PNG cannot have colour type {kind} with {bits} bits.")
     check_size(height, width)
-    if height * width * len(mode) * bits // 8 > len(stream) * _BEST_DEFLATE_RATIO:
-        raise ValueError(f"the PNG is truncated: it has too few bytes for {height} x {width}.")
+    size = height * (1 + width * len(mode) * bits // 8)
+    too_short = ValueError(f"the PNG is truncated: it has too few pixels for {height} x {width}.")
+    if size > len(stream) * _BEST_DEFLATE_RATIO:
+        raise too_short
     pixels = samples = _samples(stream, mode, height, width, bits, interlaced)
+    # Where the stream ends early, Pillow leaves the last rows blank and says nothing.
+    if not samples[-2:].any(axis=(1, 2)).all() and _inflated_size(stream, size) < size:
+        raise too_short
 
     transparency = chunks.get(b"tRNS", b"")
     if kind == _PALETTE:
@@ -54,7 +62,8 @@ def decode(data: bytes, channels: int = 0) -> Pixels:
         key = np.frombuffer(transparency, ">u2") & (2**bits - 1)
         alpha = (samples != key).any(axis=2, keepdims=True) * np.iinfo(pixels.dtype).max
         pixels = np.concat([pixels, alpha.astype(pixels.dtype)], axis=2)
-    return with_channels(pixels, channels, to_grey=functools.partial(_to_grey, chunks))
+    to_grey, opaque = functools.partial(_to_grey, chunks), None if full_alpha else 2**bits - 1
+    return with_channels(pixels, channels, to_grey=to_grey, opaque=opaque)
 
 
 def _parse(data: bytes) -> tuple[dict[bytes, bytes], bytes]:
@@ -96,6 +105,13 @@ def _samples(stream: bytes, mode: str, height: int, width: int, bits: int, laced
     return np.stack([high, low], axis=3).view(">u2")[..., 0].astype(np.uint16)
 
 
+def _inflated_size(stream: bytes, most: int) -> int:
+    try:
+        return len(zlib.decompressobj().decompress(stream, most))
+    except zlib.error as error:
+        raise ValueError(f"the PNG is damaged: {error}.") from None
+
+
 def _palette(colours: bytes, alphas: bytes) -> Pixels:
     count = len(colours) // 3
     if not 0 < count <= 256 or len(colours) % 3:
@@ -109,15 +125,16 @@ def _palette(colours: bytes, alphas: bytes) -> Pixels:
 def _to_grey(chunks: dict[bytes, bytes], colour: Pixels) -> Pixels:
     """Mix the channels in linear light, if the file says how to get there."""
     gamma = _SRGB_GAMMA if b"sRGB" in chunks else int.from_bytes(chunks.get(b"gAMA", b"")) / 1e5
-    if gamma == 0 or 0.95 <= gamma <= 1.05:
+    if not 0.00016 <= gamma <= 6250 or 0.95 <= gamma <= 1.05:  # Ignored by libpng.
         return luma(colour)
     top = np.iinfo(colour.dtype).max
 
     def raised(values: Pixels, power: float) -> Pixels:
-        table = np.floor(top * (np.arange(top + 1) / top) ** round(power, 5) + 0.5)
+        table = np.floor(top * (np.arange(top + 1) / top) ** power + 0.5)
         return table.astype(colour.dtype).take(values)
 
-    grey = raised(luma(raised(colour, 1 / gamma), rounded=True), gamma)
+    power = round(1 / gamma, 5)  # libpng's fixed point.
+    grey = raised(luma(raised(colour, power), rounded=True), round(1 / power, 5))
     return np.where((colour == colour[..., :1]).all(axis=2, keepdims=True), colour[..., :1], grey)
 
 
@@ -128,14 +145,21 @@ def encode(pixels: Pixels, level: int = -1) -> bytes:
     kind = (_GREY, _GREY_ALPHA, _RGB, _RGBA)[channels - 1]
     header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, kind)
     rows = pixels.astype(pixels.dtype.newbyteorder(">"), order="C").reshape(height, -1)
-    deflate = zlib.compressobj(level, memLevel=9, strategy=zlib.Z_FILTERED)
-    stream = deflate.compress(_filtered(rows.view(np.uint8), channels * pixels.itemsize).data)
-    stream += deflate.flush()
+    stream = _deflated(_filtered(rows.view(np.uint8), channels * pixels.itemsize), level)
     pieces = [(b"IDAT", stream[at : at + 8192]) for at in range(0, len(stream), 8192)]
     return _SIGNATURE + b"".join(
         len(body).to_bytes(4) + name + body + zlib.crc32(name + body).to_bytes(4)
         for name, body in [(b"IHDR", header), *pieces, (b"IEND", b"")]
     )
+
+
+def _deflated(rows: Pixels, level: int) -> bytes:
+    """Compress with libpng's settings, under a header that claims the least window that serves."""
+    deflate = zlib.compressobj(level, memLevel=9, strategy=zlib.Z_FILTERED)
+    stream = deflate.compress(rows.tobytes()) + deflate.flush()
+    window = min(max((rows.size - 1).bit_length() - 8, 0), 7)
+    header = (window << 4 | 8) << 8 | stream[1] & 0xE0
+    return (header + 31 - header % 31).to_bytes(2) + stream[2:]
 
 
 def _filtered(rows: Pixels, step: int) -> Pixels:
@@ -145,7 +169,8 @@ def _filtered(rows: Pixels, step: int) -> Pixels:
     to_left, to_up, to_corner = abs(up - corner), abs(left - corner), abs(left + up - 2 * corner)
     paeth = np.where(to_up <= to_corner, up, corner)
     paeth = np.where(to_left <= np.minimum(to_up, to_corner), left, paeth)
-    guesses = left, up, (left + up) >> 1, paeth
+    is_line = len(rows) == 1 or rows.shape[1] == step
+    guesses = (left, up) if is_line else (left, up, (left + up) >> 1, paeth)
     rests = np.stack([rows, *(rows - guess.astype(np.uint8) for guess in guesses)])
     best = np.minimum(rests, -rests).sum(axis=2).argmin(axis=0)
     return np.column_stack([best.astype(np.uint8), rests[best, np.arange(len(rows))]])

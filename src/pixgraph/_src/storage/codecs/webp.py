@@ -6,13 +6,19 @@ import io
 
 import numpy as np
 
-from pixgraph._src.storage.codecs.common import Pixels, check_size, fields
+from pixgraph._src.storage.codecs.common import (
+    MOST_IN_FRAMES,
+    Pixels,
+    check_size,
+    fields,
+    with_channels,
+)
 
 _ANIMATED = 2
 
 
-def decode(data: bytes, *, first_only: bool = False) -> Pixels:
-    """Return [frames, height, width, channels]: RGBA if the file has alpha or is an animation."""
+def decode(data: bytes, channels: int = 0, *, first_only: bool = False) -> Pixels:
+    """Return [frames, height, width, channels], by default RGBA if it has alpha or is animated."""
     from PIL.WebPImagePlugin import WebPImageFile
 
     chunk, flags = fields("12x4s4xB", data)
@@ -23,11 +29,11 @@ def decode(data: bytes, *, first_only: bool = False) -> Pixels:
         image = WebPImageFile(io.BytesIO(data))
         mode = "RGBA" if extended and flags & _ANIMATED else image.mode
         count = 1 if first_only else image.n_frames
-        check_size(count, image.height, image.width, limit=1 << 30)
+        check_size(count, image.height, image.width, limit=MOST_IN_FRAMES)
         frames = np.empty((count, image.height, image.width, len(mode)), np.uint8)
         for index in range(count):
             image.seek(index)
             frames[index] = image.convert(mode)
     except (OSError, EOFError, SyntaxError) as error:
         raise ValueError(f"the WebP is truncated or damaged: {error}.") from None
-    return frames
+    return with_channels(frames, channels)
