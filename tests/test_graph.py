@@ -122,8 +122,9 @@ def test_unknown_ops_matter_only_where_they_are_needed(session):
 
 
 def stored_graphs():
-    yield v1.GraphDef.FromString((DATA / "files/loop.pb").read_bytes())
-    for path in sorted(DATA.glob("files/*/saved_model.pb")):
+    yield v1.GraphDef.FromString((DATA / "models/tf1_cond_while/frozen.pb").read_bytes())
+    for name in ("ragged_signature", "sparse_signature", "tf2_object_graph", "vocabulary_main_op"):
+        path = DATA / "models" / name / "model/saved_model.pb"
         yield SavedModel.FromString(path.read_bytes()).meta_graphs[0].graph_def
 
 

@@ -21,7 +21,7 @@ def test_fields_are_tensorflows():
 
 @pytest.mark.parametrize(
     ("path", "kind"),
-    [(DATA / "files/collections.meta", MetaGraphDef)]
+    [(DATA / "models/collections/model.ckpt.meta", MetaGraphDef)]
     + [(path, SavedModel) for path in sorted(DATA.rglob("saved_model.pb"))],
 )
 def test_every_field_of_a_real_file_is_known(path, kind):
@@ -33,8 +33,8 @@ def test_every_field_of_a_real_file_is_known(path, kind):
 
 @pytest.mark.parametrize(("mark", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
 def test_tensorflows_text_equals_its_binary(tmp_path, mark, line_end):
-    folder = DATA / "files/vocabulary_main_op"
-    text = (folder / "saved_model.pbtxt").read_text()
+    folder = DATA / "models/vocabulary_main_op/model"
+    text = (DATA / "vocabulary_main_op.pbtxt").read_text()
     assert "[type.googleapis.com/tensorflow.AssetFileDef]" in text
     (tmp_path / "saved_model.pbtxt").write_text(mark + text, "utf-8", newline=line_end)
     parsed = read_message(tmp_path / "saved_model.pbtxt", SavedModel)

@@ -1,4 +1,4 @@
-"""Models that TensorFlow 1.15 wrote, against the outputs that it gave."""
+"""Models that TensorFlow wrote, against the outputs that it gave."""
 
 import pytest
 from recordings import DATA, assert_matches, load
@@ -9,7 +9,7 @@ from pixgraph._src.storage.messages import read_message
 
 v1 = pg.compat.v1
 FOLDERS = sorted((DATA / "models").iterdir())
-SAVED_MODELS = [folder for folder in FOLDERS if (folder / "model").exists()]
+PIPELINES = ["augment", "match", "segment", "stripped_attrs", "warp_gradients"]
 
 
 def case_in(folder):
@@ -22,30 +22,62 @@ def test_in_a_session(folder, session):
     path = folder / case["model"]
     if case["format"] == "saved_model":
         v1.saved_model.loader.load(session, case["tags"], str(path))
+    elif case["format"] == "meta_graph":
+        v1.train.import_meta_graph(path).restore(session, folder / case["checkpoint"])
     else:
         v1.import_graph_def(read_message(path, v1.GraphDef), name="")
+    session.run(case.get("init", []))
     for run in case["runs"]:
-        results = session.run({name: name for name in run["fetches"]}, run["feeds"])
+        fetches = {name: name for name in run["fetches"]}
+        results, _ = session.run([fetches, run.get("targets", [])], run["feeds"])
         for name, want in run["fetches"].items():
             assert_matches(results[name], want, run)
 
 
-@pytest.mark.parametrize("traced", [False, True])
-@pytest.mark.parametrize("folder", SAVED_MODELS, ids=lambda folder: folder.name)
-def test_by_signature(folder, traced):
+def directly(signature):
+    return signature
+
+
+def traced(signature):
+    return pg.function(lambda **named: signature(**named))
+
+
+def under_a_tape(signature):
+    def call(**named):
+        with pg.GradientTape():
+            return signature(**named)
+
+    return call
+
+
+@pytest.mark.parametrize("route", [directly, traced, under_a_tape])
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_by_the_names_of_tensors(folder, route):
+    case = case_in(folder)
+    model = pg.load(folder / case["model"], case.get("tags"))
+    for run in case["runs"]:
+        signature = model._signature(list(run["feeds"]), [*run["fetches"], *run.get("targets", [])])
+        results = route(signature)(**run["feeds"])
+        for name, want in run["fetches"].items():
+            assert_matches(results[name], want, run)
+
+
+@pytest.mark.parametrize("name", [*PIPELINES, "tf1_map_decode", "tf2_case_while", "keras3_unet"])
+def test_by_signature(name):
+    folder = DATA / "models" / name
     definition = v1.saved_model.load(v1.Session(), ["serve"], folder / "model").signature_def
     inputs, outputs = definition["serving_default"].inputs, definition["serving_default"].outputs
     signature = pg.load(folder / "model").signatures["serving_default"]
-    call = pg.function(lambda **named: signature(**named)) if traced else signature
     for run in case_in(folder)["runs"]:
-        results = call(**{key: run["feeds"][info.name] for key, info in inputs.items()})
+        results = signature(**{key: run["feeds"][info.name] for key, info in inputs.items()})
         assert results.keys() == set(outputs)
         for key, info in outputs.items():
             assert_matches(results[key], run["fetches"][info.name], run)
 
 
-@pytest.mark.parametrize("folder", SAVED_MODELS, ids=lambda folder: folder.name)
-def test_inferred_shapes_say_all_that_tensorflow_stored(folder):
+@pytest.mark.parametrize("name", PIPELINES)
+def test_inferred_shapes_say_all_that_tensorflow_stored(name):
+    folder = DATA / "models" / name
     graph_def = read_message(folder / "model/saved_model.pb", SavedModel).meta_graphs[0].graph_def
     stored = {}
     for node in graph_def.node:

@@ -63,18 +63,6 @@ def test_an_input_with_a_default(tmp_path):
     assert pg.load(save(tmp_path, meta)).signatures["f"]()["y"] == [8]
 
 
-def test_what_cannot_run_loads_and_says_why():
-    signatures = pg.load(DATA / "files/tf2_object_graph").signatures
-    assert "__saved_model_init_op" not in signatures
-    signature = next(iter(signatures.values()))
-    specs = signature.structured_input_signature[1]
-    inputs = {key: pg.zeros([n or 1 for n in x.shape], x.dtype) for key, x in specs.items()}
-    with pytest.raises(pg.errors.NotFoundError, match="StatefulPartitionedCall"):
-        signature(**inputs)
-    with pytest.raises(pg.errors.UnimplementedError, match="sparse or composite"):
-        pg.load(DATA / "files/sparse_signature").signatures["serving_default"]()
-
-
 def test_wrong_paths(tmp_path):
     with pytest.raises(FileNotFoundError, match="does not exist"):
         pg.load(tmp_path / "missing")

@@ -103,6 +103,8 @@ def read_graph_file(path: Path) -> ModelFile:
             except DataLossError as error:
                 failures.append(error)
     refuse_foreign(path)
+    if not path.name.endswith(_GRAPH_ENDINGS):
+        raise FileNotFoundError(f"{path} is not a SavedModel, a checkpoint or a graph.")
     raise failures[0]
 
 
