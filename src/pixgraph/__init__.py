@@ -7,6 +7,7 @@ from pixgraph import (
     dtypes as dtypes,
     errors as errors,
     image as image,
+    io as io,
     linalg as linalg,
     math as math,
     random as random,

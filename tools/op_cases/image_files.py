@@ -8,7 +8,8 @@ import zlib
 import numpy as np
 from PIL import Image
 
-ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]  # fmt: skip
+ADAM7 = np.s_[::8, ::8], np.s_[::8, 4::8], np.s_[4::8, ::4], np.s_[::4, 2::4]
+ADAM7 += np.s_[2::4, ::2], np.s_[::2, 1::2], np.s_[1::2]
 
 
 def by_pillow(pixels, kind, mode=None, **options):
@@ -29,7 +30,7 @@ def png(samples, kind, bits, interlaced=False, **chunks):
             np.unpackbits(row.astype(np.uint8).reshape(-1, 1), 1)[:, -bits:]
         ).tobytes()
 
-    passes = [samples[y::dy, x::dx] for y, x, dy, dx in ADAM7] if interlaced else [samples]
+    passes = [samples[part] for part in ADAM7] if interlaced else [samples]
     rows = b"".join(b"\0" + packed(row) for part in passes for row in part if row.size)
     header = struct.pack(">IIBB2xB", *samples.shape[1::-1], bits, kind, interlaced)
     chunks = {"IHDR": header, **chunks, "IDAT": zlib.compress(rows), "IEND": b""} | chunks
@@ -40,7 +41,7 @@ def png(samples, kind, bits, interlaced=False, **chunks):
 
 
 def gif_frame(indices, top=0, left=0, palette=b"", transparent=None, disposal=0, interlaced=False):
-    """A palette has 16 colours. Clearing the table ahead of each pixel makes each code a byte."""
+    """Palettes have 16 colours. Clearing the table for each pixel makes each code a byte."""
     control = disposal << 2 | (transparent is not None), transparent or 0
     flags = (0x83 if palette else 0) | interlaced << 6
     codes = bytes([*itertools.chain(*((128, x) for x in indices.flat)), 129])

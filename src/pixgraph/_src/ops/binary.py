@@ -45,8 +45,11 @@ def ReadFile(filename: Array, *, files: FileAccess = UNRESTRICTED) -> bytes:
 @op("WriteFile", ["filename: string", "contents: string"], stateful=True, touches_files=True)
 def WriteFile(filename: Array, contents: Array, *, files: FileAccess = UNRESTRICTED) -> tuple[()]:
     """Write a string as a file, which is whole or absent. Missing folders are made."""
-    with os_errors_as_op_errors(), replacing(files.writable(filename.item())) as file:
-        file.write(contents.item())
+    with os_errors_as_op_errors():
+        path = files.writable(filename.item())
+        is_special = path.exists() and not path.is_file()  # A pipe or a device is not replaced.
+        with path.open("wb") if is_special else replacing(path.resolve()) as file:
+            file.write(contents.item())
     return ()
 
 

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 import contextvars
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from pixgraph._src.core.errors import PermissionDeniedError
+from pixgraph._src.core.errors import NotFoundError, PermissionDeniedError, UnimplementedError
 
 T = TypeVar("T")
+PathName: TypeAlias = str | bytes | os.PathLike[str]
 
 # What the caller fed to the run in progress. A path among it is one that the caller named.
 _feeds: contextvars.ContextVar[Sequence[Any]] = contextvars.ContextVar("feeds", default=())
+
+
+def local_path(name: PathName) -> Path:
+    """Return the path for a name, which must not be one of TensorFlow's remote ones."""
+    text = os.fsdecode(name).removeprefix("file://")
+    if not text:  # pathlib would take it for the working folder.
+        raise NotFoundError(None, None, "the path is empty.")
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", text):
+        message = f"{text!r} is remote, and pixgraph has only local files. Use a local copy."
+        raise UnimplementedError(None, None, message)
+    return Path(text)
 
 
 class FileAccess:
@@ -27,7 +40,7 @@ class FileAccess:
         self._folders.add(os.path.realpath(folder))
 
     def readable(self, name: bytes) -> Path:
-        path = Path(os.fsdecode(name))
+        path = local_path(name)
         real = Path(os.path.realpath(path))
         if not any(map(real.is_relative_to, self._folders)):
             self._require_named(name, "read")
@@ -35,7 +48,7 @@ class FileAccess:
 
     def writable(self, name: bytes) -> Path:
         self._require_named(name, "write")
-        return Path(os.fsdecode(name))
+        return local_path(name)
 
     def _require_named(self, name: bytes, action: str) -> None:
         if not self._unrestricted and name not in _fed_strings():

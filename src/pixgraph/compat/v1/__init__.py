@@ -24,6 +24,7 @@ from pixgraph._src.api.graph_mode import (
 )
 from pixgraph._src.api.image.randomised import random_crop as random_crop
 from pixgraph._src.api.image.v1 import extract_image_patches as extract_image_patches
+from pixgraph._src.api.io import read_file as read_file, write_file as write_file
 from pixgraph._src.api.random import truncated_normal as truncated_normal
 from pixgraph._src.api.reductions import cumprod as cumprod
 from pixgraph._src.api.shared import *  # noqa: F403
@@ -69,7 +70,10 @@ from pixgraph._src.core.shapes import Dimension as Dimension
 from pixgraph._src.models.collections import GraphKeys as GraphKeys
 from pixgraph._src.opgen.generated_ops import (
     ceil as ceil,
+    decode_base64 as decode_base64,
+    decode_compressed as decode_compressed,
     div_no_nan as div_no_nan,
+    encode_base64 as encode_base64,
     erf as erf,
     erfc as erfc,
     expm1 as expm1,
@@ -107,7 +111,9 @@ from pixgraph._src.runtime.session import (
     Session as Session,
 )
 from pixgraph.compat.v1 import (
+    gfile as gfile,
     image as image,
+    io as io,
     logging as logging,
     math as math,
     random as random,
@@ -115,6 +121,7 @@ from pixgraph.compat.v1 import (
     train as train,
 )
 
+decode_raw = io.decode_raw
 gradients = _gradients.gradients_v1
 random_normal = _random.normal
 random_shuffle = _random.shuffle

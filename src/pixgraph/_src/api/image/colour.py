@@ -169,3 +169,14 @@ def adjust_hsv_in_yiq(
     floats = x if x.dtype.is_floating else convert_image_dtype(x, dtypes.float32)
     adjusted = ops.addons_adjust_hsv_in_yiq(floats, turn, saturation, value)
     return convert_image_dtype(adjusted, x.dtype, saturate=True, name=name)
+
+
+def adjust_jpeg_quality(
+    image: TensorLike, jpeg_quality: TensorLike, dct_method: str = "", name: str | None = None
+) -> Tensor:
+    """Pass [height, width, 1 or 3] through a JPEG of a quality from 0 to 100, keeping its dtype."""
+    x = convert_to_tensor(image)
+    pixels = convert_image_dtype(x, dtypes.uint8, saturate=True)
+    file = ops.encode_jpeg_variable_quality(pixels, jpeg_quality)
+    pixels = ops.decode_jpeg(file, x.shape[-1] if x.shape.rank else 0, dct_method=dct_method)
+    return convert_image_dtype(pixels, x.dtype, saturate=True, name=name)

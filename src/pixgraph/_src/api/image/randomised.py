@@ -39,6 +39,12 @@ def _factor(uniform: _Uniform, lower: float, upper: float) -> Tensor:
     return uniform([], minval=lower, maxval=upper)
 
 
+def _quality(uniform: _Uniform, lower: int, upper: int) -> Tensor:
+    if not 0 <= lower < upper <= 100:
+        raise ValueError(f"The qualities must have 0 <= min < max <= 100, got {lower} and {upper}.")
+    return uniform([], minval=lower, maxval=upper, dtype=dtypes.int32)
+
+
 def _flip(image: TensorLike, axis: int, uniform: _Uniform) -> Tensor:
     x = as_images(image)
     if x.ndim == 3:
@@ -103,6 +109,14 @@ def random_saturation(
     return colour.adjust_saturation(image, _factor(_stateful(seed), lower, upper))
 
 
+def random_jpeg_quality(
+    image: TensorLike, min_jpeg_quality: int, max_jpeg_quality: int, seed: int | None = None
+) -> Tensor:
+    """Pass an image through a JPEG, of a quality in [min_jpeg_quality, max_jpeg_quality)."""
+    quality = _quality(_stateful(seed), min_jpeg_quality, max_jpeg_quality)
+    return colour.adjust_jpeg_quality(image, quality)
+
+
 def stateless_random_flip_left_right(image: TensorLike, seed: TensorLike) -> Tensor:
     """As `random_flip_left_right`, but a function of `seed`."""
     return _flip(image, -2, _stateless(seed))
@@ -142,6 +156,14 @@ def stateless_random_saturation(
 ) -> Tensor:
     """As `random_saturation`, but a function of `seed`."""
     return colour.adjust_saturation(image, _factor(_stateless(seed), lower, upper))
+
+
+def stateless_random_jpeg_quality(
+    image: TensorLike, min_jpeg_quality: int, max_jpeg_quality: int, seed: TensorLike
+) -> Tensor:
+    """As `random_jpeg_quality`, but a function of `seed`."""
+    quality = _quality(_stateless(seed), min_jpeg_quality, max_jpeg_quality)
+    return colour.adjust_jpeg_quality(image, quality)
 
 
 def sample_distorted_bounding_box(
