@@ -13,7 +13,7 @@ pytestmark = pytest.mark.tensorflow
 IMAGES = np.random.default_rng(0).uniform(0, 255, (3, 8, 10, 3)).astype(np.float32)
 LAYERS = {
     "Resizing": {"height": 5, "width": 7, "crop_to_aspect_ratio": True},
-    "Equalization": {},
+    "AutoContrast": {},
     "RandomFlip": {"seed": 1},
     "RandomRotation": {"factor": 0.2, "seed": 1},
     "RandomColorJitter": {"hue_factor": 0.2, "contrast_factor": 0.2, "seed": 1},
