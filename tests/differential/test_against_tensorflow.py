@@ -88,6 +88,12 @@ def test_op_defs_that_are_not_recorded(tf):
 
     def normal(op_def):
         copy = OpDef.FromString(op_def.SerializeToString())
+        copy.DiscardUnknownFields()
+        for field, _ in copy.ListFields():  # The rest are hints for TensorFlow's own passes.
+            if field.name not in ("name", "input_arg", "output_arg", "attr", "is_stateful"):
+                copy.ClearField(field.name)
+        for argument in copy.output_arg:
+            argument.ClearField("experimental_full_type")
         for attr in copy.attr:
             attr.allowed_values.list.type[:] = sorted(set(attr.allowed_values.list.type))
         return copy
