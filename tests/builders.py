@@ -1,8 +1,11 @@
 """Small graphs and models for tests."""
 
+import numpy as np
 from google.protobuf import text_format
 
 import pixgraph as pg
+from pixgraph._src.core.attrs import to_proto
+from pixgraph._src.proto.graph_pb2 import FunctionDef
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SavedModel
 
 v1 = pg.compat.v1
@@ -37,3 +40,93 @@ def save(folder, *meta_graphs):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "saved_model.pb").write_bytes(SavedModel(meta_graphs=meta_graphs).SerializeToString())
     return folder
+
+
+def node(name, op, *inputs, **attrs):
+    """An attr is a dtype, an array, a bool, an int, bytes, a function's name or a list of dtypes."""
+    kinds = {pg.DType: "type", bool: "bool", int: "int", bytes: "string", str: "func"}
+    kinds |= {list: "list(type)", np.ndarray: "tensor"}
+    stored = {key: to_proto(value, kinds[type(value)]) for key, value in attrs.items()}
+    return v1.NodeDef(name=name, op=op, input=inputs, attr=stored)
+
+
+def const(name, value, *controls):
+    value = np.asarray(value)
+    return node(name, "Const", *controls, value=value, dtype=pg.as_dtype(value.dtype))
+
+
+def function(name, inputs, nodes, results):
+    """`inputs` maps names to dtypes, and `results` lists (tensor, dtype)."""
+    definition = FunctionDef(signature={"name": name}, node_def=nodes)
+    for argument, dtype in inputs.items():
+        definition.signature.input_arg.add(name=argument, type=dtype.as_datatype_enum)
+    for index, (tensor, dtype) in enumerate(results):
+        definition.signature.output_arg.add(name=f"result_{index}", type=dtype.as_datatype_enum)
+        definition.ret[f"result_{index}"] = tensor
+    return definition
+
+
+def stored(nodes, *functions):
+    return v1.GraphDef(node=nodes, library={"function": functions}, versions={"producer": 134})
+
+
+def chain(ops):
+    """From x to y through these ops. The binary ones take 0.5 as well."""
+    names = ["x", *(f"n{index}" for index in range(len(ops) - 1)), "y"]
+    nodes = [node("x", "Placeholder", dtype=pg.float32), const("half", np.float32(0.5))]
+    for op, before, name in zip(ops, names, names[1:], strict=False):
+        nodes.append(node(name, op, before, *["half"] * (op != "Tanh"), T=pg.float32))
+    return stored(nodes)
+
+
+def counting_frames():
+    """y counts up to turns, in a loop of TensorFlow 1's."""
+    ints, frame = {"T": pg.int32}, {"T": pg.int32, "frame_name": b"loop"}
+    return stored(
+        [
+            node("turns", "Placeholder", dtype=pg.int32),
+            const("zero", np.int32(0)),
+            node("limit", "Enter", "turns", is_constant=True, **frame),
+            node("first", "Enter", "zero", **frame),
+            node("count", "Merge", "first", "next", N=2, **ints),
+            node("below", "Less", "count", "limit", **ints),
+            node("go_on", "LoopCond", "below"),
+            node("switch", "Switch", "count", "go_on", **ints),
+            node("inside", "Identity", "switch:1", **ints),
+            const("one", np.int32(1), "^inside"),
+            node("more", "AddV2", "inside", "one", **ints),
+            node("next", "NextIteration", "more", **ints),
+            node("y", "Exit", "switch", **ints),
+        ]
+    )
+
+
+def _while(start, step, result, held):
+    """A While over a count, its limit, and one more value: `start` makes it, `step` changes it."""
+    state, types = {"i": pg.int32, "limit": pg.int32, "value": held}, [pg.int32, pg.int32, held]
+    below = [node("below", "Less", "i", "limit", T=pg.int32)]
+    more = [const("one", np.int32(1)), node("more", "AddV2", "i", "one:output:0", T=pg.int32)]
+    after = zip(["more:z:0", "limit", step[1]], types, strict=True)
+    nodes = [node("turns", "Placeholder", dtype=pg.int32), const("zero", np.int32(0))]
+    loop = node("loop", "While", "zero", "turns", "start", T=types, cond="test", body="turn")
+    return stored(
+        [*nodes, *start, loop, result],
+        function("test", state, below, [("below:z:0", pg.bool)]),
+        function("turn", state, [*more, step[0]], after),
+    )
+
+
+def counting_while():
+    """y is the sum of the numbers below turns."""
+    step = node("sum", "AddV2", "value", "i", T=pg.int32), "sum:z:0"
+    result = node("y", "Identity", "loop:2", T=pg.int32)
+    return _while([const("start", np.int32(0))], step, result, pg.int32)
+
+
+def filling_while():
+    """y is the numbers below turns, by way of a TensorList."""
+    ints = {"element_dtype": pg.int32}
+    start = node("start", "TensorListReserve", "scalar", "turns", shape_type=pg.int32, **ints)
+    step = node("set", "TensorListSetItem", "value", "i", "i", **ints), "set:output_handle:0"
+    result = node("y", "TensorListStack", "loop:2", "scalar", **ints)
+    return _while([const("scalar", np.int32([])), start], step, result, pg.as_dtype("variant"))

@@ -36,7 +36,7 @@ def assert_matches(got, want, case):
     got = np.asarray(got, object if want.dtype == object else None)
     assert (got.shape, got.dtype) == (want.shape, want.dtype)
     rtol, atol = case.get("rtol", 0), case.get("atol", 0)
-    if want.dtype.kind in "Obiu" and not (rtol or atol):
+    if want.dtype == object or (want.dtype.kind in "biu" and not (rtol or atol)):
         right = got == want
     else:
         right = np.isclose(got.astype(complex), want.astype(complex), rtol, atol, equal_nan=True)

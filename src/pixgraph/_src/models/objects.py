@@ -16,7 +16,11 @@ from pixgraph._src.core.errors import DataLossError, UnimplementedError
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.models.files import ModelFile
 from pixgraph._src.models.meta_graph import Imported
-from pixgraph._src.models.restored_functions import RestoredFunction, Trace
+from pixgraph._src.models.restored_functions import (
+    RestoredConcreteFunction,
+    RestoredFunction,
+    Trace,
+)
 from pixgraph._src.models.startup import asset_path, assets_of
 from pixgraph._src.ops.state.cell import Cell
 from pixgraph._src.proto.object_graph_pb2 import TrackableObjectGraph
@@ -95,11 +99,11 @@ class ObjectGraph:
                 return Variable(self._variable_handle(index), spec, trainable=own.trainable)
             case "function":
                 traces = list(map(self._trace, node.function.concrete_functions))
-                return RestoredFunction(traces, node.function.function_spec, [])
+                return RestoredFunction(traces, node.function.function_spec)
             case "bare_concrete_function":
                 bare = node.bare_concrete_function
                 trace = self._trace(bare.concrete_function_name)
-                return RestoredFunction([trace], bare.function_spec, bare.argument_keywords)
+                return RestoredConcreteFunction(trace, bare.function_spec, bare.argument_keywords)
             case "constant":
                 return self._evaluate(self._imported.nodes.tensor(node.constant.operation))
             case "asset":

@@ -74,17 +74,10 @@ class Trace:
 class RestoredFunction:
     """Calls the first trace that the arguments fit. A saved function cannot be traced again."""
 
-    def __init__(
-        self, traces: Sequence[Trace], spec: FunctionSpec, keywords: Sequence[str]
-    ) -> None:
+    def __init__(self, traces: Sequence[Trace], spec: FunctionSpec) -> None:
         self._traces = traces
-        if spec.HasField("fullargspec"):
-            self.__signature__ = _python_signature(spec)
-            self._forms = [self._bind(*trace.arguments) for trace in traces]
-        else:  # Only its tensors have names.
-            parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in keywords]
-            self.__signature__ = inspect.Signature(parameters)
-            self._forms = [self._bind(trace.slots, {}) for trace in traces]
+        self.__signature__ = _python_signature(spec)
+        self._forms = [self._bind(*trace.arguments) for trace in traces]
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         bound = self.__signature__.bind(*args, **kwargs)
@@ -114,6 +107,24 @@ class RestoredFunction:
         return f"<pg restored function {self.__signature__}, with {len(self._traces)} traces>"
 
 
+class RestoredConcreteFunction(RestoredFunction):
+    """One trace. Its Python values may be left out, and its tensors passed by their own names."""
+
+    def __init__(self, trace: Trace, spec: FunctionSpec, keywords: Sequence[str]) -> None:
+        self._by_keywords = dict(zip(keywords, trace.slots, strict=False))
+        super().__init__([trace], spec)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        named = dict(zip(self._by_keywords, args, strict=False)) | kwargs
+        has_nests = any(isinstance(x, dict | tuple) for x in args)
+        is_flat = len(args) + len(kwargs) == len(named) and not has_nests
+        if not is_flat or named.keys() != self._by_keywords.keys():
+            return super().__call__(*args, **kwargs)
+        slots = self._by_keywords.items()
+        parts = [x for key, slot in slots for x in conform_parts(named[key], slot.spec, key)]
+        return self._traces[0].call(parts)
+
+
 def _match(name: str, form: Any, value: Any, exact: bool) -> Iterator[tuple[_Slot, list[Any]]]:
     if isinstance(form, _Slot):
         if exact and form.spec.dtype != getattr(value, "dtype", None):
@@ -134,7 +145,8 @@ def _match(name: str, form: Any, value: Any, exact: bool) -> Iterator[tuple[_Slo
 
 
 def _python_signature(spec: FunctionSpec) -> inspect.Signature:
-    stored = decode(spec.fullargspec)
+    if (stored := decode(spec.fullargspec)) is None:
+        return inspect.signature(lambda *args, **kwargs: None)
     names = stored.args[spec.is_method :]
     defaults = dict(zip(reversed(names), reversed(stored.defaults or ()), strict=False))
     defaults |= stored.kwonlydefaults or {}
