@@ -39,6 +39,12 @@ def model(body=lambda x: {"same": x}, **input_spec):
     return save(Path("model"), meta_graph({"only": image_signature(body, **input_spec)}))
 
 
+def model_with_unknown_op():
+    meta = meta_graph({"only": image_signature(lambda x: {"y": pg.identity(x)})})
+    meta.graph_def.node[-1].op = "Mystery"
+    return save(Path("model"), meta)
+
+
 def run(*arguments, out="out", exits=0):
     result = CliRunner().invoke(
         app, ["run", *map(str, arguments), "--out", out], catch_exceptions=False
@@ -207,7 +213,7 @@ def test_choices_are_listed():
         (lambda: "nowhere", "a.png", "nowhere does not exist"),
         (lambda: "a.png", "a.png", "not a SavedModel"),
         (lambda: DATA / "models/match/model", "a.png", "must have one input"),
-        (lambda: DATA / "files/vocabulary_main_op", "a.png", "ops that pixgraph does not have"),
+        (model_with_unknown_op, "a.png", "ops that pixgraph does not have"),
         (lambda: model(shape=(8, 9, 9, 3)), "a.png", "not that of one image"),
         (lambda: model(dtype=pg.bool), "a.png", "cannot hold pixels"),
         (lambda: model(lambda x: {"y": pg.compat.v1.placeholder("half")}), "a.png", "placeholders"),
