@@ -27,7 +27,7 @@ def run(case: Case) -> list[np.ndarray]:
     op_def = op_def_registry.get(case.op)
     with tf.Graph().as_default() as graph:
         tensors = tf.nest.map_structure(tf.constant, case.inputs)
-    inferred = {name for a in op_def.input_arg for name in (a.type_attr, a.type_list_attr)}
+    inferred = {x for a in op_def.input_arg for x in (a.type_attr, a.type_list_attr, a.number_attr)}
     defaults = {a.name: None for a in op_def.attr if a.HasField("default_value")}
     defaults = dict.fromkeys(defaults.keys() - inferred)
     attr_values, inputs = node_parts(op_def, graph, defaults | tensors | case.attrs)
@@ -60,7 +60,7 @@ def node_parts(op_def, graph, arguments):
 def pack(value, arrays):
     if isinstance(value, list):
         return [pack(item, arrays) for item in value]
-    array = np.asarray(value, object if isinstance(value, bytes) else None)
+    array = np.asarray(value, {bytes: object, int: np.int32, float: np.float32}.get(type(value)))
     if array.dtype.hasobject:
         texts = [base64.b64encode(item).decode() for item in array.flat]
         return {"dtype": "string", "shape": list(array.shape), "base64": texts}

@@ -68,6 +68,7 @@ __all__ = [
     "ApproximateEqual",
     "ArgMax",
     "ArgMin",
+    "AsString",
     "Asin",
     "Asinh",
     "Assert",
@@ -197,6 +198,7 @@ __all__ = [
     "DrawBoundingBoxesV2",
     "DynamicPartition",
     "DynamicStitch",
+    "EditDistance",
     "Einsum",
     "Elu",
     "EluGrad",
@@ -244,6 +246,7 @@ __all__ = [
     "HashTable",
     "HashTableV2",
     "HistogramFixedWidth",
+    "HistogramSummary",
     "HostConst",
     "Identity",
     "IdentityN",
@@ -253,6 +256,7 @@ __all__ = [
     "ImageProjectiveTransform",
     "ImageProjectiveTransformV2",
     "ImageProjectiveTransformV3",
+    "ImageSummary",
     "InTopK",
     "InTopKV2",
     "InitializeTable",
@@ -328,6 +332,7 @@ __all__ = [
     "Maximum",
     "Mean",
     "Merge",
+    "MergeSummary",
     "Min",
     "Minimum",
     "MirrorPad",
@@ -372,6 +377,7 @@ __all__ = [
     "ParseSequenceExampleV2",
     "ParseSingleExample",
     "ParseSingleSequenceExample",
+    "ParseTensor",
     "PartitionedCall",
     "Placeholder",
     "PlaceholderV2",
@@ -384,6 +390,13 @@ __all__ = [
     "Prod",
     "Qr",
     "RGBToHSV",
+    "RaggedBincount",
+    "RaggedGather",
+    "RaggedRange",
+    "RaggedTensorFromVariant",
+    "RaggedTensorToSparse",
+    "RaggedTensorToTensor",
+    "RaggedTensorToVariant",
     "RandomCrop",
     "RandomGamma",
     "RandomPoisson",
@@ -407,6 +420,8 @@ __all__ = [
     "RefMerge",
     "RefNextIteration",
     "RefSwitch",
+    "RegexFullMatch",
+    "RegexReplace",
     "Relu",
     "Relu6",
     "Relu6Grad",
@@ -471,6 +486,7 @@ __all__ = [
     "RsqrtGrad",
     "SampleDistortedBoundingBox",
     "SampleDistortedBoundingBoxV2",
+    "ScalarSummary",
     "ScaleAndTranslate",
     "ScaleAndTranslateGrad",
     "ScatterAdd",
@@ -502,6 +518,7 @@ __all__ = [
     "SelfAdjointEigV2",
     "Selu",
     "SeluGrad",
+    "SerializeTensor",
     "Shape",
     "ShapeN",
     "ShardedFilename",
@@ -529,7 +546,25 @@ __all__ = [
     "SparseApplyCenteredRMSProp",
     "SparseApplyMomentum",
     "SparseApplyRMSProp",
+    "SparseBincount",
+    "SparseConcat",
+    "SparseDenseCwiseAdd",
+    "SparseDenseCwiseDiv",
+    "SparseDenseCwiseMul",
+    "SparseFillEmptyRows",
+    "SparseReduceSum",
+    "SparseReorder",
+    "SparseReshape",
+    "SparseSegmentMean",
+    "SparseSegmentMeanWithNumSegments",
+    "SparseSegmentSqrtN",
+    "SparseSegmentSqrtNWithNumSegments",
+    "SparseSegmentSum",
+    "SparseSegmentSumWithNumSegments",
+    "SparseSlice",
     "SparseSoftmaxCrossEntropyWithLogits",
+    "SparseTensorDenseAdd",
+    "SparseTensorDenseMatMul",
     "SparseToDense",
     "Split",
     "SplitV",
@@ -574,16 +609,22 @@ __all__ = [
     "StatelessTruncatedNormal",
     "StatelessTruncatedNormalV2",
     "StatelessWhile",
+    "StaticRegexFullMatch",
+    "StaticRegexReplace",
     "StopGradient",
     "StridedSlice",
     "StridedSliceAssign",
     "StridedSliceGrad",
+    "StringFormat",
     "StringJoin",
     "StringLength",
+    "StringLower",
     "StringSplit",
     "StringSplitV2",
     "StringStrip",
+    "StringToHashBucketFast",
     "StringToNumber",
+    "StringUpper",
     "Sub",
     "Substr",
     "Sum",
@@ -651,8 +692,10 @@ __all__ = [
     "TensorScatterSub",
     "TensorScatterUpdate",
     "TensorStridedSliceUpdate",
+    "TensorSummaryV2",
     "Tile",
     "TileGrad",
+    "Timestamp",
     "ToBool",
     "TopK",
     "TopKV2",
@@ -660,6 +703,9 @@ __all__ = [
     "TruncateDiv",
     "TruncateMod",
     "TruncatedNormal",
+    "UnicodeDecode",
+    "UnicodeDecodeWithOffsets",
+    "UnicodeEncode",
     "Unique",
     "UniqueV2",
     "UniqueWithCounts",
@@ -722,6 +768,7 @@ __all__ = [
     "approximate_equal",
     "arg_max",
     "arg_min",
+    "as_string",
     "asin",
     "asinh",
     "assert_",
@@ -851,6 +898,7 @@ __all__ = [
     "draw_bounding_boxes_v2",
     "dynamic_partition",
     "dynamic_stitch",
+    "edit_distance",
     "einsum",
     "elu",
     "elu_grad",
@@ -900,6 +948,7 @@ __all__ = [
     "hash_table",
     "hash_table_v2",
     "histogram_fixed_width",
+    "histogram_summary",
     "host_const",
     "hsv_to_rgb",
     "identity",
@@ -913,6 +962,7 @@ __all__ = [
     "image_projective_transform",
     "image_projective_transform_v2",
     "image_projective_transform_v3",
+    "image_summary",
     "in_top_k",
     "in_top_kv2",
     "initialize_table",
@@ -992,6 +1042,7 @@ __all__ = [
     "maximum",
     "mean",
     "merge",
+    "merge_summary",
     "min",
     "minimum",
     "mirror_pad",
@@ -1036,6 +1087,7 @@ __all__ = [
     "parse_sequence_example_v2",
     "parse_single_example",
     "parse_single_sequence_example",
+    "parse_tensor",
     "partitioned_call",
     "placeholder",
     "placeholder_v2",
@@ -1047,6 +1099,13 @@ __all__ = [
     "print_v2",
     "prod",
     "qr",
+    "ragged_bincount",
+    "ragged_gather",
+    "ragged_range",
+    "ragged_tensor_from_variant",
+    "ragged_tensor_to_sparse",
+    "ragged_tensor_to_tensor",
+    "ragged_tensor_to_variant",
     "random_crop",
     "random_gamma",
     "random_poisson",
@@ -1070,6 +1129,8 @@ __all__ = [
     "ref_merge",
     "ref_next_iteration",
     "ref_switch",
+    "regex_full_match",
+    "regex_replace",
     "relu",
     "relu6",
     "relu6_grad",
@@ -1138,6 +1199,7 @@ __all__ = [
     "rsqrt_grad",
     "sample_distorted_bounding_box",
     "sample_distorted_bounding_box_v2",
+    "scalar_summary",
     "scale_and_translate",
     "scale_and_translate_grad",
     "scatter_add",
@@ -1169,6 +1231,7 @@ __all__ = [
     "self_adjoint_eig_v2",
     "selu",
     "selu_grad",
+    "serialize_tensor",
     "shape",
     "shape_n",
     "sharded_filename",
@@ -1196,7 +1259,25 @@ __all__ = [
     "sparse_apply_centered_rms_prop",
     "sparse_apply_momentum",
     "sparse_apply_rms_prop",
+    "sparse_bincount",
+    "sparse_concat",
+    "sparse_dense_cwise_add",
+    "sparse_dense_cwise_div",
+    "sparse_dense_cwise_mul",
+    "sparse_fill_empty_rows",
+    "sparse_reduce_sum",
+    "sparse_reorder",
+    "sparse_reshape",
+    "sparse_segment_mean",
+    "sparse_segment_mean_with_num_segments",
+    "sparse_segment_sqrt_n",
+    "sparse_segment_sqrt_n_with_num_segments",
+    "sparse_segment_sum",
+    "sparse_segment_sum_with_num_segments",
+    "sparse_slice",
     "sparse_softmax_cross_entropy_with_logits",
+    "sparse_tensor_dense_add",
+    "sparse_tensor_dense_mat_mul",
     "sparse_to_dense",
     "split",
     "split_v",
@@ -1241,16 +1322,22 @@ __all__ = [
     "stateless_truncated_normal",
     "stateless_truncated_normal_v2",
     "stateless_while",
+    "static_regex_full_match",
+    "static_regex_replace",
     "stop_gradient",
     "strided_slice",
     "strided_slice_assign",
     "strided_slice_grad",
+    "string_format",
     "string_join",
     "string_length",
+    "string_lower",
     "string_split",
     "string_split_v2",
     "string_strip",
+    "string_to_hash_bucket_fast",
     "string_to_number",
+    "string_upper",
     "sub",
     "substr",
     "sum",
@@ -1318,8 +1405,10 @@ __all__ = [
     "tensor_scatter_sub",
     "tensor_scatter_update",
     "tensor_strided_slice_update",
+    "tensor_summary_v2",
     "tile",
     "tile_grad",
+    "timestamp",
     "to_bool",
     "top_k",
     "top_kv2",
@@ -1327,6 +1416,9 @@ __all__ = [
     "truncate_div",
     "truncate_mod",
     "truncated_normal",
+    "unicode_decode",
+    "unicode_decode_with_offsets",
+    "unicode_encode",
     "unique",
     "unique_v2",
     "unique_with_counts",
@@ -2819,6 +2911,74 @@ def arg_min(
     See `ArgMin`.
     """
     return _apply("ArgMin", [input, dimension], {"output_type": output_type}, name)
+
+
+def AsString(
+    *,
+    input: TensorLike,
+    precision: int | None = -1,
+    scientific: bool | None = False,
+    shortest: bool | None = False,
+    width: int | None = -1,
+    fill: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Write each element as C's printf does, with `fill` as the flag ahead of `width`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, bool, string, variant
+    precision : int, optional
+    scientific : bool, optional
+    shortest : bool, optional
+    width : int, optional
+    fill : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply(
+        "AsString",
+        [input],
+        {
+            "precision": precision,
+            "scientific": scientific,
+            "shortest": shortest,
+            "width": width,
+            "fill": fill,
+        },
+        name,
+    )
+
+
+def as_string(
+    input: TensorLike,
+    precision: int | None = -1,
+    scientific: bool | None = False,
+    shortest: bool | None = False,
+    width: int | None = -1,
+    fill: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Write each element as C's printf does, with `fill` as the flag ahead of `width`.
+
+    See `AsString`.
+    """
+    return _apply(
+        "AsString",
+        [input],
+        {
+            "precision": precision,
+            "scientific": scientific,
+            "shortest": shortest,
+            "width": width,
+            "fill": fill,
+        },
+        name,
+    )
 
 
 def Asin(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -7735,6 +7895,78 @@ def dynamic_stitch(
     return _apply("DynamicStitch", [indices, data], {}, name)
 
 
+def EditDistance(
+    *,
+    hypothesis_indices: TensorLike,
+    hypothesis_values: TensorLike,
+    hypothesis_shape: TensorLike,
+    truth_indices: TensorLike,
+    truth_values: TensorLike,
+    truth_shape: TensorLike,
+    normalize: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Return the Levenshtein distances of sequences, over the truth's length if `normalize`.
+
+    Parameters
+    ----------
+    hypothesis_indices : tensor of int64
+    hypothesis_values : tensor of type T
+    hypothesis_shape : tensor of int64
+    truth_indices : tensor of int64
+    truth_values : tensor of type T
+    truth_shape : tensor of int64
+    normalize : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of float32
+    """
+    return _apply(
+        "EditDistance",
+        [
+            hypothesis_indices,
+            hypothesis_values,
+            hypothesis_shape,
+            truth_indices,
+            truth_values,
+            truth_shape,
+        ],
+        {"normalize": normalize},
+        name,
+    )
+
+
+def edit_distance(
+    hypothesis_indices: TensorLike,
+    hypothesis_values: TensorLike,
+    hypothesis_shape: TensorLike,
+    truth_indices: TensorLike,
+    truth_values: TensorLike,
+    truth_shape: TensorLike,
+    normalize: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Return the Levenshtein distances of sequences, over the truth's length if `normalize`.
+
+    See `EditDistance`.
+    """
+    return _apply(
+        "EditDistance",
+        [
+            hypothesis_indices,
+            hypothesis_values,
+            hypothesis_shape,
+            truth_indices,
+            truth_values,
+            truth_shape,
+        ],
+        {"normalize": normalize},
+        name,
+    )
+
+
 def Einsum(
     *, inputs: _t.Sequence[TensorLike], equation: str | bytes, name: str | None = None
 ) -> Tensor:
@@ -9738,6 +9970,31 @@ def histogram_fixed_width(
     return _apply("HistogramFixedWidth", [values, value_range, nbins], {"dtype": dtype}, name)
 
 
+def HistogramSummary(*, tag: TensorLike, values: TensorLike, name: str | None = None) -> Tensor:
+    """Return a Summary with a histogram of `values`, whose buckets each grow by a tenth.
+
+    Parameters
+    ----------
+    tag : tensor of string
+    values : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    name : str, optional
+
+    Returns
+    -------
+    summary : tensor of string
+    """
+    return _apply("HistogramSummary", [tag, values], {}, name)
+
+
+def histogram_summary(tag: TensorLike, values: TensorLike, name: str | None = None) -> Tensor:
+    """Return a Summary with a histogram of `values`, whose buckets each grow by a tenth.
+
+    See `HistogramSummary`.
+    """
+    return _apply("HistogramSummary", [tag, values], {}, name)
+
+
 def HostConst(*, value: _t.Any, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """Return the tensor `value`.
 
@@ -10260,6 +10517,49 @@ def image_projective_transform_v3(
         [images, transforms, output_shape, fill_value],
         {"interpolation": interpolation, "fill_mode": fill_mode},
         name,
+    )
+
+
+def ImageSummary(
+    *,
+    tag: TensorLike,
+    tensor: TensorLike,
+    max_images: int | None = 3,
+    bad_color: _t.Any | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Return a Summary with the first images of a batch as PNGs. Floats are scaled to fit.
+
+    Parameters
+    ----------
+    tag : tensor of string
+    tensor : tensor of type T: uint8, float16, float32, float64
+    max_images : int, optional
+    bad_color : tensor, optional
+    name : str, optional
+
+    Returns
+    -------
+    summary : tensor of string
+    """
+    return _apply(
+        "ImageSummary", [tag, tensor], {"max_images": max_images, "bad_color": bad_color}, name
+    )
+
+
+def image_summary(
+    tag: TensorLike,
+    tensor: TensorLike,
+    max_images: int | None = 3,
+    bad_color: _t.Any | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Return a Summary with the first images of a batch as PNGs. Floats are scaled to fit.
+
+    See `ImageSummary`.
+    """
+    return _apply(
+        "ImageSummary", [tag, tensor], {"max_images": max_images, "bad_color": bad_color}, name
     )
 
 
@@ -12849,6 +13149,29 @@ def merge(inputs: _t.Sequence[TensorLike], name: str | None = None) -> MergeOutp
     return MergeOutput(*_apply("Merge", [inputs], {}, name))
 
 
+def MergeSummary(*, inputs: _t.Sequence[TensorLike], name: str | None = None) -> Tensor:
+    """Return one Summary with all the values of `inputs`. No two may have the same tag.
+
+    Parameters
+    ----------
+    inputs : list of tensors of string
+    name : str, optional
+
+    Returns
+    -------
+    summary : tensor of string
+    """
+    return _apply("MergeSummary", [inputs], {}, name)
+
+
+def merge_summary(inputs: _t.Sequence[TensorLike], name: str | None = None) -> Tensor:
+    """Return one Summary with all the values of `inputs`. No two may have the same tag.
+
+    See `MergeSummary`.
+    """
+    return _apply("MergeSummary", [inputs], {}, name)
+
+
 def Min(
     *, input: TensorLike, axis: TensorLike, keep_dims: bool | None = False, name: str | None = None
 ) -> Tensor:
@@ -15049,6 +15372,30 @@ def parse_single_sequence_example(
     )
 
 
+def ParseTensor(*, serialized: TensorLike, out_type: DTypeLike, name: str | None = None) -> Tensor:
+    """Return the tensor that a serialized TensorProto holds.
+
+    Parameters
+    ----------
+    serialized : tensor of string
+    out_type : type
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    """
+    return _apply("ParseTensor", [serialized], {"out_type": out_type}, name)
+
+
+def parse_tensor(serialized: TensorLike, out_type: DTypeLike, name: str | None = None) -> Tensor:
+    """Return the tensor that a serialized TensorProto holds.
+
+    See `ParseTensor`.
+    """
+    return _apply("ParseTensor", [serialized], {"out_type": out_type}, name)
+
+
 def PartitionedCall(
     *,
     args: _t.Sequence[TensorLike],
@@ -15553,6 +15900,373 @@ def rgb_to_hsv(images: TensorLike, name: str | None = None) -> Tensor:
     See `RGBToHSV`.
     """
     return _apply("RGBToHSV", [images], {}, name)
+
+
+def RaggedBincount(
+    *,
+    splits: TensorLike,
+    values: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Count each number below `size` in each row of a ragged tensor.
+
+    Parameters
+    ----------
+    splits : tensor of int64
+    values : tensor of type Tidx: int32, int64
+    size : tensor of type Tidx
+    weights : tensor of type T: float32, float64, int32, int64
+    binary_output : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "RaggedBincount", [splits, values, size, weights], {"binary_output": binary_output}, name
+    )
+
+
+def ragged_bincount(
+    splits: TensorLike,
+    values: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Count each number below `size` in each row of a ragged tensor.
+
+    See `RaggedBincount`.
+    """
+    return _apply(
+        "RaggedBincount", [splits, values, size, weights], {"binary_output": binary_output}, name
+    )
+
+
+class RaggedGatherOutput(_t.NamedTuple):
+    output_nested_splits: list[Tensor]
+    output_dense_values: Tensor
+
+
+def RaggedGather(
+    *,
+    params_nested_splits: _t.Sequence[TensorLike],
+    params_dense_values: TensorLike,
+    indices: TensorLike,
+    OUTPUT_RAGGED_RANK: int,
+    name: str | None = None,
+) -> RaggedGatherOutput:
+    """Take the rows of a ragged tensor at `indices`.
+
+    Parameters
+    ----------
+    params_nested_splits : list of tensors of type Tsplits: int32, int64
+    params_dense_values : tensor of type Tvalues
+    indices : tensor of type Tindices: int32, int64
+    OUTPUT_RAGGED_RANK : int
+    name : str, optional
+
+    Returns
+    -------
+    output_nested_splits : list of tensors of type Tsplits
+    output_dense_values : tensor of type Tvalues
+    """
+    return RaggedGatherOutput(
+        *_apply(
+            "RaggedGather",
+            [params_nested_splits, params_dense_values, indices],
+            {"OUTPUT_RAGGED_RANK": OUTPUT_RAGGED_RANK},
+            name,
+        )
+    )
+
+
+def ragged_gather(
+    params_nested_splits: _t.Sequence[TensorLike],
+    params_dense_values: TensorLike,
+    indices: TensorLike,
+    OUTPUT_RAGGED_RANK: int,
+    name: str | None = None,
+) -> RaggedGatherOutput:
+    """Take the rows of a ragged tensor at `indices`.
+
+    See `RaggedGather`.
+    """
+    return RaggedGatherOutput(
+        *_apply(
+            "RaggedGather",
+            [params_nested_splits, params_dense_values, indices],
+            {"OUTPUT_RAGGED_RANK": OUTPUT_RAGGED_RANK},
+            name,
+        )
+    )
+
+
+class RaggedRangeOutput(_t.NamedTuple):
+    rt_nested_splits: Tensor
+    rt_dense_values: Tensor
+
+
+def RaggedRange(
+    *,
+    starts: TensorLike,
+    limits: TensorLike,
+    deltas: TensorLike,
+    Tsplits: DTypeLike | None = _dtypes.int64,
+    name: str | None = None,
+) -> RaggedRangeOutput:
+    """Return a row that counts from each start up to its limit, in steps of its delta.
+
+    Parameters
+    ----------
+    starts : tensor of type T: bfloat16, float32, float64, int32, int64
+    limits : tensor of type T
+    deltas : tensor of type T
+    Tsplits : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    rt_nested_splits : tensor of type Tsplits
+    rt_dense_values : tensor of type T
+    """
+    return RaggedRangeOutput(
+        *_apply("RaggedRange", [starts, limits, deltas], {"Tsplits": Tsplits}, name)
+    )
+
+
+def ragged_range(
+    starts: TensorLike,
+    limits: TensorLike,
+    deltas: TensorLike,
+    Tsplits: DTypeLike | None = _dtypes.int64,
+    name: str | None = None,
+) -> RaggedRangeOutput:
+    """Return a row that counts from each start up to its limit, in steps of its delta.
+
+    See `RaggedRange`.
+    """
+    return RaggedRangeOutput(
+        *_apply("RaggedRange", [starts, limits, deltas], {"Tsplits": Tsplits}, name)
+    )
+
+
+class RaggedTensorFromVariantOutput(_t.NamedTuple):
+    output_nested_splits: list[Tensor]
+    output_dense_values: Tensor
+
+
+def RaggedTensorFromVariant(
+    *,
+    encoded_ragged: TensorLike,
+    input_ragged_rank: int,
+    output_ragged_rank: int,
+    Tvalues: DTypeLike,
+    Tsplits: DTypeLike | None = _dtypes.int64,
+    name: str | None = None,
+) -> RaggedTensorFromVariantOutput:
+    """Stack the ragged tensors that variants hold, with the variants' axes first.
+
+    Parameters
+    ----------
+    encoded_ragged : tensor of variant
+    input_ragged_rank : int
+    output_ragged_rank : int
+    Tvalues : type
+    Tsplits : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    output_nested_splits : list of tensors of type Tsplits
+    output_dense_values : tensor of type Tvalues
+    """
+    return RaggedTensorFromVariantOutput(
+        *_apply(
+            "RaggedTensorFromVariant",
+            [encoded_ragged],
+            {
+                "input_ragged_rank": input_ragged_rank,
+                "output_ragged_rank": output_ragged_rank,
+                "Tvalues": Tvalues,
+                "Tsplits": Tsplits,
+            },
+            name,
+        )
+    )
+
+
+def ragged_tensor_from_variant(
+    encoded_ragged: TensorLike,
+    input_ragged_rank: int,
+    output_ragged_rank: int,
+    Tvalues: DTypeLike,
+    Tsplits: DTypeLike | None = _dtypes.int64,
+    name: str | None = None,
+) -> RaggedTensorFromVariantOutput:
+    """Stack the ragged tensors that variants hold, with the variants' axes first.
+
+    See `RaggedTensorFromVariant`.
+    """
+    return RaggedTensorFromVariantOutput(
+        *_apply(
+            "RaggedTensorFromVariant",
+            [encoded_ragged],
+            {
+                "input_ragged_rank": input_ragged_rank,
+                "output_ragged_rank": output_ragged_rank,
+                "Tvalues": Tvalues,
+                "Tsplits": Tsplits,
+            },
+            name,
+        )
+    )
+
+
+class RaggedTensorToSparseOutput(_t.NamedTuple):
+    sparse_indices: Tensor
+    sparse_values: Tensor
+    sparse_dense_shape: Tensor
+
+
+def RaggedTensorToSparse(
+    *,
+    rt_nested_splits: _t.Sequence[TensorLike],
+    rt_dense_values: TensorLike,
+    name: str | None = None,
+) -> RaggedTensorToSparseOutput:
+    """Return a ragged tensor as a sparse one.
+
+    Parameters
+    ----------
+    rt_nested_splits : list of tensors of type Tsplits: int32, int64
+    rt_dense_values : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    sparse_indices : tensor of int64
+    sparse_values : tensor of type T
+    sparse_dense_shape : tensor of int64
+    """
+    return RaggedTensorToSparseOutput(
+        *_apply("RaggedTensorToSparse", [rt_nested_splits, rt_dense_values], {}, name)
+    )
+
+
+def ragged_tensor_to_sparse(
+    rt_nested_splits: _t.Sequence[TensorLike], rt_dense_values: TensorLike, name: str | None = None
+) -> RaggedTensorToSparseOutput:
+    """Return a ragged tensor as a sparse one.
+
+    See `RaggedTensorToSparse`.
+    """
+    return RaggedTensorToSparseOutput(
+        *_apply("RaggedTensorToSparse", [rt_nested_splits, rt_dense_values], {}, name)
+    )
+
+
+def RaggedTensorToTensor(
+    *,
+    shape: TensorLike,
+    values: TensorLike,
+    default_value: TensorLike,
+    row_partition_tensors: _t.Sequence[TensorLike],
+    row_partition_types: _t.Sequence[str | bytes],
+    name: str | None = None,
+) -> Tensor:
+    """Pad or cut a ragged tensor to `shape`, in which -1 is whatever holds all the values.
+
+    Parameters
+    ----------
+    shape : tensor of type Tshape: int32, int64
+    values : tensor of type T
+    default_value : tensor of type T
+    row_partition_tensors : list of tensors of type Tindex: int32, int64
+    row_partition_types : list(string)
+    name : str, optional
+
+    Returns
+    -------
+    result : tensor of type T
+    """
+    return _apply(
+        "RaggedTensorToTensor",
+        [shape, values, default_value, row_partition_tensors],
+        {"row_partition_types": row_partition_types},
+        name,
+    )
+
+
+def ragged_tensor_to_tensor(
+    shape: TensorLike,
+    values: TensorLike,
+    default_value: TensorLike,
+    row_partition_tensors: _t.Sequence[TensorLike],
+    row_partition_types: _t.Sequence[str | bytes],
+    name: str | None = None,
+) -> Tensor:
+    """Pad or cut a ragged tensor to `shape`, in which -1 is whatever holds all the values.
+
+    See `RaggedTensorToTensor`.
+    """
+    return _apply(
+        "RaggedTensorToTensor",
+        [shape, values, default_value, row_partition_tensors],
+        {"row_partition_types": row_partition_types},
+        name,
+    )
+
+
+def RaggedTensorToVariant(
+    *,
+    rt_nested_splits: _t.Sequence[TensorLike],
+    rt_dense_values: TensorLike,
+    batched_input: bool,
+    name: str | None = None,
+) -> Tensor:
+    """Return a variant that holds a ragged tensor or, if `batched_input`, one for each row.
+
+    Parameters
+    ----------
+    rt_nested_splits : list of tensors of type Tsplits: int32, int64
+    rt_dense_values : tensor of type Tvalues
+    batched_input : bool
+    name : str, optional
+
+    Returns
+    -------
+    encoded_ragged : tensor of variant
+    """
+    return _apply(
+        "RaggedTensorToVariant",
+        [rt_nested_splits, rt_dense_values],
+        {"batched_input": batched_input},
+        name,
+    )
+
+
+def ragged_tensor_to_variant(
+    rt_nested_splits: _t.Sequence[TensorLike],
+    rt_dense_values: TensorLike,
+    batched_input: bool,
+    name: str | None = None,
+) -> Tensor:
+    """Return a variant that holds a ragged tensor or, if `batched_input`, one for each row.
+
+    See `RaggedTensorToVariant`.
+    """
+    return _apply(
+        "RaggedTensorToVariant",
+        [rt_nested_splits, rt_dense_values],
+        {"batched_input": batched_input},
+        name,
+    )
 
 
 def RandomCrop(
@@ -16304,6 +17018,73 @@ def ref_switch(data: TensorLike, pred: TensorLike, name: str | None = None) -> R
     See `RefSwitch`.
     """
     return RefSwitchOutput(*_apply("RefSwitch", [data, pred], {}, name))
+
+
+def RegexFullMatch(*, input: TensorLike, pattern: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether `pattern` matches the whole of each string.
+
+    Parameters
+    ----------
+    input : tensor of string
+    pattern : tensor of string
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of bool
+    """
+    return _apply("RegexFullMatch", [input, pattern], {}, name)
+
+
+def regex_full_match(input: TensorLike, pattern: TensorLike, name: str | None = None) -> Tensor:
+    """Tell whether `pattern` matches the whole of each string.
+
+    See `RegexFullMatch`.
+    """
+    return _apply("RegexFullMatch", [input, pattern], {}, name)
+
+
+def RegexReplace(
+    *,
+    input: TensorLike,
+    pattern: TensorLike,
+    rewrite: TensorLike,
+    replace_global: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Put `rewrite` in place of each match, or of the first. It may name groups 0 to 9.
+
+    Parameters
+    ----------
+    input : tensor of string
+    pattern : tensor of string
+    rewrite : tensor of string
+    replace_global : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply(
+        "RegexReplace", [input, pattern, rewrite], {"replace_global": replace_global}, name
+    )
+
+
+def regex_replace(
+    input: TensorLike,
+    pattern: TensorLike,
+    rewrite: TensorLike,
+    replace_global: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Put `rewrite` in place of each match, or of the first. It may name groups 0 to 9.
+
+    See `RegexReplace`.
+    """
+    return _apply(
+        "RegexReplace", [input, pattern, rewrite], {"replace_global": replace_global}, name
+    )
 
 
 def Relu(*, features: TensorLike, name: str | None = None) -> Tensor:
@@ -19134,6 +19915,31 @@ def sample_distorted_bounding_box_v2(
     )
 
 
+def ScalarSummary(*, tags: TensorLike, values: TensorLike, name: str | None = None) -> Tensor:
+    """Return a Summary that has each of `values` under its tag.
+
+    Parameters
+    ----------
+    tags : tensor of string
+    values : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    name : str, optional
+
+    Returns
+    -------
+    summary : tensor of string
+    """
+    return _apply("ScalarSummary", [tags, values], {}, name)
+
+
+def scalar_summary(tags: TensorLike, values: TensorLike, name: str | None = None) -> Tensor:
+    """Return a Summary that has each of `values` under its tag.
+
+    See `ScalarSummary`.
+    """
+    return _apply("ScalarSummary", [tags, values], {}, name)
+
+
 def ScaleAndTranslate(
     *,
     images: TensorLike,
@@ -20292,6 +21098,29 @@ def selu_grad(gradients: TensorLike, outputs: TensorLike, name: str | None = Non
     return _apply("SeluGrad", [gradients, outputs], {}, name)
 
 
+def SerializeTensor(*, tensor: TensorLike, name: str | None = None) -> Tensor:
+    """Return `tensor` as a serialized TensorProto.
+
+    Parameters
+    ----------
+    tensor : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    serialized : tensor of string
+    """
+    return _apply("SerializeTensor", [tensor], {}, name)
+
+
+def serialize_tensor(tensor: TensorLike, name: str | None = None) -> Tensor:
+    """Return `tensor` as a serialized TensorProto.
+
+    See `SerializeTensor`.
+    """
+    return _apply("SerializeTensor", [tensor], {}, name)
+
+
 def Shape(
     *, input: TensorLike, out_type: DTypeLike | None = _dtypes.int32, name: str | None = None
 ) -> Tensor:
@@ -21259,6 +22088,784 @@ def sparse_apply_rms_prop(
     )
 
 
+def SparseBincount(
+    *,
+    indices: TensorLike,
+    values: TensorLike,
+    dense_shape: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Count each number below `size` in a sparse vector, or in each row of a sparse matrix.
+
+    Parameters
+    ----------
+    indices : tensor of int64
+    values : tensor of type Tidx: int32, int64
+    dense_shape : tensor of int64
+    size : tensor of type Tidx
+    weights : tensor of type T: float32, float64, int32, int64
+    binary_output : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseBincount",
+        [indices, values, dense_shape, size, weights],
+        {"binary_output": binary_output},
+        name,
+    )
+
+
+def sparse_bincount(
+    indices: TensorLike,
+    values: TensorLike,
+    dense_shape: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Count each number below `size` in a sparse vector, or in each row of a sparse matrix.
+
+    See `SparseBincount`.
+    """
+    return _apply(
+        "SparseBincount",
+        [indices, values, dense_shape, size, weights],
+        {"binary_output": binary_output},
+        name,
+    )
+
+
+class SparseConcatOutput(_t.NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_shape: Tensor
+
+
+def SparseConcat(
+    *,
+    indices: _t.Sequence[TensorLike],
+    values: _t.Sequence[TensorLike],
+    shapes: _t.Sequence[TensorLike],
+    concat_dim: int,
+    name: str | None = None,
+) -> SparseConcatOutput:
+    """Join sparse tensors along the axis `concat_dim`.
+
+    Parameters
+    ----------
+    indices : list of tensors of int64
+    values : list of tensors of type T
+    shapes : list of tensors of int64
+    concat_dim : int
+    name : str, optional
+
+    Returns
+    -------
+    output_indices : tensor of int64
+    output_values : tensor of type T
+    output_shape : tensor of int64
+    """
+    return SparseConcatOutput(
+        *_apply("SparseConcat", [indices, values, shapes], {"concat_dim": concat_dim}, name)
+    )
+
+
+def sparse_concat(
+    indices: _t.Sequence[TensorLike],
+    values: _t.Sequence[TensorLike],
+    shapes: _t.Sequence[TensorLike],
+    concat_dim: int,
+    name: str | None = None,
+) -> SparseConcatOutput:
+    """Join sparse tensors along the axis `concat_dim`.
+
+    See `SparseConcat`.
+    """
+    return SparseConcatOutput(
+        *_apply("SparseConcat", [indices, values, shapes], {"concat_dim": concat_dim}, name)
+    )
+
+
+def SparseDenseCwiseAdd(
+    *,
+    sp_indices: TensorLike,
+    sp_values: TensorLike,
+    sp_shape: TensorLike,
+    dense: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return each value of a sparse tensor plus the element of `dense` at its place.
+
+    Parameters
+    ----------
+    sp_indices : tensor of int64
+    sp_values : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    sp_shape : tensor of int64
+    dense : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SparseDenseCwiseAdd", [sp_indices, sp_values, sp_shape, dense], {}, name)
+
+
+def sparse_dense_cwise_add(
+    sp_indices: TensorLike,
+    sp_values: TensorLike,
+    sp_shape: TensorLike,
+    dense: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return each value of a sparse tensor plus the element of `dense` at its place.
+
+    See `SparseDenseCwiseAdd`.
+    """
+    return _apply("SparseDenseCwiseAdd", [sp_indices, sp_values, sp_shape, dense], {}, name)
+
+
+def SparseDenseCwiseDiv(
+    *,
+    sp_indices: TensorLike,
+    sp_values: TensorLike,
+    sp_shape: TensorLike,
+    dense: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return each value of a sparse tensor over the element of `dense` at its place.
+
+    Parameters
+    ----------
+    sp_indices : tensor of int64
+    sp_values : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    sp_shape : tensor of int64
+    dense : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SparseDenseCwiseDiv", [sp_indices, sp_values, sp_shape, dense], {}, name)
+
+
+def sparse_dense_cwise_div(
+    sp_indices: TensorLike,
+    sp_values: TensorLike,
+    sp_shape: TensorLike,
+    dense: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return each value of a sparse tensor over the element of `dense` at its place.
+
+    See `SparseDenseCwiseDiv`.
+    """
+    return _apply("SparseDenseCwiseDiv", [sp_indices, sp_values, sp_shape, dense], {}, name)
+
+
+def SparseDenseCwiseMul(
+    *,
+    sp_indices: TensorLike,
+    sp_values: TensorLike,
+    sp_shape: TensorLike,
+    dense: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return each value of a sparse tensor times the element of `dense` at its place.
+
+    Parameters
+    ----------
+    sp_indices : tensor of int64
+    sp_values : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    sp_shape : tensor of int64
+    dense : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SparseDenseCwiseMul", [sp_indices, sp_values, sp_shape, dense], {}, name)
+
+
+def sparse_dense_cwise_mul(
+    sp_indices: TensorLike,
+    sp_values: TensorLike,
+    sp_shape: TensorLike,
+    dense: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return each value of a sparse tensor times the element of `dense` at its place.
+
+    See `SparseDenseCwiseMul`.
+    """
+    return _apply("SparseDenseCwiseMul", [sp_indices, sp_values, sp_shape, dense], {}, name)
+
+
+class SparseFillEmptyRowsOutput(_t.NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    empty_row_indicator: Tensor
+    reverse_index_map: Tensor
+
+
+def SparseFillEmptyRows(
+    *,
+    indices: TensorLike,
+    values: TensorLike,
+    dense_shape: TensorLike,
+    default_value: TensorLike,
+    name: str | None = None,
+) -> SparseFillEmptyRowsOutput:
+    """Start each empty row with `default_value`. Also tell which, and where each value went.
+
+    Parameters
+    ----------
+    indices : tensor of int64
+    values : tensor of type T
+    dense_shape : tensor of int64
+    default_value : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output_indices : tensor of int64
+    output_values : tensor of type T
+    empty_row_indicator : tensor of bool
+    reverse_index_map : tensor of int64
+    """
+    return SparseFillEmptyRowsOutput(
+        *_apply("SparseFillEmptyRows", [indices, values, dense_shape, default_value], {}, name)
+    )
+
+
+def sparse_fill_empty_rows(
+    indices: TensorLike,
+    values: TensorLike,
+    dense_shape: TensorLike,
+    default_value: TensorLike,
+    name: str | None = None,
+) -> SparseFillEmptyRowsOutput:
+    """Start each empty row with `default_value`. Also tell which, and where each value went.
+
+    See `SparseFillEmptyRows`.
+    """
+    return SparseFillEmptyRowsOutput(
+        *_apply("SparseFillEmptyRows", [indices, values, dense_shape, default_value], {}, name)
+    )
+
+
+def SparseReduceSum(
+    *,
+    input_indices: TensorLike,
+    input_values: TensorLike,
+    input_shape: TensorLike,
+    reduction_axes: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum a sparse tensor over `reduction_axes`.
+
+    Parameters
+    ----------
+    input_indices : tensor of int64
+    input_values : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16,
+        qint32
+    input_shape : tensor of int64
+    reduction_axes : tensor of int32
+    keep_dims : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseReduceSum",
+        [input_indices, input_values, input_shape, reduction_axes],
+        {"keep_dims": keep_dims},
+        name,
+    )
+
+
+def sparse_reduce_sum(
+    input_indices: TensorLike,
+    input_values: TensorLike,
+    input_shape: TensorLike,
+    reduction_axes: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum a sparse tensor over `reduction_axes`.
+
+    See `SparseReduceSum`.
+    """
+    return _apply(
+        "SparseReduceSum",
+        [input_indices, input_values, input_shape, reduction_axes],
+        {"keep_dims": keep_dims},
+        name,
+    )
+
+
+class SparseReorderOutput(_t.NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+
+
+def SparseReorder(
+    *,
+    input_indices: TensorLike,
+    input_values: TensorLike,
+    input_shape: TensorLike,
+    name: str | None = None,
+) -> SparseReorderOutput:
+    """Put the values of a sparse tensor in row-major order.
+
+    Parameters
+    ----------
+    input_indices : tensor of int64
+    input_values : tensor of type T
+    input_shape : tensor of int64
+    name : str, optional
+
+    Returns
+    -------
+    output_indices : tensor of int64
+    output_values : tensor of type T
+    """
+    return SparseReorderOutput(
+        *_apply("SparseReorder", [input_indices, input_values, input_shape], {}, name)
+    )
+
+
+def sparse_reorder(
+    input_indices: TensorLike,
+    input_values: TensorLike,
+    input_shape: TensorLike,
+    name: str | None = None,
+) -> SparseReorderOutput:
+    """Put the values of a sparse tensor in row-major order.
+
+    See `SparseReorder`.
+    """
+    return SparseReorderOutput(
+        *_apply("SparseReorder", [input_indices, input_values, input_shape], {}, name)
+    )
+
+
+class SparseReshapeOutput(_t.NamedTuple):
+    output_indices: Tensor
+    output_shape: Tensor
+
+
+def SparseReshape(
+    *,
+    input_indices: TensorLike,
+    input_shape: TensorLike,
+    new_shape: TensorLike,
+    name: str | None = None,
+) -> SparseReshapeOutput:
+    """Return a sparse tensor's indices in `new_shape`, one of whose sizes may be -1.
+
+    Parameters
+    ----------
+    input_indices : tensor of int64
+    input_shape : tensor of int64
+    new_shape : tensor of int64
+    name : str, optional
+
+    Returns
+    -------
+    output_indices : tensor of int64
+    output_shape : tensor of int64
+    """
+    return SparseReshapeOutput(
+        *_apply("SparseReshape", [input_indices, input_shape, new_shape], {}, name)
+    )
+
+
+def sparse_reshape(
+    input_indices: TensorLike,
+    input_shape: TensorLike,
+    new_shape: TensorLike,
+    name: str | None = None,
+) -> SparseReshapeOutput:
+    """Return a sparse tensor's indices in `new_shape`, one of whose sizes may be -1.
+
+    See `SparseReshape`.
+    """
+    return SparseReshapeOutput(
+        *_apply("SparseReshape", [input_indices, input_shape, new_shape], {}, name)
+    )
+
+
+def SparseSegmentMean(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id, over their number.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64
+    indices : tensor of type Tidx: int32, int64
+    segment_ids : tensor of type Tsegmentids: int32, int64
+    sparse_gradient : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseSegmentMean",
+        [data, indices, segment_ids],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def sparse_segment_mean(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id, over their number.
+
+    See `SparseSegmentMean`.
+    """
+    return _apply(
+        "SparseSegmentMean",
+        [data, indices, segment_ids],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def SparseSegmentMeanWithNumSegments(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id, over their number.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64
+    indices : tensor of type Tidx: int32, int64
+    segment_ids : tensor of type Tsegmentids: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    sparse_gradient : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseSegmentMeanWithNumSegments",
+        [data, indices, segment_ids, num_segments],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def sparse_segment_mean_with_num_segments(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id, over their number.
+
+    See `SparseSegmentMeanWithNumSegments`.
+    """
+    return _apply(
+        "SparseSegmentMeanWithNumSegments",
+        [data, indices, segment_ids, num_segments],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def SparseSegmentSqrtN(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id, over the root of their number.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64
+    indices : tensor of type Tidx: int32, int64
+    segment_ids : tensor of type Tsegmentids: int32, int64
+    sparse_gradient : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseSegmentSqrtN",
+        [data, indices, segment_ids],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def sparse_segment_sqrt_n(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id, over the root of their number.
+
+    See `SparseSegmentSqrtN`.
+    """
+    return _apply(
+        "SparseSegmentSqrtN",
+        [data, indices, segment_ids],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def SparseSegmentSqrtNWithNumSegments(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id, over the root of their number.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64
+    indices : tensor of type Tidx: int32, int64
+    segment_ids : tensor of type Tsegmentids: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    sparse_gradient : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseSegmentSqrtNWithNumSegments",
+        [data, indices, segment_ids, num_segments],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def sparse_segment_sqrt_n_with_num_segments(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id, over the root of their number.
+
+    See `SparseSegmentSqrtNWithNumSegments`.
+    """
+    return _apply(
+        "SparseSegmentSqrtNWithNumSegments",
+        [data, indices, segment_ids, num_segments],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def SparseSegmentSum(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    indices : tensor of type Tidx: int32, int64
+    segment_ids : tensor of type Tsegmentids: int32, int64
+    sparse_gradient : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseSegmentSum", [data, indices, segment_ids], {"sparse_gradient": sparse_gradient}, name
+    )
+
+
+def sparse_segment_sum(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id.
+
+    See `SparseSegmentSum`.
+    """
+    return _apply(
+        "SparseSegmentSum", [data, indices, segment_ids], {"sparse_gradient": sparse_gradient}, name
+    )
+
+
+def SparseSegmentSumWithNumSegments(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id.
+
+    Parameters
+    ----------
+    data : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64, uint8,
+        uint16, uint32, uint64
+    indices : tensor of type Tidx: int32, int64
+    segment_ids : tensor of type Tsegmentids: int32, int64
+    num_segments : tensor of type Tnumsegments: int32, int64
+    sparse_gradient : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseSegmentSumWithNumSegments",
+        [data, indices, segment_ids, num_segments],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+def sparse_segment_sum_with_num_segments(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sum the rows of `data` at `indices` for each sorted id.
+
+    See `SparseSegmentSumWithNumSegments`.
+    """
+    return _apply(
+        "SparseSegmentSumWithNumSegments",
+        [data, indices, segment_ids, num_segments],
+        {"sparse_gradient": sparse_gradient},
+        name,
+    )
+
+
+class SparseSliceOutput(_t.NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_shape: Tensor
+
+
+def SparseSlice(
+    *,
+    indices: TensorLike,
+    values: TensorLike,
+    shape: TensorLike,
+    start: TensorLike,
+    size: TensorLike,
+    name: str | None = None,
+) -> SparseSliceOutput:
+    """Take the part of a sparse tensor that is within `size` of `start`.
+
+    Parameters
+    ----------
+    indices : tensor of int64
+    values : tensor of type T
+    shape : tensor of int64
+    start : tensor of int64
+    size : tensor of int64
+    name : str, optional
+
+    Returns
+    -------
+    output_indices : tensor of int64
+    output_values : tensor of type T
+    output_shape : tensor of int64
+    """
+    return SparseSliceOutput(
+        *_apply("SparseSlice", [indices, values, shape, start, size], {}, name)
+    )
+
+
+def sparse_slice(
+    indices: TensorLike,
+    values: TensorLike,
+    shape: TensorLike,
+    start: TensorLike,
+    size: TensorLike,
+    name: str | None = None,
+) -> SparseSliceOutput:
+    """Take the part of a sparse tensor that is within `size` of `start`.
+
+    See `SparseSlice`.
+    """
+    return SparseSliceOutput(
+        *_apply("SparseSlice", [indices, values, shape, start, size], {}, name)
+    )
+
+
 class SparseSoftmaxCrossEntropyWithLogitsOutput(_t.NamedTuple):
     loss: Tensor
     backprop: Tensor
@@ -21294,6 +22901,101 @@ def sparse_softmax_cross_entropy_with_logits(
     """
     return SparseSoftmaxCrossEntropyWithLogitsOutput(
         *_apply("SparseSoftmaxCrossEntropyWithLogits", [features, labels], {}, name)
+    )
+
+
+def SparseTensorDenseAdd(
+    *,
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Add a sparse tensor to a dense one of the same shape.
+
+    Parameters
+    ----------
+    a_indices : tensor of type Tindices: int32, int64
+    a_values : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    a_shape : tensor of type Tindices
+    b : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SparseTensorDenseAdd", [a_indices, a_values, a_shape, b], {}, name)
+
+
+def sparse_tensor_dense_add(
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Add a sparse tensor to a dense one of the same shape.
+
+    See `SparseTensorDenseAdd`.
+    """
+    return _apply("SparseTensorDenseAdd", [a_indices, a_values, a_shape, b], {}, name)
+
+
+def SparseTensorDenseMatMul(
+    *,
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b: TensorLike,
+    adjoint_a: bool | None = False,
+    adjoint_b: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiply a sparse matrix by a dense one.
+
+    Parameters
+    ----------
+    a_indices : tensor of type Tindices: int32, int64
+    a_values : tensor of type T
+    a_shape : tensor of int64
+    b : tensor of type T
+    adjoint_a : bool, optional
+    adjoint_b : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    product : tensor of type T
+    """
+    return _apply(
+        "SparseTensorDenseMatMul",
+        [a_indices, a_values, a_shape, b],
+        {"adjoint_a": adjoint_a, "adjoint_b": adjoint_b},
+        name,
+    )
+
+
+def sparse_tensor_dense_mat_mul(
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b: TensorLike,
+    adjoint_a: bool | None = False,
+    adjoint_b: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiply a sparse matrix by a dense one.
+
+    See `SparseTensorDenseMatMul`.
+    """
+    return _apply(
+        "SparseTensorDenseMatMul",
+        [a_indices, a_values, a_shape, b],
+        {"adjoint_a": adjoint_a, "adjoint_b": adjoint_b},
+        name,
     )
 
 
@@ -22974,6 +24676,83 @@ def stateless_while(
     )
 
 
+def StaticRegexFullMatch(
+    *, input: TensorLike, pattern: str | bytes, name: str | None = None
+) -> Tensor:
+    """Tell whether `pattern` matches the whole of each string.
+
+    Parameters
+    ----------
+    input : tensor of string
+    pattern : string
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of bool
+    """
+    return _apply("StaticRegexFullMatch", [input], {"pattern": pattern}, name)
+
+
+def static_regex_full_match(
+    input: TensorLike, pattern: str | bytes, name: str | None = None
+) -> Tensor:
+    """Tell whether `pattern` matches the whole of each string.
+
+    See `StaticRegexFullMatch`.
+    """
+    return _apply("StaticRegexFullMatch", [input], {"pattern": pattern}, name)
+
+
+def StaticRegexReplace(
+    *,
+    input: TensorLike,
+    pattern: str | bytes,
+    rewrite: str | bytes,
+    replace_global: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Put `rewrite` in place of each match, or of the first. It may name groups 0 to 9.
+
+    Parameters
+    ----------
+    input : tensor of string
+    pattern : string
+    rewrite : string
+    replace_global : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply(
+        "StaticRegexReplace",
+        [input],
+        {"pattern": pattern, "rewrite": rewrite, "replace_global": replace_global},
+        name,
+    )
+
+
+def static_regex_replace(
+    input: TensorLike,
+    pattern: str | bytes,
+    rewrite: str | bytes,
+    replace_global: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Put `rewrite` in place of each match, or of the first. It may name groups 0 to 9.
+
+    See `StaticRegexReplace`.
+    """
+    return _apply(
+        "StaticRegexReplace",
+        [input],
+        {"pattern": pattern, "rewrite": rewrite, "replace_global": replace_global},
+        name,
+    )
+
+
 def StopGradient(*, input: TensorLike, name: str | None = None) -> Tensor:
     """Return `input`, as a constant for gradients.
 
@@ -23234,6 +25013,55 @@ def strided_slice_grad(
     )
 
 
+def StringFormat(
+    *,
+    inputs: _t.Sequence[TensorLike],
+    template: str | bytes | None = "%s",
+    placeholder: str | bytes | None = "%s",
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> Tensor:
+    """Return `template` with a summary of each of `inputs` in place of each `placeholder`.
+
+    Parameters
+    ----------
+    inputs : list of tensors
+    template : string, optional
+    placeholder : string, optional
+    summarize : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply(
+        "StringFormat",
+        [inputs],
+        {"template": template, "placeholder": placeholder, "summarize": summarize},
+        name,
+    )
+
+
+def string_format(
+    inputs: _t.Sequence[TensorLike],
+    template: str | bytes | None = "%s",
+    placeholder: str | bytes | None = "%s",
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> Tensor:
+    """Return `template` with a summary of each of `inputs` in place of each `placeholder`.
+
+    See `StringFormat`.
+    """
+    return _apply(
+        "StringFormat",
+        [inputs],
+        {"template": template, "placeholder": placeholder, "summarize": summarize},
+        name,
+    )
+
+
 def StringJoin(
     *, inputs: _t.Sequence[TensorLike], separator: str | bytes | None = "", name: str | None = None
 ) -> Tensor:
@@ -23288,6 +25116,34 @@ def string_length(
     See `StringLength`.
     """
     return _apply("StringLength", [input], {"unit": unit}, name)
+
+
+def StringLower(
+    *, input: TensorLike, encoding: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Put ASCII letters in lower case, or all letters if `encoding` is utf-8.
+
+    Parameters
+    ----------
+    input : tensor of string
+    encoding : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply("StringLower", [input], {"encoding": encoding}, name)
+
+
+def string_lower(
+    input: TensorLike, encoding: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Put ASCII letters in lower case, or all letters if `encoding` is utf-8.
+
+    See `StringLower`.
+    """
+    return _apply("StringLower", [input], {"encoding": encoding}, name)
 
 
 class StringSplitOutput(_t.NamedTuple):
@@ -23398,6 +25254,34 @@ def string_strip(input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("StringStrip", [input], {}, name)
 
 
+def StringToHashBucketFast(
+    *, input: TensorLike, num_buckets: int, name: str | None = None
+) -> Tensor:
+    """Return each string's 64-bit FarmHash fingerprint, modulo `num_buckets`.
+
+    Parameters
+    ----------
+    input : tensor of string
+    num_buckets : int
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of int64
+    """
+    return _apply("StringToHashBucketFast", [input], {"num_buckets": num_buckets}, name)
+
+
+def string_to_hash_bucket_fast(
+    input: TensorLike, num_buckets: int, name: str | None = None
+) -> Tensor:
+    """Return each string's 64-bit FarmHash fingerprint, modulo `num_buckets`.
+
+    See `StringToHashBucketFast`.
+    """
+    return _apply("StringToHashBucketFast", [input], {"num_buckets": num_buckets}, name)
+
+
 def StringToNumber(
     *,
     string_tensor: TensorLike,
@@ -23427,6 +25311,34 @@ def string_to_number(
     See `StringToNumber`.
     """
     return _apply("StringToNumber", [string_tensor], {"out_type": out_type}, name)
+
+
+def StringUpper(
+    *, input: TensorLike, encoding: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Put ASCII letters in upper case, or all letters if `encoding` is utf-8.
+
+    Parameters
+    ----------
+    input : tensor of string
+    encoding : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply("StringUpper", [input], {"encoding": encoding}, name)
+
+
+def string_upper(
+    input: TensorLike, encoding: str | bytes | None = "", name: str | None = None
+) -> Tensor:
+    """Put ASCII letters in upper case, or all letters if `encoding` is utf-8.
+
+    See `StringUpper`.
+    """
+    return _apply("StringUpper", [input], {"encoding": encoding}, name)
 
 
 def Sub(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -26143,6 +28055,42 @@ def tensor_strided_slice_update(
     )
 
 
+def TensorSummaryV2(
+    *,
+    tag: TensorLike,
+    tensor: TensorLike,
+    serialized_summary_metadata: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return a Summary that holds `tensor` whole, with a serialized SummaryMetadata.
+
+    Parameters
+    ----------
+    tag : tensor of string
+    tensor : tensor of type T
+    serialized_summary_metadata : tensor of string
+    name : str, optional
+
+    Returns
+    -------
+    summary : tensor of string
+    """
+    return _apply("TensorSummaryV2", [tag, tensor, serialized_summary_metadata], {}, name)
+
+
+def tensor_summary_v2(
+    tag: TensorLike,
+    tensor: TensorLike,
+    serialized_summary_metadata: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Return a Summary that holds `tensor` whole, with a serialized SummaryMetadata.
+
+    See `TensorSummaryV2`.
+    """
+    return _apply("TensorSummaryV2", [tag, tensor, serialized_summary_metadata], {}, name)
+
+
 def Tile(*, input: TensorLike, multiples: TensorLike, name: str | None = None) -> Tensor:
     """Repeat the whole of `input`, `multiples[i]` times along axis i.
 
@@ -26189,6 +28137,28 @@ def tile_grad(input: TensorLike, multiples: TensorLike, name: str | None = None)
     See `TileGrad`.
     """
     return _apply("TileGrad", [input, multiples], {}, name)
+
+
+def Timestamp(*, name: str | None = None) -> Tensor:
+    """Return the seconds since the start of 1970, in UTC.
+
+    Parameters
+    ----------
+    name : str, optional
+
+    Returns
+    -------
+    ts : tensor of float64
+    """
+    return _apply("Timestamp", [], {}, name)
+
+
+def timestamp(name: str | None = None) -> Tensor:
+    """Return the seconds since the start of 1970, in UTC.
+
+    See `Timestamp`.
+    """
+    return _apply("Timestamp", [], {}, name)
 
 
 def ToBool(*, input: TensorLike, name: str | None = None) -> Tensor:
@@ -26412,6 +28382,222 @@ def truncated_normal(
     See `TruncatedNormal`.
     """
     return _apply("TruncatedNormal", [shape], {"dtype": dtype, "seed": seed, "seed2": seed2}, name)
+
+
+class UnicodeDecodeOutput(_t.NamedTuple):
+    row_splits: Tensor
+    char_values: Tensor
+
+
+def UnicodeDecode(
+    *,
+    input: TensorLike,
+    input_encoding: str | bytes,
+    errors: str | bytes | None = "replace",
+    replacement_char: int | None = 65533,
+    replace_control_characters: bool | None = False,
+    Tsplits: DTypeLike | None = _dtypes.int64,
+    name: str | None = None,
+) -> UnicodeDecodeOutput:
+    """Return the code points of each string, as a ragged tensor.
+
+    Parameters
+    ----------
+    input : tensor of string
+    input_encoding : string
+    errors : one of 'strict', 'replace', 'ignore', optional
+    replacement_char : int, optional
+    replace_control_characters : bool, optional
+    Tsplits : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    row_splits : tensor of type Tsplits
+    char_values : tensor of int32
+    """
+    return UnicodeDecodeOutput(
+        *_apply(
+            "UnicodeDecode",
+            [input],
+            {
+                "input_encoding": input_encoding,
+                "errors": errors,
+                "replacement_char": replacement_char,
+                "replace_control_characters": replace_control_characters,
+                "Tsplits": Tsplits,
+            },
+            name,
+        )
+    )
+
+
+def unicode_decode(
+    input: TensorLike,
+    input_encoding: str | bytes,
+    errors: str | bytes | None = "replace",
+    replacement_char: int | None = 65533,
+    replace_control_characters: bool | None = False,
+    Tsplits: DTypeLike | None = _dtypes.int64,
+    name: str | None = None,
+) -> UnicodeDecodeOutput:
+    """Return the code points of each string, as a ragged tensor.
+
+    See `UnicodeDecode`.
+    """
+    return UnicodeDecodeOutput(
+        *_apply(
+            "UnicodeDecode",
+            [input],
+            {
+                "input_encoding": input_encoding,
+                "errors": errors,
+                "replacement_char": replacement_char,
+                "replace_control_characters": replace_control_characters,
+                "Tsplits": Tsplits,
+            },
+            name,
+        )
+    )
+
+
+class UnicodeDecodeWithOffsetsOutput(_t.NamedTuple):
+    row_splits: Tensor
+    char_values: Tensor
+    char_to_byte_starts: Tensor
+
+
+def UnicodeDecodeWithOffsets(
+    *,
+    input: TensorLike,
+    input_encoding: str | bytes,
+    errors: str | bytes | None = "replace",
+    replacement_char: int | None = 65533,
+    replace_control_characters: bool | None = False,
+    Tsplits: DTypeLike | None = _dtypes.int64,
+    name: str | None = None,
+) -> UnicodeDecodeWithOffsetsOutput:
+    """Return the code points of each string as a ragged tensor, and the byte where each starts.
+
+    Parameters
+    ----------
+    input : tensor of string
+    input_encoding : string
+    errors : one of 'strict', 'replace', 'ignore', optional
+    replacement_char : int, optional
+    replace_control_characters : bool, optional
+    Tsplits : one of int32, int64, optional
+    name : str, optional
+
+    Returns
+    -------
+    row_splits : tensor of type Tsplits
+    char_values : tensor of int32
+    char_to_byte_starts : tensor of int64
+    """
+    return UnicodeDecodeWithOffsetsOutput(
+        *_apply(
+            "UnicodeDecodeWithOffsets",
+            [input],
+            {
+                "input_encoding": input_encoding,
+                "errors": errors,
+                "replacement_char": replacement_char,
+                "replace_control_characters": replace_control_characters,
+                "Tsplits": Tsplits,
+            },
+            name,
+        )
+    )
+
+
+def unicode_decode_with_offsets(
+    input: TensorLike,
+    input_encoding: str | bytes,
+    errors: str | bytes | None = "replace",
+    replacement_char: int | None = 65533,
+    replace_control_characters: bool | None = False,
+    Tsplits: DTypeLike | None = _dtypes.int64,
+    name: str | None = None,
+) -> UnicodeDecodeWithOffsetsOutput:
+    """Return the code points of each string as a ragged tensor, and the byte where each starts.
+
+    See `UnicodeDecodeWithOffsets`.
+    """
+    return UnicodeDecodeWithOffsetsOutput(
+        *_apply(
+            "UnicodeDecodeWithOffsets",
+            [input],
+            {
+                "input_encoding": input_encoding,
+                "errors": errors,
+                "replacement_char": replacement_char,
+                "replace_control_characters": replace_control_characters,
+                "Tsplits": Tsplits,
+            },
+            name,
+        )
+    )
+
+
+def UnicodeEncode(
+    *,
+    input_values: TensorLike,
+    input_splits: TensorLike,
+    output_encoding: str | bytes,
+    errors: str | bytes | None = "replace",
+    replacement_char: int | None = 65533,
+    name: str | None = None,
+) -> Tensor:
+    """Return a string for each row of a ragged tensor of code points.
+
+    Parameters
+    ----------
+    input_values : tensor of int32
+    input_splits : tensor of type Tsplits: int32, int64
+    output_encoding : one of 'UTF-8', 'UTF-16-BE', 'UTF-32-BE'
+    errors : one of 'ignore', 'replace', 'strict', optional
+    replacement_char : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply(
+        "UnicodeEncode",
+        [input_values, input_splits],
+        {
+            "output_encoding": output_encoding,
+            "errors": errors,
+            "replacement_char": replacement_char,
+        },
+        name,
+    )
+
+
+def unicode_encode(
+    input_values: TensorLike,
+    input_splits: TensorLike,
+    output_encoding: str | bytes,
+    errors: str | bytes | None = "replace",
+    replacement_char: int | None = 65533,
+    name: str | None = None,
+) -> Tensor:
+    """Return a string for each row of a ragged tensor of code points.
+
+    See `UnicodeEncode`.
+    """
+    return _apply(
+        "UnicodeEncode",
+        [input_values, input_splits],
+        {
+            "output_encoding": output_encoding,
+            "errors": errors,
+            "replacement_char": replacement_char,
+        },
+        name,
+    )
 
 
 class UniqueOutput(_t.NamedTuple):

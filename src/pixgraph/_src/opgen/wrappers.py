@@ -139,7 +139,8 @@ def _attr(name: str, attr: Attr) -> _Parameter:
     description = f"one of {', '.join(map(_show, attr.allowed))}" if attr.allowed else attr.type
     if not attr.has_default:
         return _Parameter(name, f"{name}: {annotation}", description)
-    declaration = f"{name}: {annotation} | None = {_literal(attr.default)}"
+    default = "None" if attr.type == "tensor" else _literal(attr.default)  # None is the default.
+    declaration = f"{name}: {annotation} | None = {default}"
     return _Parameter(name, declaration, f"{description}, optional")
 
 

@@ -33,7 +33,7 @@ _ORDERED = "{floats, signed, unsigned, quantized}"
 _AXIS_TYPE = f"Tidx: {INDEX} = DT_INT32"
 
 
-def _reduced_shape(x: Operand, axes: Operand, *, keep_dims: bool) -> Shape:
+def reduced_shape(x: Operand, axes: Operand, *, keep_dims: bool) -> Shape:
     chosen = [None] if axes.value is None else np.ravel(axes.value).tolist()
     if x.shape is None or None in chosen:
         return unknown_sizes(x.rank if keep_dims else None)
@@ -57,7 +57,7 @@ def _reduction(name: str, types: str | None, reduce: _Reduce, what: str) -> Op:
         [f"input: {element}", "reduction_indices: Tidx"],
         [f"output: {element}"],
         ["keep_dims: bool = false", *([f"T: {types}"] if types else []), _AXIS_TYPE],
-        shape=_reduced_shape,
+        shape=reduced_shape,
         summary=f"Return {what} along the given axes, which `keep_dims` keeps with size 1.",
         static=["reduction_indices"],
     )(kernel)

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.shapes import Dim
+
+
+def row_count(splits: Operand) -> Dim:
+    (count,) = splits.with_rank(1)
+    return count and count - 1
 
 
 def splits_of(lengths: Array | Sequence[int]) -> Array:
     return np.cumulative_sum(np.asarray(lengths, np.int64), include_initial=True)
+
+
+def uniform_splits(shape: Sequence[int]) -> list[Array]:
+    """Return the nested splits that arrange rows in a dense `shape`."""
+    return [np.arange(math.prod(shape[:axis]) + 1) * shape[axis] for axis in range(1, len(shape))]
 
 
 def rows_and_columns(splits: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.ops.common import INDEX, broadcast, common_shape, unchanged
+from pixgraph._src.ops.reductions import reduced_shape
 from pixgraph._src.ops.segments import segments_shape
 from pixgraph._src.ops.sparse.partitions import coordinates, splits_of
 
@@ -87,6 +88,7 @@ def _(inputs: list[Operand]) -> Shape:
     ["inputs: string", "reduction_indices: int32"],
     ["output: string"],
     ["keep_dims: bool = false", _SEPARATOR],
+    shape=reduced_shape,
     static=["reduction_indices"],
 )
 def ReduceJoin(strings: Array, axes: int | list[int], *, keep_dims: bool, separator: str) -> Array:
@@ -98,16 +100,6 @@ def ReduceJoin(strings: Array, axes: int | list[int], *, keep_dims: bool, separa
     rows = strings.transpose(*kept, *joined[::-1]).reshape(math.prod(shape), length)
     result = np.fromiter(map(as_bytes(separator).join, rows.tolist()), object).reshape(shape)
     return np.expand_dims(result, joined) if keep_dims else result
-
-
-@ReduceJoin.shape
-def _(strings: Operand, indices: Operand, *, keep_dims: bool) -> Shape:
-    axes = indices.at_least_vector().vector()
-    if strings.shape is None or axes is None or None in axes:
-        return None
-    joined = strings.axes(axes)
-    sizes = [1 if axis in joined else size for axis, size in enumerate(strings.shape)]
-    return tuple(size for axis, size in enumerate(sizes) if keep_dims or axis not in joined)
 
 
 @op(
@@ -125,7 +117,10 @@ def UnsortedSegmentJoin(strings: Array, ids: Array, count: int, *, separator: st
     inner = strings.shape[ids.ndim :]
     columns = strings.reshape(ids.size, math.prod(inner))[np.argsort(ids, None, "stable")].T
     splits = splits_of(np.bincount(ids.ravel(), minlength=count))
-    join = as_bytes(separator).join
+
+    def join(parts: Array) -> bytes:  # No separator is written until something else has been.
+        return as_bytes(separator).join(itertools.dropwhile(b"".__eq__, parts))
+
     joined = (join(column[a:b]) for a, b in itertools.pairwise(splits) for column in columns)
     return np.fromiter(joined, object).reshape(count, *inner)
 
@@ -172,4 +167,11 @@ def StringSplit(strings: Array, delimiter: Array, *, skip_empty: bool) -> tuple[
 )
 def StringSplitV2(strings: Array, separator: Array, *, maxsplit: int) -> tuple[Array, ...]:
     """Split each string at `sep`, or at runs of white space if it is empty."""
-    return _sparse([text.split(separator.item() or None, maxsplit) for text in strings])
+
+    def split(text: bytes) -> list[bytes]:
+        if separator.item() or not maxsplit:
+            return text.split(separator.item() or b" ", maxsplit)
+        words = text.split(None, maxsplit)
+        return [*words, b""] if len(words) == maxsplit else words  # The rest counts, even if empty.
+
+    return _sparse(list(map(split, strings)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from pixgraph._src.core import dtypes
@@ -38,3 +40,62 @@ def parse_numbers(strings: Array, dtype: DType) -> Array:
 def StringToNumber(strings: Array, *, out_type: DType) -> Array:
     """Read each string as a number."""
     return parse_numbers(strings, out_type)
+
+
+@op(
+    "AsString",
+    ["input: T"],
+    ["output: string"],
+    [
+        "T: {floats, complexes, signed, unsigned, bool, string, variant}",
+        "precision: int = -1",
+        "scientific: bool = false",
+        "shortest: bool = false",
+        "width: int = -1",
+        'fill: string = ""',
+    ],
+    shape=unchanged,
+)
+def AsString(
+    x: Array, *, T: DType, precision: int, scientific: bool, shortest: bool, width: int, fill: str
+) -> Array:
+    """Write each element as C's printf does, with `fill` as the flag ahead of `width`."""
+    if T is dtypes.variant:
+        raise TypeError("a variant has no written form here.")
+    if fill not in ("", *" +-0#"):
+        raise ValueError(f"fill must be empty, a space or one of + - 0 #, got {fill!r}.")
+    if scientific and shortest:
+        raise ValueError("scientific and shortest cannot both be true.")
+    if (scientific or shortest or precision >= 0) and not (T.is_floating or T.is_complex):
+        raise ValueError(f"precision, scientific and shortest are not for {T.name}.")
+    if T.is_bool:
+        return each(lambda truth: b"true" if truth else b"false", x)
+    letter = "g" if shortest else "e" if scientific else "f"
+    letter = "d" if T.is_integer else "s" if T is dtypes.string else letter
+    sizes = f"{width}" * (width > 0) + f".{precision}" * (precision >= 0)
+    form = f"%{fill}{sizes}{letter}".encode()
+
+    def real(number: float) -> bytes:
+        if math.isfinite(number):
+            return form % number
+        # C pads these with spaces alone, and shows the sign of a NaN.
+        text = form.replace(b"%0", b"%") % math.copysign(math.inf, number)
+        return text.replace(b"inf", b"nan") if math.isnan(number) else text
+
+    if T.is_complex:
+        return each(lambda z: b"(%s,%s)" % (real(z.real), real(z.imag)), x)
+    return each(real, x.astype(np.float64)) if T.is_floating else each(form.__mod__, x)
+
+
+@op(
+    "StringToHashBucketFast",
+    ["input: string"],
+    ["output: int64"],
+    ["num_buckets: int >= 1"],
+    shape=unchanged,
+)
+def StringToHashBucketFast(strings: Array, *, num_buckets: int) -> Array:
+    """Return each string's 64-bit FarmHash fingerprint, modulo `num_buckets`."""
+    from farmhash import Fingerprint64
+
+    return each(lambda text: Fingerprint64(text) % num_buckets, strings)

@@ -30,7 +30,7 @@ def smooth(components: Pixels, axes: list[tuple[bool, bool]]) -> Pixels:
     height, width, _ = components.shape
     result = components.copy()
     for index, (down, across) in enumerate(axes):
-        plane = components[:: 1 + down, :: 1 + across, index].astype(np.uint16)
+        plane: Pixels = components[:: 1 + down, :: 1 + across, index].astype(np.uint16)
         if down and across:
             plane = _doubled(_doubled(plane, 0, 0).T, 8, 7).T >> 4
         elif down or across:
@@ -58,4 +58,5 @@ def convert(components: Pixels, header: Header, mode: str) -> Pixels:
 
 
 def _descaled(x: Pixels) -> Pixels:
-    return (x + (1 << 15)) >> 16
+    rounded: Pixels = (x + (1 << 15)) >> 16
+    return rounded

@@ -1,0 +1,52 @@
+"""Ops that cannot be recorded, since they give variants, compressed bytes or the time."""
+
+import io
+import itertools
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import pixgraph as pg
+from pixgraph._src.core.registry import ops
+from pixgraph._src.proto.summary_pb2 import Summary
+
+NESTED = [[[1, 2], []], [], [[3], [4, 5, 6], [7]]]
+SPLITS, VALUES = [np.int64([0, 2, 2, 5]), np.int64([0, 2, 2, 3, 6, 7])], np.int32(range(1, 8))
+
+
+def as_lists(variants, rank):
+    nested_splits, values = ops.RaggedTensorFromVariant(
+        variants, input_ragged_rank=-1, output_ragged_rank=rank, Tvalues=pg.int32
+    )
+    rows = values.numpy().tolist()
+    for splits in reversed(nested_splits):
+        rows = [rows[start:stop] for start, stop in itertools.pairwise(splits.numpy())]
+    return rows
+
+
+def test_ragged_variants():
+    whole = ops.RaggedTensorToVariant(SPLITS, VALUES, batched_input=False)
+    assert as_lists(whole, 2) == NESTED
+    rows = ops.RaggedTensorToVariant(SPLITS, VALUES, batched_input=True)
+    assert [as_lists(rows[index], 1) for index in range(3)] == NESTED
+    assert as_lists(rows[::-1], 2) == NESTED[::-1]
+    assert as_lists(pg.reshape(rows, [3, 1]), 3) == [[row] for row in NESTED]
+    with pytest.raises(pg.errors.InvalidArgumentError, match="of ragged rank 1"):
+        as_lists(whole, 1)
+
+
+def test_image_summary():
+    images = np.float32([[0, 1, 5], [-2, 1, np.nan], [0, 0, 0]]).reshape(3, 1, 3, 1)
+    summary = pg.raw_ops.ImageSummary(tag="x", tensor=images, max_images=2)
+    shown = {
+        value.tag: np.asarray(Image.open(io.BytesIO(value.image.encoded_image_string))).tolist()
+        for value in Summary.FromString(summary.numpy()).value
+    }
+    assert shown == {"x/image/0": [[0, 51, 255]], "x/image/1": [[1, 191, 255]]}
+
+
+def test_timestamp():
+    before = time.time()
+    assert before <= ops.Timestamp().numpy() <= time.time()
