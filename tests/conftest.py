@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import pixgraph as pg
@@ -22,3 +24,15 @@ def _restore_process_state():
 def session():
     with pg.Graph().as_default(), pg.compat.v1.Session() as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def tf():
+    # Neither the processor's make nor its number of cores should choose TensorFlow's kernels.
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+    import tensorflow
+
+    tensorflow.config.threading.set_intra_op_parallelism_threads(1)
+    # Its graph optimiser regroups arithmetic, so that a graph's last bits are not the eager ones.
+    tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    return tensorflow

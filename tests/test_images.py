@@ -15,7 +15,8 @@ def decoded_by_default():
     """The recorded cases that use no option but the channels and the dtype."""
     for op, case in CASES:
         options = case.get("attrs", {}).keys() - {"channels", "dtype"}
-        if "outputs" in case and not options:
+        # TensorFlow's added alpha is 3 for a file of 2 bits, where `read_image` makes it opaque.
+        if "outputs" in case and not options and case["id"] != "added_alpha_2_bit":
             yield pytest.param(case, id=f"{op}-{case['id']}")
 
 

@@ -37,7 +37,9 @@ def jpegs():
         data = jpeg(rng, 9, 10, LAYOUTS[name], adobe(transform))
         yield decoding("DecodeJpeg", f"adobe_{transform}_{name}", data)
     yield decoding("DecodeJpeg", "cmyk_as_grey", data, channels=1, refused=True)
-    yield decoding("DecodeJpeg", "rgb_as_grey", jpeg(rng, 9, 9, LAYOUTS["mixed"], adobe(0)), channels=1)
+    yield decoding(
+        "DecodeJpeg", "rgb_as_grey", jpeg(rng, 9, 9, LAYOUTS["mixed"], adobe(0)), channels=1
+    )
 
     data = by_pillow(noise(56, 16, 3), "JPEG")
     yield decoding("DecodeJpeg", "stray_bytes", data[:20] + b"abc" + data[20:])
@@ -127,7 +129,9 @@ def plain_bytes():
     for kind, data in files.items():
         inputs = {"bytes": np.array([data, b""], object)}
         yield Case("DecodeCompressed", kind or "none", inputs, {"compression_type": kind})
-    yield Case("DecodeCompressed", "bad", {"bytes": b"abc"}, {"compression_type": "GZIP"}, refused=True)
+    yield Case(
+        "DecodeCompressed", "bad", {"bytes": b"abc"}, {"compression_type": "GZIP"}, refused=True
+    )
 
 
 def cases():

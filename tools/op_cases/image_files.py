@@ -61,7 +61,7 @@ def gif(height, width, palette, *frames):
 
 
 def jpeg(rng, height, width, sampling, extra=b""):
-    """Random coefficients, in any layout. `sampling` has each component's blocks across and down."""
+    """Random coefficients, in any layout. `sampling` is each component's blocks across and down."""
 
     def segment(marker, body):
         return bytes([0xFF, marker]) + (len(body) + 2).to_bytes(2) + bytes(body)
