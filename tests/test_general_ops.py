@@ -85,7 +85,7 @@ UNRECORDED = {  # TensorFlow 2 cannot run these on a processor, or not by their 
     "SegmentProdV2": (lambda: ops.segment_prod_v2(X[:2], [1, 1], 2), [X[0] ** 0, X[0] * X[1]]),
     "SegmentMaxV2": (lambda: ops.segment_max_v2(X[0, :2], [0, 0], 2), [X[0, :2].max(), LOWEST]),
     "SegmentMinV2": (lambda: ops.segment_min_v2(X[0, :2], [0, 0], 2), [X[0, :2].min(), -LOWEST]),
-    "BatchFFT2D": (lambda: ops.batch_fft2_d(X.astype(np.complex64)), np.fft.fft2(X)),
+    "BatchFFT2D": (lambda: ops.batch_fft2d(X.astype(np.complex64)), np.fft.fft2(X)),
     "HostConst": (lambda: ops.host_const(X, pg.float32), X),
     "XlaDynamicUpdateSlice": (
         lambda: ops.xla_dynamic_update_slice(X, X[:2], [9, -1]),

@@ -15,6 +15,7 @@ CASES = [pytest.param(op, case, id=f"{op}-{case['id']}") for op, case in op_case
 
 # The starts of the names of ops whose output shapes depend on the values that they compute.
 SIZED_BY_DATA = (
+    "CTC",
     "DynamicPartition",
     "ListDiff",
     "Decode",
@@ -33,6 +34,8 @@ SIZED_BY_DATA = (
 
 
 def eagerly(op, inputs, attrs):
+    if op.startswith("_"):  # Only optimised graphs hold these, so they have no wrappers.
+        return OPS[op](*(inputs[x.name] for x in OPS[op].interface.inputs), **attrs)
     return getattr(pg.raw_ops, op)(**inputs, **attrs)
 
 

@@ -36,7 +36,9 @@ def run(case: Case) -> list[np.ndarray]:
     graph_def.node.add(name="op", op=case.op, input=[x.name for x in inputs], attr=attr_values)
     with tf.Graph().as_default(), v1.Session() as session:
         (node,) = v1.import_graph_def(graph_def, return_elements=["op"], name="")
-        return session.run(node.outputs)
+        results = zip(node.outputs, session.run(node.outputs), strict=True)
+    # A session gives quantized tensors as bare integers.
+    return [x.view(t.dtype.as_numpy_dtype) if t.dtype.is_quantized else x for t, x in results]
 
 
 def node_parts(op_def, graph, arguments):
@@ -52,7 +54,7 @@ def node_parts(op_def, graph, arguments):
     graph._create_op_internal = intercept
     try:
         with graph.as_default():
-            op_def_library._apply_op_helper(op_def.name, **arguments)
+            op_def_library._apply_op_helper(op_def.name, "op", **arguments)
     except Found as found:
         return found.args
 

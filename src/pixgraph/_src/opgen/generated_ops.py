@@ -120,10 +120,14 @@ __all__ = [
     "BitwiseAnd",
     "BitwiseOr",
     "BitwiseXor",
+    "BlockLSTM",
+    "BlockLSTMV2",
     "BroadcastArgs",
     "BroadcastGradientArgs",
     "BroadcastTo",
     "Bucketize",
+    "CTCBeamSearchDecoder",
+    "CTCGreedyDecoder",
     "Case",
     "Cast",
     "Ceil",
@@ -182,6 +186,7 @@ __all__ = [
     "DepthwiseConv2dNative",
     "DepthwiseConv2dNativeBackpropFilter",
     "DepthwiseConv2dNativeBackpropInput",
+    "Dequantize",
     "DestroyResourceOp",
     "DestroyTemporaryVariable",
     "DeviceIndex",
@@ -226,6 +231,12 @@ __all__ = [
     "ExtractJpegShape",
     "ExtractVolumePatches",
     "FakeParam",
+    "FakeQuantWithMinMaxArgs",
+    "FakeQuantWithMinMaxArgsGradient",
+    "FakeQuantWithMinMaxVars",
+    "FakeQuantWithMinMaxVarsGradient",
+    "FakeQuantWithMinMaxVarsPerChannel",
+    "FakeQuantWithMinMaxVarsPerChannelGradient",
     "Fill",
     "Floor",
     "FloorDiv",
@@ -236,6 +247,9 @@ __all__ = [
     "FusedBatchNormGradV3",
     "FusedBatchNormV2",
     "FusedBatchNormV3",
+    "FusedPadConv2D",
+    "FusedResizeAndPadConv2D",
+    "GRUBlockCell",
     "Gather",
     "GatherNd",
     "GatherV2",
@@ -276,6 +290,7 @@ __all__ = [
     "IsVariableInitialized",
     "L2Loss",
     "LRNGrad",
+    "LSTMBlockCell",
     "LeakyRelu",
     "LeakyReluGrad",
     "LeftShift",
@@ -389,6 +404,12 @@ __all__ = [
     "PrintV2",
     "Prod",
     "Qr",
+    "QuantizeAndDequantize",
+    "QuantizeAndDequantizeV2",
+    "QuantizeAndDequantizeV3",
+    "QuantizeAndDequantizeV4",
+    "QuantizeAndDequantizeV4Grad",
+    "QuantizeV2",
     "RGBToHSV",
     "RaggedBincount",
     "RaggedGather",
@@ -782,16 +803,16 @@ __all__ = [
     "atan2",
     "atanh",
     "avg_pool",
-    "avg_pool3_d",
-    "avg_pool3_d_grad",
+    "avg_pool3d",
+    "avg_pool3d_grad",
     "avg_pool_grad",
     "batch_cholesky",
     "batch_fft",
-    "batch_fft2_d",
-    "batch_fft3_d",
+    "batch_fft2d",
+    "batch_fft3d",
     "batch_ifft",
-    "batch_ifft2_d",
-    "batch_ifft3_d",
+    "batch_ifft2d",
+    "batch_ifft3d",
     "batch_mat_mul",
     "batch_mat_mul_v2",
     "batch_mat_mul_v3",
@@ -820,6 +841,8 @@ __all__ = [
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
+    "block_lstm",
+    "block_lstmv2",
     "broadcast_args",
     "broadcast_gradient_args",
     "broadcast_to",
@@ -842,16 +865,16 @@ __all__ = [
     "const",
     "control_trigger",
     "conv",
-    "conv2_d",
-    "conv2_d_backprop_filter",
-    "conv2_d_backprop_filter_v2",
-    "conv2_d_backprop_input",
-    "conv2_d_backprop_input_v2",
-    "conv3_d",
-    "conv3_d_backprop_filter",
-    "conv3_d_backprop_filter_v2",
-    "conv3_d_backprop_input",
-    "conv3_d_backprop_input_v2",
+    "conv2d",
+    "conv2d_backprop_filter",
+    "conv2d_backprop_filter_v2",
+    "conv2d_backprop_input",
+    "conv2d_backprop_input_v2",
+    "conv3d",
+    "conv3d_backprop_filter",
+    "conv3d_backprop_filter_v2",
+    "conv3d_backprop_input",
+    "conv3d_backprop_input_v2",
     "cos",
     "cosh",
     "count_up_to",
@@ -859,6 +882,8 @@ __all__ = [
     "crop_and_resize_grad_boxes",
     "crop_and_resize_grad_image",
     "cross",
+    "ctc_beam_search_decoder",
+    "ctc_greedy_decoder",
     "cumprod",
     "cumsum",
     "cumulative_logsumexp",
@@ -882,15 +907,16 @@ __all__ = [
     "depthwise_conv2d_native",
     "depthwise_conv2d_native_backprop_filter",
     "depthwise_conv2d_native_backprop_input",
+    "dequantize",
     "destroy_resource_op",
     "destroy_temporary_variable",
     "device_index",
     "diag",
     "diag_part",
     "digamma",
-    "dilation2_d",
-    "dilation2_d_backprop_filter",
-    "dilation2_d_backprop_input",
+    "dilation2d",
+    "dilation2d_backprop_filter",
+    "dilation2d_backprop_input",
     "disable_copy_on_read",
     "div",
     "div_no_nan",
@@ -926,9 +952,15 @@ __all__ = [
     "extract_jpeg_shape",
     "extract_volume_patches",
     "fake_param",
+    "fake_quant_with_min_max_args",
+    "fake_quant_with_min_max_args_gradient",
+    "fake_quant_with_min_max_vars",
+    "fake_quant_with_min_max_vars_gradient",
+    "fake_quant_with_min_max_vars_per_channel",
+    "fake_quant_with_min_max_vars_per_channel_gradient",
     "fft",
-    "fft2_d",
-    "fft3_d",
+    "fft2d",
+    "fft3d",
     "fill",
     "floor",
     "floor_div",
@@ -939,11 +971,14 @@ __all__ = [
     "fused_batch_norm_grad_v3",
     "fused_batch_norm_v2",
     "fused_batch_norm_v3",
+    "fused_pad_conv2d",
+    "fused_resize_and_pad_conv2d",
     "gather",
     "gather_nd",
     "gather_v2",
     "greater",
     "greater_equal",
+    "gru_block_cell",
     "guarantee_const",
     "hash_table",
     "hash_table_v2",
@@ -955,8 +990,8 @@ __all__ = [
     "identity_n",
     "if_",
     "ifft",
-    "ifft2_d",
-    "ifft3_d",
+    "ifft2d",
+    "ifft3d",
     "imag",
     "image_connected_components",
     "image_projective_transform",
@@ -977,8 +1012,8 @@ __all__ = [
     "invert",
     "invert_permutation",
     "irfft",
-    "irfft2_d",
-    "irfft3_d",
+    "irfft2d",
+    "irfft3d",
     "is_finite",
     "is_inf",
     "is_nan",
@@ -1014,6 +1049,7 @@ __all__ = [
     "lower_bound",
     "lrn",
     "lrn_grad",
+    "lstm_block_cell",
     "mat_mul",
     "matrix_band_part",
     "matrix_determinant",
@@ -1032,8 +1068,8 @@ __all__ = [
     "matrix_triangular_solve",
     "max",
     "max_pool",
-    "max_pool3_d",
-    "max_pool3_d_grad",
+    "max_pool3d",
+    "max_pool3d_grad",
     "max_pool_grad",
     "max_pool_grad_v2",
     "max_pool_grad_with_argmax",
@@ -1099,6 +1135,12 @@ __all__ = [
     "print_v2",
     "prod",
     "qr",
+    "quantize_and_dequantize",
+    "quantize_and_dequantize_v2",
+    "quantize_and_dequantize_v3",
+    "quantize_and_dequantize_v4",
+    "quantize_and_dequantize_v4_grad",
+    "quantize_v2",
     "ragged_bincount",
     "ragged_gather",
     "ragged_range",
@@ -1186,8 +1228,8 @@ __all__ = [
     "reverse_sequence",
     "reverse_v2",
     "rfft",
-    "rfft2_d",
-    "rfft3_d",
+    "rfft2d",
+    "rfft3d",
     "rgb_to_hsv",
     "right_shift",
     "rint",
@@ -3396,7 +3438,7 @@ def AvgPool3D(
     )
 
 
-def avg_pool3_d(
+def avg_pool3d(
     input: TensorLike,
     ksize: _t.Sequence[int],
     strides: _t.Sequence[int],
@@ -3450,7 +3492,7 @@ def AvgPool3DGrad(
     )
 
 
-def avg_pool3_d_grad(
+def avg_pool3d_grad(
     orig_input_shape: TensorLike,
     grad: TensorLike,
     ksize: _t.Sequence[int],
@@ -3589,7 +3631,7 @@ def BatchFFT2D(*, input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("BatchFFT2D", [input], {}, name)
 
 
-def batch_fft2_d(input: TensorLike, name: str | None = None) -> Tensor:
+def batch_fft2d(input: TensorLike, name: str | None = None) -> Tensor:
     """Return the discrete Fourier transform over the last 2 axes.
 
     See `BatchFFT2D`.
@@ -3612,7 +3654,7 @@ def BatchFFT3D(*, input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("BatchFFT3D", [input], {}, name)
 
 
-def batch_fft3_d(input: TensorLike, name: str | None = None) -> Tensor:
+def batch_fft3d(input: TensorLike, name: str | None = None) -> Tensor:
     """Return the discrete Fourier transform over the last 3 axes.
 
     See `BatchFFT3D`.
@@ -3658,7 +3700,7 @@ def BatchIFFT2D(*, input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("BatchIFFT2D", [input], {}, name)
 
 
-def batch_ifft2_d(input: TensorLike, name: str | None = None) -> Tensor:
+def batch_ifft2d(input: TensorLike, name: str | None = None) -> Tensor:
     """Return the inverse discrete Fourier transform over the last 2 axes.
 
     See `BatchIFFT2D`.
@@ -3681,7 +3723,7 @@ def BatchIFFT3D(*, input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("BatchIFFT3D", [input], {}, name)
 
 
-def batch_ifft3_d(input: TensorLike, name: str | None = None) -> Tensor:
+def batch_ifft3d(input: TensorLike, name: str | None = None) -> Tensor:
     """Return the inverse discrete Fourier transform over the last 3 axes.
 
     See `BatchIFFT3D`.
@@ -4713,6 +4755,189 @@ def bitwise_xor(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor
     return _apply("BitwiseXor", [x, y], {}, name)
 
 
+class BlockLSTMOutput(_t.NamedTuple):
+    i: Tensor
+    cs: Tensor
+    f: Tensor
+    o: Tensor
+    ci: Tensor
+    co: Tensor
+    h: Tensor
+
+
+def BlockLSTM(
+    *,
+    seq_len_max: TensorLike,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    forget_bias: float | None = 1.0,
+    cell_clip: float | None = 3.0,
+    use_peephole: bool | None = False,
+    name: str | None = None,
+) -> BlockLSTMOutput:
+    """Run `seq_len_max` steps of an LSTM with gates i, c, f, o.
+
+    Parameters
+    ----------
+    seq_len_max : tensor of int64
+    x : tensor of type T: float16, float32
+    cs_prev : tensor of type T
+    h_prev : tensor of type T
+    w : tensor of type T
+    wci : tensor of type T
+    wcf : tensor of type T
+    wco : tensor of type T
+    b : tensor of type T
+    forget_bias : float, optional
+    cell_clip : float, optional
+    use_peephole : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    i : tensor of type T
+    cs : tensor of type T
+    f : tensor of type T
+    o : tensor of type T
+    ci : tensor of type T
+    co : tensor of type T
+    h : tensor of type T
+    """
+    return BlockLSTMOutput(
+        *_apply(
+            "BlockLSTM",
+            [seq_len_max, x, cs_prev, h_prev, w, wci, wcf, wco, b],
+            {"forget_bias": forget_bias, "cell_clip": cell_clip, "use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
+def block_lstm(
+    seq_len_max: TensorLike,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    forget_bias: float | None = 1.0,
+    cell_clip: float | None = 3.0,
+    use_peephole: bool | None = False,
+    name: str | None = None,
+) -> BlockLSTMOutput:
+    """Run `seq_len_max` steps of an LSTM with gates i, c, f, o.
+
+    See `BlockLSTM`.
+    """
+    return BlockLSTMOutput(
+        *_apply(
+            "BlockLSTM",
+            [seq_len_max, x, cs_prev, h_prev, w, wci, wcf, wco, b],
+            {"forget_bias": forget_bias, "cell_clip": cell_clip, "use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
+class BlockLSTMV2Output(_t.NamedTuple):
+    i: Tensor
+    cs: Tensor
+    f: Tensor
+    o: Tensor
+    ci: Tensor
+    co: Tensor
+    h: Tensor
+
+
+def BlockLSTMV2(
+    *,
+    seq_len_max: TensorLike,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    cell_clip: float | None = 0.0,
+    use_peephole: bool | None = False,
+    name: str | None = None,
+) -> BlockLSTMV2Output:
+    """Run `seq_len_max` steps of an LSTM with gates i, f, c, o.
+
+    Parameters
+    ----------
+    seq_len_max : tensor of int64
+    x : tensor of type T: float16, float32
+    cs_prev : tensor of type T
+    h_prev : tensor of type T
+    w : tensor of type T
+    wci : tensor of type T
+    wcf : tensor of type T
+    wco : tensor of type T
+    b : tensor of type T
+    cell_clip : float, optional
+    use_peephole : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    i : tensor of type T
+    cs : tensor of type T
+    f : tensor of type T
+    o : tensor of type T
+    ci : tensor of type T
+    co : tensor of type T
+    h : tensor of type T
+    """
+    return BlockLSTMV2Output(
+        *_apply(
+            "BlockLSTMV2",
+            [seq_len_max, x, cs_prev, h_prev, w, wci, wcf, wco, b],
+            {"cell_clip": cell_clip, "use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
+def block_lstmv2(
+    seq_len_max: TensorLike,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    cell_clip: float | None = 0.0,
+    use_peephole: bool | None = False,
+    name: str | None = None,
+) -> BlockLSTMV2Output:
+    """Run `seq_len_max` steps of an LSTM with gates i, f, c, o.
+
+    See `BlockLSTMV2`.
+    """
+    return BlockLSTMV2Output(
+        *_apply(
+            "BlockLSTMV2",
+            [seq_len_max, x, cs_prev, h_prev, w, wci, wcf, wco, b],
+            {"cell_clip": cell_clip, "use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
 def BroadcastArgs(*, s0: TensorLike, s1: TensorLike, name: str | None = None) -> Tensor:
     """Return the shape to which two shapes broadcast.
 
@@ -4819,6 +5044,137 @@ def bucketize(input: TensorLike, boundaries: _t.Sequence[float], name: str | Non
     See `Bucketize`.
     """
     return _apply("Bucketize", [input], {"boundaries": boundaries}, name)
+
+
+class CTCBeamSearchDecoderOutput(_t.NamedTuple):
+    decoded_indices: list[Tensor]
+    decoded_values: list[Tensor]
+    decoded_shape: list[Tensor]
+    log_probability: Tensor
+
+
+def CTCBeamSearchDecoder(
+    *,
+    inputs: TensorLike,
+    sequence_length: TensorLike,
+    beam_width: int,
+    top_paths: int,
+    merge_repeated: bool | None = True,
+    name: str | None = None,
+) -> CTCBeamSearchDecoderOutput:
+    """Return the `top_paths` likeliest sequences as sparse matrices, and their log probabilities.
+
+    The last class is the blank.
+
+    Parameters
+    ----------
+    inputs : tensor of type T: float32, float64
+    sequence_length : tensor of int32
+    beam_width : int
+    top_paths : int
+    merge_repeated : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    decoded_indices : list of tensors of int64
+    decoded_values : list of tensors of int64
+    decoded_shape : list of tensors of int64
+    log_probability : tensor of type T
+    """
+    return CTCBeamSearchDecoderOutput(
+        *_apply(
+            "CTCBeamSearchDecoder",
+            [inputs, sequence_length],
+            {"beam_width": beam_width, "top_paths": top_paths, "merge_repeated": merge_repeated},
+            name,
+        )
+    )
+
+
+def ctc_beam_search_decoder(
+    inputs: TensorLike,
+    sequence_length: TensorLike,
+    beam_width: int,
+    top_paths: int,
+    merge_repeated: bool | None = True,
+    name: str | None = None,
+) -> CTCBeamSearchDecoderOutput:
+    """Return the `top_paths` likeliest sequences as sparse matrices, and their log probabilities.
+
+    See `CTCBeamSearchDecoder`.
+    """
+    return CTCBeamSearchDecoderOutput(
+        *_apply(
+            "CTCBeamSearchDecoder",
+            [inputs, sequence_length],
+            {"beam_width": beam_width, "top_paths": top_paths, "merge_repeated": merge_repeated},
+            name,
+        )
+    )
+
+
+class CTCGreedyDecoderOutput(_t.NamedTuple):
+    decoded_indices: Tensor
+    decoded_values: Tensor
+    decoded_shape: Tensor
+    log_probability: Tensor
+
+
+def CTCGreedyDecoder(
+    *,
+    inputs: TensorLike,
+    sequence_length: TensorLike,
+    merge_repeated: bool | None = False,
+    blank_index: int | None = -1,
+    name: str | None = None,
+) -> CTCGreedyDecoderOutput:
+    """Return each step's best class, less blanks, as a sparse matrix, and minus their sum.
+
+    Parameters
+    ----------
+    inputs : tensor of type T: float32, float64
+    sequence_length : tensor of int32
+    merge_repeated : bool, optional
+    blank_index : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    decoded_indices : tensor of int64
+    decoded_values : tensor of int64
+    decoded_shape : tensor of int64
+    log_probability : tensor of type T
+    """
+    return CTCGreedyDecoderOutput(
+        *_apply(
+            "CTCGreedyDecoder",
+            [inputs, sequence_length],
+            {"merge_repeated": merge_repeated, "blank_index": blank_index},
+            name,
+        )
+    )
+
+
+def ctc_greedy_decoder(
+    inputs: TensorLike,
+    sequence_length: TensorLike,
+    merge_repeated: bool | None = False,
+    blank_index: int | None = -1,
+    name: str | None = None,
+) -> CTCGreedyDecoderOutput:
+    """Return each step's best class, less blanks, as a sparse matrix, and minus their sum.
+
+    See `CTCGreedyDecoder`.
+    """
+    return CTCGreedyDecoderOutput(
+        *_apply(
+            "CTCGreedyDecoder",
+            [inputs, sequence_length],
+            {"merge_repeated": merge_repeated, "blank_index": blank_index},
+            name,
+        )
+    )
 
 
 def Case(
@@ -5488,7 +5844,7 @@ def Conv2D(
     )
 
 
-def conv2_d(
+def conv2d(
     input: TensorLike,
     filter: TensorLike,
     strides: _t.Sequence[int],
@@ -5565,7 +5921,7 @@ def Conv2DBackpropFilter(
     )
 
 
-def conv2_d_backprop_filter(
+def conv2d_backprop_filter(
     input: TensorLike,
     filter_sizes: TensorLike,
     out_backprop: TensorLike,
@@ -5643,7 +5999,7 @@ def Conv2DBackpropFilterV2(
     )
 
 
-def conv2_d_backprop_filter_v2(
+def conv2d_backprop_filter_v2(
     input: TensorLike,
     filter: TensorLike,
     out_backprop: TensorLike,
@@ -5721,7 +6077,7 @@ def Conv2DBackpropInput(
     )
 
 
-def conv2_d_backprop_input(
+def conv2d_backprop_input(
     input_sizes: TensorLike,
     filter: TensorLike,
     out_backprop: TensorLike,
@@ -5799,7 +6155,7 @@ def Conv2DBackpropInputV2(
     )
 
 
-def conv2_d_backprop_input_v2(
+def conv2d_backprop_input_v2(
     input: TensorLike,
     filter: TensorLike,
     out_backprop: TensorLike,
@@ -5869,7 +6225,7 @@ def Conv3D(
     )
 
 
-def conv3_d(
+def conv3d(
     input: TensorLike,
     filter: TensorLike,
     strides: _t.Sequence[int],
@@ -5929,7 +6285,7 @@ def Conv3DBackpropFilter(
     )
 
 
-def conv3_d_backprop_filter(
+def conv3d_backprop_filter(
     input: TensorLike,
     filter: TensorLike,
     out_backprop: TensorLike,
@@ -5991,7 +6347,7 @@ def Conv3DBackpropFilterV2(
     )
 
 
-def conv3_d_backprop_filter_v2(
+def conv3d_backprop_filter_v2(
     input: TensorLike,
     filter_sizes: TensorLike,
     out_backprop: TensorLike,
@@ -6052,7 +6408,7 @@ def Conv3DBackpropInput(
     )
 
 
-def conv3_d_backprop_input(
+def conv3d_backprop_input(
     input: TensorLike,
     filter: TensorLike,
     out_backprop: TensorLike,
@@ -6114,7 +6470,7 @@ def Conv3DBackpropInputV2(
     )
 
 
-def conv3_d_backprop_input_v2(
+def conv3d_backprop_input_v2(
     input_sizes: TensorLike,
     filter: TensorLike,
     out_backprop: TensorLike,
@@ -7399,6 +7755,67 @@ def depthwise_conv2d_native_backprop_input(
     )
 
 
+def Dequantize(
+    *,
+    input: TensorLike,
+    min_range: TensorLike,
+    max_range: TensorLike,
+    mode: str | bytes | None = "MIN_COMBINED",
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Return the floats that integers stand for.
+
+    MIN_COMBINED spreads them evenly over the range, MIN_FIRST shifts that so that one of them is
+    0, and SCALED only multiplies them.
+
+    Parameters
+    ----------
+    input : tensor of type T: qint8, quint8, qint16, quint16, qint32
+    min_range : tensor of float32
+    max_range : tensor of float32
+    mode : one of 'MIN_COMBINED', 'MIN_FIRST', 'SCALED', optional
+    narrow_range : bool, optional
+    axis : int, optional
+    dtype : one of bfloat16, float32, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type dtype
+    """
+    return _apply(
+        "Dequantize",
+        [input, min_range, max_range],
+        {"mode": mode, "narrow_range": narrow_range, "axis": axis, "dtype": dtype},
+        name,
+    )
+
+
+def dequantize(
+    input: TensorLike,
+    min_range: TensorLike,
+    max_range: TensorLike,
+    mode: str | bytes | None = "MIN_COMBINED",
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    dtype: DTypeLike | None = _dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """Return the floats that integers stand for.
+
+    See `Dequantize`.
+    """
+    return _apply(
+        "Dequantize",
+        [input, min_range, max_range],
+        {"mode": mode, "narrow_range": narrow_range, "axis": axis, "dtype": dtype},
+        name,
+    )
+
+
 def DestroyResourceOp(
     *, resource: TensorLike, ignore_lookup_error: bool | None = True, name: str | None = None
 ) -> Operation | None:
@@ -7582,7 +7999,7 @@ def Dilation2D(
     )
 
 
-def dilation2_d(
+def dilation2d(
     input: TensorLike,
     filter: TensorLike,
     strides: _t.Sequence[int],
@@ -7637,7 +8054,7 @@ def Dilation2DBackpropFilter(
     )
 
 
-def dilation2_d_backprop_filter(
+def dilation2d_backprop_filter(
     input: TensorLike,
     filter: TensorLike,
     out_backprop: TensorLike,
@@ -7693,7 +8110,7 @@ def Dilation2DBackpropInput(
     )
 
 
-def dilation2_d_backprop_input(
+def dilation2d_backprop_input(
     input: TensorLike,
     filter: TensorLike,
     out_backprop: TensorLike,
@@ -8927,7 +9344,7 @@ def FFT2D(*, input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("FFT2D", [input], {}, name)
 
 
-def fft2_d(input: TensorLike, name: str | None = None) -> Tensor:
+def fft2d(input: TensorLike, name: str | None = None) -> Tensor:
     """Return the discrete Fourier transform over the last 2 axes.
 
     See `FFT2D`.
@@ -8950,7 +9367,7 @@ def FFT3D(*, input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("FFT3D", [input], {}, name)
 
 
-def fft3_d(input: TensorLike, name: str | None = None) -> Tensor:
+def fft3d(input: TensorLike, name: str | None = None) -> Tensor:
     """Return the discrete Fourier transform over the last 3 axes.
 
     See `FFT3D`.
@@ -8980,6 +9397,351 @@ def fake_param(dtype: DTypeLike, shape: ShapeLike, name: str | None = None) -> T
     See `FakeParam`.
     """
     return _apply("FakeParam", [], {"dtype": dtype, "shape": shape}, name)
+
+
+def FakeQuantWithMinMaxArgs(
+    *,
+    inputs: TensorLike,
+    min: float | None = -6.0,
+    max: float | None = 6.0,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Clip to [min, max], nudged so that 0 is exact, and round to one of `2**num_bits` levels.
+
+    Parameters
+    ----------
+    inputs : tensor of float32
+    min : float, optional
+    max : float, optional
+    num_bits : int, optional
+    narrow_range : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    outputs : tensor of float32
+    """
+    return _apply(
+        "FakeQuantWithMinMaxArgs",
+        [inputs],
+        {"min": min, "max": max, "num_bits": num_bits, "narrow_range": narrow_range},
+        name,
+    )
+
+
+def fake_quant_with_min_max_args(
+    inputs: TensorLike,
+    min: float | None = -6.0,
+    max: float | None = 6.0,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Clip to [min, max], nudged so that 0 is exact, and round to one of `2**num_bits` levels.
+
+    See `FakeQuantWithMinMaxArgs`.
+    """
+    return _apply(
+        "FakeQuantWithMinMaxArgs",
+        [inputs],
+        {"min": min, "max": max, "num_bits": num_bits, "narrow_range": narrow_range},
+        name,
+    )
+
+
+def FakeQuantWithMinMaxArgsGradient(
+    *,
+    gradients: TensorLike,
+    inputs: TensorLike,
+    min: float | None = -6.0,
+    max: float | None = 6.0,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return `gradients` where the inputs are within the range, and 0 elsewhere.
+
+    Parameters
+    ----------
+    gradients : tensor of float32
+    inputs : tensor of float32
+    min : float, optional
+    max : float, optional
+    num_bits : int, optional
+    narrow_range : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    backprops : tensor of float32
+    """
+    return _apply(
+        "FakeQuantWithMinMaxArgsGradient",
+        [gradients, inputs],
+        {"min": min, "max": max, "num_bits": num_bits, "narrow_range": narrow_range},
+        name,
+    )
+
+
+def fake_quant_with_min_max_args_gradient(
+    gradients: TensorLike,
+    inputs: TensorLike,
+    min: float | None = -6.0,
+    max: float | None = 6.0,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return `gradients` where the inputs are within the range, and 0 elsewhere.
+
+    See `FakeQuantWithMinMaxArgsGradient`.
+    """
+    return _apply(
+        "FakeQuantWithMinMaxArgsGradient",
+        [gradients, inputs],
+        {"min": min, "max": max, "num_bits": num_bits, "narrow_range": narrow_range},
+        name,
+    )
+
+
+def FakeQuantWithMinMaxVars(
+    *,
+    inputs: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Clip to [min, max], nudged so that 0 is exact, and round to one of `2**num_bits` levels.
+
+    Parameters
+    ----------
+    inputs : tensor of float32
+    min : tensor of float32
+    max : tensor of float32
+    num_bits : int, optional
+    narrow_range : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    outputs : tensor of float32
+    """
+    return _apply(
+        "FakeQuantWithMinMaxVars",
+        [inputs, min, max],
+        {"num_bits": num_bits, "narrow_range": narrow_range},
+        name,
+    )
+
+
+def fake_quant_with_min_max_vars(
+    inputs: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Clip to [min, max], nudged so that 0 is exact, and round to one of `2**num_bits` levels.
+
+    See `FakeQuantWithMinMaxVars`.
+    """
+    return _apply(
+        "FakeQuantWithMinMaxVars",
+        [inputs, min, max],
+        {"num_bits": num_bits, "narrow_range": narrow_range},
+        name,
+    )
+
+
+class FakeQuantWithMinMaxVarsGradientOutput(_t.NamedTuple):
+    backprops_wrt_input: Tensor
+    backprop_wrt_min: Tensor
+    backprop_wrt_max: Tensor
+
+
+def FakeQuantWithMinMaxVarsGradient(
+    *,
+    gradients: TensorLike,
+    inputs: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> FakeQuantWithMinMaxVarsGradientOutput:
+    """Return `gradients` within the range, and its sums over the inputs below and above it.
+
+    Parameters
+    ----------
+    gradients : tensor of float32
+    inputs : tensor of float32
+    min : tensor of float32
+    max : tensor of float32
+    num_bits : int, optional
+    narrow_range : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    backprops_wrt_input : tensor of float32
+    backprop_wrt_min : tensor of float32
+    backprop_wrt_max : tensor of float32
+    """
+    return FakeQuantWithMinMaxVarsGradientOutput(
+        *_apply(
+            "FakeQuantWithMinMaxVarsGradient",
+            [gradients, inputs, min, max],
+            {"num_bits": num_bits, "narrow_range": narrow_range},
+            name,
+        )
+    )
+
+
+def fake_quant_with_min_max_vars_gradient(
+    gradients: TensorLike,
+    inputs: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> FakeQuantWithMinMaxVarsGradientOutput:
+    """Return `gradients` within the range, and its sums over the inputs below and above it.
+
+    See `FakeQuantWithMinMaxVarsGradient`.
+    """
+    return FakeQuantWithMinMaxVarsGradientOutput(
+        *_apply(
+            "FakeQuantWithMinMaxVarsGradient",
+            [gradients, inputs, min, max],
+            {"num_bits": num_bits, "narrow_range": narrow_range},
+            name,
+        )
+    )
+
+
+def FakeQuantWithMinMaxVarsPerChannel(
+    *,
+    inputs: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Clip to [min, max], nudged so that 0 is exact, and round to one of `2**num_bits` levels.
+
+    Parameters
+    ----------
+    inputs : tensor of float32
+    min : tensor of float32
+    max : tensor of float32
+    num_bits : int, optional
+    narrow_range : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    outputs : tensor of float32
+    """
+    return _apply(
+        "FakeQuantWithMinMaxVarsPerChannel",
+        [inputs, min, max],
+        {"num_bits": num_bits, "narrow_range": narrow_range},
+        name,
+    )
+
+
+def fake_quant_with_min_max_vars_per_channel(
+    inputs: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Clip to [min, max], nudged so that 0 is exact, and round to one of `2**num_bits` levels.
+
+    See `FakeQuantWithMinMaxVarsPerChannel`.
+    """
+    return _apply(
+        "FakeQuantWithMinMaxVarsPerChannel",
+        [inputs, min, max],
+        {"num_bits": num_bits, "narrow_range": narrow_range},
+        name,
+    )
+
+
+class FakeQuantWithMinMaxVarsPerChannelGradientOutput(_t.NamedTuple):
+    backprops_wrt_input: Tensor
+    backprop_wrt_min: Tensor
+    backprop_wrt_max: Tensor
+
+
+def FakeQuantWithMinMaxVarsPerChannelGradient(
+    *,
+    gradients: TensorLike,
+    inputs: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> FakeQuantWithMinMaxVarsPerChannelGradientOutput:
+    """Return `gradients` within the range, and its sums over the inputs below and above it.
+
+    Parameters
+    ----------
+    gradients : tensor of float32
+    inputs : tensor of float32
+    min : tensor of float32
+    max : tensor of float32
+    num_bits : int, optional
+    narrow_range : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    backprops_wrt_input : tensor of float32
+    backprop_wrt_min : tensor of float32
+    backprop_wrt_max : tensor of float32
+    """
+    return FakeQuantWithMinMaxVarsPerChannelGradientOutput(
+        *_apply(
+            "FakeQuantWithMinMaxVarsPerChannelGradient",
+            [gradients, inputs, min, max],
+            {"num_bits": num_bits, "narrow_range": narrow_range},
+            name,
+        )
+    )
+
+
+def fake_quant_with_min_max_vars_per_channel_gradient(
+    gradients: TensorLike,
+    inputs: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    num_bits: int | None = 8,
+    narrow_range: bool | None = False,
+    name: str | None = None,
+) -> FakeQuantWithMinMaxVarsPerChannelGradientOutput:
+    """Return `gradients` within the range, and its sums over the inputs below and above it.
+
+    See `FakeQuantWithMinMaxVarsPerChannelGradient`.
+    """
+    return FakeQuantWithMinMaxVarsPerChannelGradientOutput(
+        *_apply(
+            "FakeQuantWithMinMaxVarsPerChannelGradient",
+            [gradients, inputs, min, max],
+            {"num_bits": num_bits, "narrow_range": narrow_range},
+            name,
+        )
+    )
 
 
 def Fill(*, dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
@@ -9594,6 +10356,187 @@ def fused_batch_norm_v3(
     )
 
 
+def FusedPadConv2D(
+    *,
+    input: TensorLike,
+    paddings: TensorLike,
+    filter: TensorLike,
+    mode: str | bytes,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Apply MirrorPad, and then Conv2D.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    paddings : tensor of int32
+    filter : tensor of type T
+    mode : one of 'REFLECT', 'SYMMETRIC'
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "FusedPadConv2D",
+        [input, paddings, filter],
+        {"mode": mode, "strides": strides, "padding": padding},
+        name,
+    )
+
+
+def fused_pad_conv2d(
+    input: TensorLike,
+    paddings: TensorLike,
+    filter: TensorLike,
+    mode: str | bytes,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Apply MirrorPad, and then Conv2D.
+
+    See `FusedPadConv2D`.
+    """
+    return _apply(
+        "FusedPadConv2D",
+        [input, paddings, filter],
+        {"mode": mode, "strides": strides, "padding": padding},
+        name,
+    )
+
+
+def FusedResizeAndPadConv2D(
+    *,
+    input: TensorLike,
+    size: TensorLike,
+    paddings: TensorLike,
+    filter: TensorLike,
+    mode: str | bytes,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    resize_align_corners: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Apply ResizeBilinear, MirrorPad, and then Conv2D.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, float32, float64
+    size : tensor of int32
+    paddings : tensor of int32
+    filter : tensor of type T
+    mode : one of 'REFLECT', 'SYMMETRIC'
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    resize_align_corners : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "FusedResizeAndPadConv2D",
+        [input, size, paddings, filter],
+        {
+            "mode": mode,
+            "strides": strides,
+            "padding": padding,
+            "resize_align_corners": resize_align_corners,
+        },
+        name,
+    )
+
+
+def fused_resize_and_pad_conv2d(
+    input: TensorLike,
+    size: TensorLike,
+    paddings: TensorLike,
+    filter: TensorLike,
+    mode: str | bytes,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    resize_align_corners: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Apply ResizeBilinear, MirrorPad, and then Conv2D.
+
+    See `FusedResizeAndPadConv2D`.
+    """
+    return _apply(
+        "FusedResizeAndPadConv2D",
+        [input, size, paddings, filter],
+        {
+            "mode": mode,
+            "strides": strides,
+            "padding": padding,
+            "resize_align_corners": resize_align_corners,
+        },
+        name,
+    )
+
+
+class GRUBlockCellOutput(_t.NamedTuple):
+    r: Tensor
+    u: Tensor
+    c: Tensor
+    h: Tensor
+
+
+def GRUBlockCell(
+    *,
+    x: TensorLike,
+    h_prev: TensorLike,
+    w_ru: TensorLike,
+    w_c: TensorLike,
+    b_ru: TensorLike,
+    b_c: TensorLike,
+    name: str | None = None,
+) -> GRUBlockCellOutput:
+    """Run one step of a GRU. Return its reset and update gates, its candidate and its state.
+
+    Parameters
+    ----------
+    x : tensor of type T: float32
+    h_prev : tensor of type T
+    w_ru : tensor of type T
+    w_c : tensor of type T
+    b_ru : tensor of type T
+    b_c : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    r : tensor of type T
+    u : tensor of type T
+    c : tensor of type T
+    h : tensor of type T
+    """
+    return GRUBlockCellOutput(*_apply("GRUBlockCell", [x, h_prev, w_ru, w_c, b_ru, b_c], {}, name))
+
+
+def gru_block_cell(
+    x: TensorLike,
+    h_prev: TensorLike,
+    w_ru: TensorLike,
+    w_c: TensorLike,
+    b_ru: TensorLike,
+    b_c: TensorLike,
+    name: str | None = None,
+) -> GRUBlockCellOutput:
+    """Run one step of a GRU. Return its reset and update gates, its candidate and its state.
+
+    See `GRUBlockCell`.
+    """
+    return GRUBlockCellOutput(*_apply("GRUBlockCell", [x, h_prev, w_ru, w_c, b_ru, b_c], {}, name))
+
+
 def Gather(
     *,
     params: TensorLike,
@@ -10057,7 +11000,7 @@ def IFFT2D(*, input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("IFFT2D", [input], {}, name)
 
 
-def ifft2_d(input: TensorLike, name: str | None = None) -> Tensor:
+def ifft2d(input: TensorLike, name: str | None = None) -> Tensor:
     """Return the inverse discrete Fourier transform over the last 2 axes.
 
     See `IFFT2D`.
@@ -10080,7 +11023,7 @@ def IFFT3D(*, input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("IFFT3D", [input], {}, name)
 
 
-def ifft3_d(input: TensorLike, name: str | None = None) -> Tensor:
+def ifft3d(input: TensorLike, name: str | None = None) -> Tensor:
     """Return the inverse discrete Fourier transform over the last 3 axes.
 
     See `IFFT3D`.
@@ -10151,7 +11094,7 @@ def IRFFT2D(
     return _apply("IRFFT2D", [input, fft_length], {"Treal": Treal}, name)
 
 
-def irfft2_d(
+def irfft2d(
     input: TensorLike,
     fft_length: TensorLike,
     Treal: DTypeLike | None = _dtypes.float32,
@@ -10189,7 +11132,7 @@ def IRFFT3D(
     return _apply("IRFFT3D", [input, fft_length], {"Treal": Treal}, name)
 
 
-def irfft3_d(
+def irfft3d(
     input: TensorLike,
     fft_length: TensorLike,
     Treal: DTypeLike | None = _dtypes.float32,
@@ -11196,6 +12139,96 @@ def lrn_grad(
         [input_grads, input_image, output_image],
         {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
         name,
+    )
+
+
+class LSTMBlockCellOutput(_t.NamedTuple):
+    i: Tensor
+    cs: Tensor
+    f: Tensor
+    o: Tensor
+    ci: Tensor
+    co: Tensor
+    h: Tensor
+
+
+def LSTMBlockCell(
+    *,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    forget_bias: float | None = 1.0,
+    cell_clip: float | None = 3.0,
+    use_peephole: bool | None = False,
+    name: str | None = None,
+) -> LSTMBlockCellOutput:
+    """Run one step of an LSTM, whose weights hold the gates in the order i, c, f, o.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, float32
+    cs_prev : tensor of type T
+    h_prev : tensor of type T
+    w : tensor of type T
+    wci : tensor of type T
+    wcf : tensor of type T
+    wco : tensor of type T
+    b : tensor of type T
+    forget_bias : float, optional
+    cell_clip : float, optional
+    use_peephole : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    i : tensor of type T
+    cs : tensor of type T
+    f : tensor of type T
+    o : tensor of type T
+    ci : tensor of type T
+    co : tensor of type T
+    h : tensor of type T
+    """
+    return LSTMBlockCellOutput(
+        *_apply(
+            "LSTMBlockCell",
+            [x, cs_prev, h_prev, w, wci, wcf, wco, b],
+            {"forget_bias": forget_bias, "cell_clip": cell_clip, "use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
+def lstm_block_cell(
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    forget_bias: float | None = 1.0,
+    cell_clip: float | None = 3.0,
+    use_peephole: bool | None = False,
+    name: str | None = None,
+) -> LSTMBlockCellOutput:
+    """Run one step of an LSTM, whose weights hold the gates in the order i, c, f, o.
+
+    See `LSTMBlockCell`.
+    """
+    return LSTMBlockCellOutput(
+        *_apply(
+            "LSTMBlockCell",
+            [x, cs_prev, h_prev, w, wci, wcf, wco, b],
+            {"forget_bias": forget_bias, "cell_clip": cell_clip, "use_peephole": use_peephole},
+            name,
+        )
     )
 
 
@@ -12660,7 +13693,7 @@ def MaxPool3D(
     )
 
 
-def max_pool3_d(
+def max_pool3d(
     input: TensorLike,
     ksize: _t.Sequence[int],
     strides: _t.Sequence[int],
@@ -12716,7 +13749,7 @@ def MaxPool3DGrad(
     )
 
 
-def max_pool3_d_grad(
+def max_pool3d_grad(
     orig_input: TensorLike,
     orig_output: TensorLike,
     grad: TensorLike,
@@ -15765,6 +16798,462 @@ def qr(input: TensorLike, full_matrices: bool | None = False, name: str | None =
     return QrOutput(*_apply("Qr", [input], {"full_matrices": full_matrices}, name))
 
 
+def QuantizeAndDequantize(
+    *,
+    input: TensorLike,
+    signed_input: bool | None = True,
+    num_bits: int | None = 8,
+    range_given: bool | None = False,
+    input_min: float | None = 0.0,
+    input_max: float | None = 0.0,
+    name: str | None = None,
+) -> Tensor:
+    """Scale to integers of `num_bits`, round, and scale back.
+
+    Without `range_given`, the range is that of the input, or of each slice along `axis`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    signed_input : bool, optional
+    num_bits : int, optional
+    range_given : bool, optional
+    input_min : float, optional
+    input_max : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "QuantizeAndDequantize",
+        [input],
+        {
+            "signed_input": signed_input,
+            "num_bits": num_bits,
+            "range_given": range_given,
+            "input_min": input_min,
+            "input_max": input_max,
+        },
+        name,
+    )
+
+
+def quantize_and_dequantize(
+    input: TensorLike,
+    signed_input: bool | None = True,
+    num_bits: int | None = 8,
+    range_given: bool | None = False,
+    input_min: float | None = 0.0,
+    input_max: float | None = 0.0,
+    name: str | None = None,
+) -> Tensor:
+    """Scale to integers of `num_bits`, round, and scale back.
+
+    See `QuantizeAndDequantize`.
+    """
+    return _apply(
+        "QuantizeAndDequantize",
+        [input],
+        {
+            "signed_input": signed_input,
+            "num_bits": num_bits,
+            "range_given": range_given,
+            "input_min": input_min,
+            "input_max": input_max,
+        },
+        name,
+    )
+
+
+def QuantizeAndDequantizeV2(
+    *,
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    signed_input: bool | None = True,
+    num_bits: int | None = 8,
+    range_given: bool | None = False,
+    round_mode: str | bytes | None = "HALF_TO_EVEN",
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Scale to integers of `num_bits`, round, and scale back.
+
+    Without `range_given`, the range is that of the input, or of each slice along `axis`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    input_min : tensor of type T
+    input_max : tensor of type T
+    signed_input : bool, optional
+    num_bits : int, optional
+    range_given : bool, optional
+    round_mode : one of 'HALF_TO_EVEN', 'HALF_UP', optional
+    narrow_range : bool, optional
+    axis : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "QuantizeAndDequantizeV2",
+        [input, input_min, input_max],
+        {
+            "signed_input": signed_input,
+            "num_bits": num_bits,
+            "range_given": range_given,
+            "round_mode": round_mode,
+            "narrow_range": narrow_range,
+            "axis": axis,
+        },
+        name,
+    )
+
+
+def quantize_and_dequantize_v2(
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    signed_input: bool | None = True,
+    num_bits: int | None = 8,
+    range_given: bool | None = False,
+    round_mode: str | bytes | None = "HALF_TO_EVEN",
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Scale to integers of `num_bits`, round, and scale back.
+
+    See `QuantizeAndDequantizeV2`.
+    """
+    return _apply(
+        "QuantizeAndDequantizeV2",
+        [input, input_min, input_max],
+        {
+            "signed_input": signed_input,
+            "num_bits": num_bits,
+            "range_given": range_given,
+            "round_mode": round_mode,
+            "narrow_range": narrow_range,
+            "axis": axis,
+        },
+        name,
+    )
+
+
+def QuantizeAndDequantizeV3(
+    *,
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    num_bits: TensorLike,
+    signed_input: bool | None = True,
+    range_given: bool | None = True,
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Scale to integers of `num_bits`, round, and scale back.
+
+    Without `range_given`, the range is that of the input, or of each slice along `axis`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    input_min : tensor of type T
+    input_max : tensor of type T
+    num_bits : tensor of int32
+    signed_input : bool, optional
+    range_given : bool, optional
+    narrow_range : bool, optional
+    axis : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "QuantizeAndDequantizeV3",
+        [input, input_min, input_max, num_bits],
+        {
+            "signed_input": signed_input,
+            "range_given": range_given,
+            "narrow_range": narrow_range,
+            "axis": axis,
+        },
+        name,
+    )
+
+
+def quantize_and_dequantize_v3(
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    num_bits: TensorLike,
+    signed_input: bool | None = True,
+    range_given: bool | None = True,
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Scale to integers of `num_bits`, round, and scale back.
+
+    See `QuantizeAndDequantizeV3`.
+    """
+    return _apply(
+        "QuantizeAndDequantizeV3",
+        [input, input_min, input_max, num_bits],
+        {
+            "signed_input": signed_input,
+            "range_given": range_given,
+            "narrow_range": narrow_range,
+            "axis": axis,
+        },
+        name,
+    )
+
+
+def QuantizeAndDequantizeV4(
+    *,
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    signed_input: bool | None = True,
+    num_bits: int | None = 8,
+    range_given: bool | None = False,
+    round_mode: str | bytes | None = "HALF_TO_EVEN",
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Scale to integers of `num_bits`, round, and scale back.
+
+    Without `range_given`, the range is that of the input, or of each slice along `axis`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64
+    input_min : tensor of type T
+    input_max : tensor of type T
+    signed_input : bool, optional
+    num_bits : int, optional
+    range_given : bool, optional
+    round_mode : one of 'HALF_TO_EVEN', 'HALF_UP', optional
+    narrow_range : bool, optional
+    axis : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "QuantizeAndDequantizeV4",
+        [input, input_min, input_max],
+        {
+            "signed_input": signed_input,
+            "num_bits": num_bits,
+            "range_given": range_given,
+            "round_mode": round_mode,
+            "narrow_range": narrow_range,
+            "axis": axis,
+        },
+        name,
+    )
+
+
+def quantize_and_dequantize_v4(
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    signed_input: bool | None = True,
+    num_bits: int | None = 8,
+    range_given: bool | None = False,
+    round_mode: str | bytes | None = "HALF_TO_EVEN",
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Scale to integers of `num_bits`, round, and scale back.
+
+    See `QuantizeAndDequantizeV4`.
+    """
+    return _apply(
+        "QuantizeAndDequantizeV4",
+        [input, input_min, input_max],
+        {
+            "signed_input": signed_input,
+            "num_bits": num_bits,
+            "range_given": range_given,
+            "round_mode": round_mode,
+            "narrow_range": narrow_range,
+            "axis": axis,
+        },
+        name,
+    )
+
+
+class QuantizeAndDequantizeV4GradOutput(_t.NamedTuple):
+    input_backprop: Tensor
+    input_min_backprop: Tensor
+    input_max_backprop: Tensor
+
+
+def QuantizeAndDequantizeV4Grad(
+    *,
+    gradients: TensorLike,
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> QuantizeAndDequantizeV4GradOutput:
+    """Return `gradients` where the input is within the range, and zeros for the range.
+
+    Parameters
+    ----------
+    gradients : tensor of type T: float16, bfloat16, float32, float64
+    input : tensor of type T
+    input_min : tensor of type T
+    input_max : tensor of type T
+    axis : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    input_backprop : tensor of type T
+    input_min_backprop : tensor of type T
+    input_max_backprop : tensor of type T
+    """
+    return QuantizeAndDequantizeV4GradOutput(
+        *_apply(
+            "QuantizeAndDequantizeV4Grad",
+            [gradients, input, input_min, input_max],
+            {"axis": axis},
+            name,
+        )
+    )
+
+
+def quantize_and_dequantize_v4_grad(
+    gradients: TensorLike,
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> QuantizeAndDequantizeV4GradOutput:
+    """Return `gradients` where the input is within the range, and zeros for the range.
+
+    See `QuantizeAndDequantizeV4Grad`.
+    """
+    return QuantizeAndDequantizeV4GradOutput(
+        *_apply(
+            "QuantizeAndDequantizeV4Grad",
+            [gradients, input, input_min, input_max],
+            {"axis": axis},
+            name,
+        )
+    )
+
+
+class QuantizeV2Output(_t.NamedTuple):
+    output: Tensor
+    output_min: Tensor
+    output_max: Tensor
+
+
+def QuantizeV2(
+    *,
+    input: TensorLike,
+    min_range: TensorLike,
+    max_range: TensorLike,
+    T: DTypeLike,
+    mode: str | bytes | None = "MIN_COMBINED",
+    round_mode: str | bytes | None = "HALF_AWAY_FROM_ZERO",
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    ensure_minimum_range: float | None = 0.009999999776482582,
+    name: str | None = None,
+) -> QuantizeV2Output:
+    """Return integers for Dequantize, and the range that they cover, which always holds 0.
+
+    Parameters
+    ----------
+    input : tensor of float32
+    min_range : tensor of float32
+    max_range : tensor of float32
+    T : one of qint8, quint8, qint16, quint16, qint32
+    mode : one of 'MIN_COMBINED', 'MIN_FIRST', 'SCALED', optional
+    round_mode : one of 'HALF_AWAY_FROM_ZERO', 'HALF_TO_EVEN', optional
+    narrow_range : bool, optional
+    axis : int, optional
+    ensure_minimum_range : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    output_min : tensor of float32
+    output_max : tensor of float32
+    """
+    return QuantizeV2Output(
+        *_apply(
+            "QuantizeV2",
+            [input, min_range, max_range],
+            {
+                "T": T,
+                "mode": mode,
+                "round_mode": round_mode,
+                "narrow_range": narrow_range,
+                "axis": axis,
+                "ensure_minimum_range": ensure_minimum_range,
+            },
+            name,
+        )
+    )
+
+
+def quantize_v2(
+    input: TensorLike,
+    min_range: TensorLike,
+    max_range: TensorLike,
+    T: DTypeLike,
+    mode: str | bytes | None = "MIN_COMBINED",
+    round_mode: str | bytes | None = "HALF_AWAY_FROM_ZERO",
+    narrow_range: bool | None = False,
+    axis: int | None = -1,
+    ensure_minimum_range: float | None = 0.009999999776482582,
+    name: str | None = None,
+) -> QuantizeV2Output:
+    """Return integers for Dequantize, and the range that they cover, which always holds 0.
+
+    See `QuantizeV2`.
+    """
+    return QuantizeV2Output(
+        *_apply(
+            "QuantizeV2",
+            [input, min_range, max_range],
+            {
+                "T": T,
+                "mode": mode,
+                "round_mode": round_mode,
+                "narrow_range": narrow_range,
+                "axis": axis,
+                "ensure_minimum_range": ensure_minimum_range,
+            },
+            name,
+        )
+    )
+
+
 def RFFT(
     *,
     input: TensorLike,
@@ -15828,7 +17317,7 @@ def RFFT2D(
     return _apply("RFFT2D", [input, fft_length], {"Tcomplex": Tcomplex}, name)
 
 
-def rfft2_d(
+def rfft2d(
     input: TensorLike,
     fft_length: TensorLike,
     Tcomplex: DTypeLike | None = _dtypes.complex64,
@@ -15866,7 +17355,7 @@ def RFFT3D(
     return _apply("RFFT3D", [input, fft_length], {"Tcomplex": Tcomplex}, name)
 
 
-def rfft3_d(
+def rfft3d(
     input: TensorLike,
     fft_length: TensorLike,
     Tcomplex: DTypeLike | None = _dtypes.complex64,

@@ -69,16 +69,15 @@ class _Parameter(NamedTuple):
 
 def generate(ops: Iterable[Op]) -> str:
     """Return the source of the module, for a formatter to lay out."""
-    ordered = sorted(
-        (op for op in ops if not op.name.startswith(OWN_PREFIX)), key=lambda op: op.name
-    )
+    private = OWN_PREFIX, "_"  # Ours, and those that TensorFlow's optimisers put into graphs.
+    ordered = sorted((op for op in ops if not op.name.startswith(private)), key=lambda op: op.name)
     names = sorted(name for op in ordered for name in _wrapper_names(op.name))
     return "\n\n".join([_HEADER, f"__all__ = {names!r}", *map(_wrappers, ordered)]) + "\n"
 
 
 def _wrapper_names(op_name: str) -> tuple[str, str]:
     op_name = op_name.replace(">", "")  # As in Addons>Resampler.
-    snake = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", op_name).lower()
+    snake = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", op_name).lower()
     return _identifier(op_name), _identifier(snake)
 
 

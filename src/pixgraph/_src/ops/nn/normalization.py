@@ -27,7 +27,7 @@ def _count(x: Array) -> int:
 
 
 def normalized(
-    x: Array, scale: Any, offset: Array, mean: Array, variance: Array, epsilon: float
+    x: Array, scale: Any, offset: Array, mean: Array, variance: Array, *, epsilon: float
 ) -> Array:
     """Normalise images that have their channels last, by statistics that are given."""
     result = x - mean
@@ -72,7 +72,7 @@ def batch_norm(
             if share == 1
             else [(1 - share) * a + share * b for a, b in zip(running, new, strict=True)]
         )
-    y = layout.write(normalized(x, scale, offset, mean, variance, epsilon))
+    y = layout.write(normalized(x, scale, offset, mean, variance, epsilon=epsilon))
     return y, *running, mean, variance, 0
 
 
@@ -182,7 +182,7 @@ def GlobalNorm(*inputs: Array, variance_epsilon: float, scale_after_normalizatio
     """Normalise each channel by a mean `m` and a variance `v`, then apply `gamma` and `beta`."""
     x, mean, variance, offset, scale = map(widen_halves, inputs)
     scale = scale if scale_after_normalization else 1
-    return normalized(x, scale, offset, mean, variance, variance_epsilon)
+    return normalized(x, scale, offset, mean, variance, epsilon=variance_epsilon)
 
 
 @op(

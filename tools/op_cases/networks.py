@@ -1,0 +1,211 @@
+"""Network ops, on sizes and attrs that are drawn at random."""
+
+import numpy as np
+import tensorflow as tf
+
+from op_cases import Case
+
+QUANTIZED = ["qint8", "quint8", "qint16", "quint16"]
+MODES = ["MIN_COMBINED", "MIN_FIRST", "SCALED"]
+
+
+class Draw:
+    def __init__(self, seed):
+        self.seed, self.rng = seed, np.random.default_rng(seed)
+
+    def ints(self, low, high, count=None):
+        return np.asarray(self.rng.integers(low, high + 1, count)).tolist()
+
+    def one_of(self, *choices):
+        return choices[self.ints(0, len(choices) - 1)]
+
+    def flags(self, names):
+        return {name: self.one_of(False, True) for name in names.split()}
+
+    def floats(self, *shape):
+        return np.float32(np.round(self.rng.normal(size=shape) * 64) / 64)
+
+    def case(self, op, inputs, attrs, tolerance=2e-5):
+        return Case(op, f"drawn_{self.seed}", inputs, attrs, tolerance, tolerance)
+
+    def window(self, count):
+        """Return the sizes of an input, taps, steps, and the attrs that lead to those steps."""
+        sizes, taps, strides = (self.ints(*ends, count) for ends in ((3, 5), (1, 3), (1, 2)))
+        padding = self.one_of("SAME", "VALID")
+        lost = np.subtract(taps, 1) * (padding == "VALID")
+        steps = (-((lost - sizes) // strides)).tolist()
+        return sizes, taps, steps, {"strides": [1, *strides, 1], "padding": padding}
+
+
+def convolutions(d):
+    for count, name in ((2, "Conv2D"), (3, "Conv3D")):
+        sizes, taps, steps, attrs = d.window(count)
+        channels, outputs = d.ints(1, 3), d.ints(1, 5)
+        x, w = d.floats(2, *sizes, channels), d.floats(*taps, channels, outputs)
+        both, g = {"input": x, "filter": w}, {"out_backprop": d.floats(2, *steps, outputs)}
+        yield d.case(name, both, attrs)
+        yield d.case("Conv", both | {"input": x[None]}, attrs | {"batch_dims": 2})._replace(
+            id=f"drawn_{d.seed}_{count}d"
+        )
+        sized, unsized = ("", "V2") if count == 2 else ("V2", "")
+        shape = np.int32(x.shape[1:3] if count == 2 else x.shape)
+        yield d.case(f"{name}BackpropInput{sized}", {"input_sizes": shape, "filter": w} | g, attrs)
+        shape = np.int32(w.shape)
+        yield d.case(f"{name}BackpropFilter{sized}", {"input": x, "filter_sizes": shape} | g, attrs)
+        if count == 3:  # The 2-D ones have no kernel for a CPU.
+            yield d.case(f"{name}BackpropInput{unsized}", both | g, attrs)
+            yield d.case(f"{name}BackpropFilter{unsized}", both | g, attrs)
+    sizes, taps, _, attrs = d.window(2)
+    inputs = {
+        "input": d.floats(1, *sizes, 2),  # TensorFlow reads the first image for the whole batch.
+        "paddings": np.int32([[0, 0], *d.ints(0, 2, (2, 2)), [0, 0]]),
+        "filter": d.floats(*taps, 2, 3),
+    }
+    attrs["mode"] = d.one_of("REFLECT", "SYMMETRIC")
+    yield d.case("FusedPadConv2D", inputs, attrs)
+    inputs = inputs | {"size": np.int32(d.ints(3, 8, 2))}
+    yield d.case("FusedResizeAndPadConv2D", inputs, attrs | d.flags("resize_align_corners"))
+
+
+def pools(d):
+    sizes, taps, steps, attrs = d.window(3)
+    x, g = np.round(d.floats(2, *sizes, 2) * 2), d.floats(2, *steps, 2)  # With ties.
+    yield d.case("ExtractVolumePatches", {"input": x}, attrs | {"ksizes": [1, *taps, 1]}, 0)
+    attrs["ksize"] = [1, *taps, 1]
+    yield d.case("MaxPool3D", {"input": x}, attrs, 0)
+    yield d.case("AvgPool3D", {"input": x}, attrs)
+    y = tf.raw_ops.MaxPool3D(input=x, **attrs).numpy()
+    yield d.case("MaxPool3DGrad", {"orig_input": x, "orig_output": y, "grad": g}, attrs)
+    yield d.case("AvgPool3DGrad", {"orig_input_shape": np.int32(x.shape), "grad": g}, attrs)
+
+    sizes, taps, steps, attrs = d.window(2)
+    x, g = np.round(d.floats(2, *sizes, 2) * 2), d.floats(2, *steps, 2)
+    inputs = {"input": x, "filter": np.round(d.floats(*taps, 2)), "out_backprop": g}
+    for name in ("Dilation2DBackpropInput", "Dilation2DBackpropFilter"):
+        yield d.case(name, inputs, attrs | {"rates": [1] * 4})
+    indexed = attrs | {"ksize": [1, *taps, 1]} | d.flags("include_batch_in_index")
+    y, places = (t.numpy() for t in tf.raw_ops.MaxPoolWithArgmax(input=x, **indexed))
+    yield d.case("MaxPoolGradWithArgmax", {"input": x, "grad": g, "argmax": places}, indexed)
+    inputs = {name: np.int32(indexed[name]) for name in ("ksize", "strides")}
+    inputs |= {"orig_input": x, "orig_output": y, "grad": g}
+    yield d.case("MaxPoolGradV2", inputs, {"padding": attrs["padding"]})
+    runs = {"ksize": [1, 1, 1, 3], "strides": [1, 1, 1, 3], "padding": attrs["padding"]}
+    yield d.case("MaxPool", {"input": d.floats(2, 2, 3, 6)}, runs, 0)
+
+
+def normalisations(d):
+    x, g, y = (d.floats(2, 3, 2, 5) for _ in range(3))
+    mean, scale, offset, variance = d.floats(5), d.floats(5), d.floats(5), abs(d.floats(5)) + 0.1
+    attrs = {"variance_epsilon": 0.01} | d.flags("scale_after_normalization")
+    inputs = {"t": x, "m": mean, "v": variance, "gamma": scale}
+    yield d.case("BatchNormWithGlobalNormalization", inputs | {"beta": offset}, attrs)
+    yield d.case("BatchNormWithGlobalNormalizationGrad", inputs | {"backprop": g}, attrs)
+    attrs = {"depth_radius": d.ints(0, 6), "bias": 2.0, "alpha": 0.25, "beta": 0.75}
+    yield d.case("LRNGrad", {"input_grads": g, "input_image": x, "output_image": y}, attrs)
+    yield d.case("BiasAddV1", {"value": x, "bias": offset}, {}, 0)
+
+    x, g = d.floats(2, 5, 2, 3, 5), d.floats(2, 5, 2, 3, 5)
+    attrs = {"data_format": d.one_of("NDHWC", "NCDHW")}
+    inputs = {"x": x, "scale": scale, "offset": offset, "mean": mean, "variance": variance}
+    yield d.case("FusedBatchNormV3", inputs, attrs | {"exponential_avg_factor": 0.25})
+    inputs = {"y_backprop": g, "x": x, "scale": scale, "reserve_space_3": np.float32(0)}
+    inputs |= {"reserve_space_1": mean, "reserve_space_2": variance}
+    training = attrs["data_format"] == "NCDHW" or d.one_of(False, True)  # A CPU has no other.
+    yield d.case("FusedBatchNormGradV3", inputs, attrs | {"is_training": training})
+
+
+def fusions(d):
+    vectors = [d.floats(3), d.floats(3), d.floats(3), abs(d.floats(3)) + 0.1]
+    _, taps, _, window = d.window(2)
+    first, args = ("FusedBatchNorm", vectors) if d.seed % 2 else ("BiasAdd", vectors[:1])
+    last = d.one_of("Relu", "Relu6", "Elu", "LeakyRelu")
+    inputs = {"input": d.floats(2, 4, 5, 2), "filter": d.floats(*taps, 2, 3)}
+    attrs = {"num_args": len(args), "fused_ops": [first, last], "leakyrelu_alpha": 0.5}
+    yield d.case("_FusedConv2D", inputs | {"args": args, "host_args": []}, window | attrs)
+    inputs = {"a": d.floats(2, 4), "b": d.floats(3, 4), "args": vectors[:1]}
+    last = d.one_of("Relu", "Tanh", "Sigmoid", "LeakyRelu")
+    yield d.case("_FusedMatMul", inputs, {"transpose_b": True, "fused_ops": ["BiasAdd", last]})
+
+
+def blocks(d):
+    x, margins = d.floats(4, 3, 2, 2), np.int32([[0, 1], [d.ints(0, 1)] * 2])
+    yield d.case("SpaceToBatch", {"input": x, "paddings": margins}, {"block_size": 2}, 0)
+    yield d.case("BatchToSpace", {"input": x, "crops": margins}, {"block_size": 2}, 0)
+
+
+def quantisation(d):
+    x, g = d.floats(4, 5, 3), d.floats(4, 5, 3)
+    low = d.floats(3) - np.float32(0.7)
+    high = low + abs(d.floats(3)) + np.float32(1.1)
+    attrs = {"num_bits": d.one_of(2, 4, 8, 16)} | d.flags("narrow_range")
+    some = np.float32([1, 0, 1])  # A range of [0, 0] is a case of its own.
+    for form, ends, fixed in (
+        ("Args", {}, {"min": float(low[0]), "max": float(high[0])}),
+        ("Vars", {"min": low[0], "max": high[0]}, {}),
+        ("VarsPerChannel", {"min": low * some, "max": high * some}, {}),
+    ):
+        name, inputs = f"FakeQuantWithMinMax{form}", {"inputs": x} | ends
+        yield d.case(name, inputs, attrs | fixed, 0)
+        yield d.case(f"{name}Gradient", inputs | {"gradients": g}, attrs | fixed)
+
+    bits, kind = {"num_bits": d.one_of(2, 4, 8)}, d.flags("signed_input range_given")
+    fixed = {"input_min": float(low[0]), "input_max": float(high[0])}
+    yield d.case("QuantizeAndDequantize", {"input": x}, bits | kind | fixed, 1e-6)
+    axis = {"axis": d.one_of(-1, 2)}
+    low, high = (low[0], high[0]) if axis["axis"] == -1 else (low, high)
+    inputs = {"input": x, "input_min": low, "input_max": high}
+    kind |= axis | d.flags("narrow_range")
+    for name in ("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4"):
+        rounding = {"round_mode": d.one_of("HALF_UP", "HALF_TO_EVEN")}
+        # With an axis, TensorFlow refuses a range for each slice here.
+        measured = {} if axis["axis"] == -1 else {"range_given": False}
+        yield d.case(name, inputs, bits | kind | rounding | measured, 1e-6)
+    yield d.case("QuantizeAndDequantizeV3", inputs | {"num_bits": np.int32(5)}, kind, 1e-6)
+    yield d.case("QuantizeAndDequantizeV4Grad", inputs | {"gradients": g}, axis, 0)
+
+    for mode in MODES:
+        name = d.one_of(*QUANTIZED)
+        levels = d.rng.integers(0, 2**16, x.shape).astype(name[1:]).view([(name, name[1:])])
+        inputs = {"input": levels, "min_range": low, "max_range": high}
+        attrs = {"mode": mode} | axis | d.flags("narrow_range")
+        if mode == "MIN_FIRST":  # TensorFlow has it only for whole tensors.
+            inputs |= {"min_range": low.flat[0], "max_range": high.flat[0]}
+            attrs["axis"] = -1
+        yield d.case("Dequantize", inputs, attrs, 1e-6)._replace(id=f"drawn_{d.seed}_{mode}")
+        inputs, attrs = inputs | {"input": x}, attrs | {"T": tf.as_dtype(name)}
+        yield d.case("QuantizeV2", inputs, attrs, 1e-6)._replace(id=f"drawn_{d.seed}_{mode}")
+
+
+def sequences(d):
+    steps, classes = d.ints(4, 12), d.ints(2, 6)
+    scores = np.float32(d.rng.normal(size=(steps, 3, classes)) * d.one_of(0.5, 2))
+    inputs = {"inputs": scores, "sequence_length": np.int32([steps, *d.ints(3, steps, 2)])}
+    attrs = d.flags("merge_repeated")
+    yield d.case("CTCGreedyDecoder", inputs, attrs | {"blank_index": d.ints(-2, 1)})
+    yield d.case(
+        "CTCBeamSearchDecoder", inputs, attrs | {"beam_width": d.ints(2, 9), "top_paths": 2}
+    )
+
+    inputs = {"cs_prev": d.floats(2, 3), "h_prev": d.floats(2, 3), "w": d.floats(7, 12)}
+    inputs |= {"wci": d.floats(3), "wcf": d.floats(3), "wco": d.floats(3), "b": d.floats(12)}
+    attrs = {"cell_clip": d.one_of(-1.0, 0.5)} | d.flags("use_peephole")
+    yield d.case("LSTMBlockCell", inputs | {"x": d.floats(2, 4)}, attrs)
+    inputs = inputs | {"x": d.floats(3, 2, 4), "seq_len_max": np.int64(3)}
+    yield d.case("BlockLSTM", inputs, attrs | {"forget_bias": 0.5})
+    yield d.case("BlockLSTMV2", inputs, attrs)
+    inputs = {
+        "x": d.floats(2, 4),
+        "h_prev": d.floats(2, 3),
+        "b_ru": d.floats(6),
+        "b_c": d.floats(3),
+    }
+    yield d.case("GRUBlockCell", inputs | {"w_ru": d.floats(7, 6), "w_c": d.floats(7, 3)}, {})
+
+
+FAMILIES = convolutions, pools, normalisations, fusions, blocks, quantisation, sequences
+
+
+def cases():
+    for seed in range(3):
+        for family in FAMILIES:
+            yield from family(Draw(seed))
