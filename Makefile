@@ -45,6 +45,7 @@ bench: .venv/built .venv/group-bench
 	$(BIN)/python benchmarks/functions.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/graphs.py
 
 clean:
 	rm -rf .venv build

@@ -10,19 +10,13 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
 import numpy as np
-from builders import chain, counting_frames, counting_while, filling_while
+from builders import chain, counting_frames, counting_while, filling_while, session_of
 from timing import median_seconds
 
 import pixgraph.compat.v1 as tf
 
 MOST_OVERHEAD, MOST_GROWTH = 3, 15
 STEPS = {"AddV2": np.add, "Mul": np.multiply, "Tanh": np.tanh, "Sub": np.subtract}
-
-
-def session_of(graph_def: tf.GraphDef) -> tf.Session:
-    with tf.Graph().as_default():
-        tf.import_graph_def(graph_def, name="")
-        return tf.Session()
 
 
 def report(name: str, figures: str, ratio: float, most: float) -> bool:

@@ -9,6 +9,8 @@ from pixgraph._src.proto.graph_pb2 import FunctionDef
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SavedModel
 
 v1 = pg.compat.v1
+_KINDS = {pg.DType: "type", bool: "bool", int: "int", str: "string", v1.NameAttrList: "func"}
+_KINDS |= {list: "list(type)", np.ndarray: "tensor", pg.TensorShape: "shape"}
 
 
 def graph_def(text):
@@ -43,10 +45,8 @@ def save(folder, *meta_graphs):
 
 
 def node(name, op, *inputs, **attrs):
-    """An attr is a dtype, an array, a bool, an int, bytes, a function's name or a list of dtypes."""
-    kinds = {pg.DType: "type", bool: "bool", int: "int", bytes: "string", str: "func"}
-    kinds |= {list: "list(type)", np.ndarray: "tensor"}
-    stored = {key: to_proto(value, kinds[type(value)]) for key, value in attrs.items()}
+    """An attr's kind goes by its value's type. A list holds dtypes."""
+    stored = {key: to_proto(value, _KINDS[type(value)]) for key, value in attrs.items()}
     return v1.NodeDef(name=name, op=op, input=inputs, attr=stored)
 
 
@@ -70,6 +70,12 @@ def stored(nodes, *functions):
     return v1.GraphDef(node=nodes, library={"function": functions}, versions={"producer": 134})
 
 
+def session_of(graph_def):
+    with pg.Graph().as_default():
+        v1.import_graph_def(graph_def, name="")
+        return v1.Session()
+
+
 def chain(ops):
     """From x to y through these ops. The binary ones take 0.5 as well."""
     names = ["x", *(f"n{index}" for index in range(len(ops) - 1)), "y"]
@@ -81,7 +87,7 @@ def chain(ops):
 
 def counting_frames():
     """y counts up to turns, in a loop of TensorFlow 1's."""
-    ints, frame = {"T": pg.int32}, {"T": pg.int32, "frame_name": b"loop"}
+    ints, frame = {"T": pg.int32}, {"T": pg.int32, "frame_name": "loop"}
     return stored(
         [
             node("turns", "Placeholder", dtype=pg.int32),
@@ -108,7 +114,8 @@ def _while(start, step, result, held):
     more = [const("one", np.int32(1)), node("more", "AddV2", "i", "one:output:0", T=pg.int32)]
     after = zip(["more:z:0", "limit", step[1]], types, strict=True)
     nodes = [node("turns", "Placeholder", dtype=pg.int32), const("zero", np.int32(0))]
-    loop = node("loop", "While", "zero", "turns", "start", T=types, cond="test", body="turn")
+    parts = {"cond": v1.NameAttrList(name="test"), "body": v1.NameAttrList(name="turn")}
+    loop = node("loop", "While", "zero", "turns", "start", T=types, **parts)
     return stored(
         [*nodes, *start, loop, result],
         function("test", state, below, [("below:z:0", pg.bool)]),

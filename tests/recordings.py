@@ -26,6 +26,10 @@ def load(json_path, npz_path):
         return json.loads(json_path.read_text(), object_hook=revive)
 
 
+def model_case(name):
+    return load(DATA / "models" / name / "case.json", DATA / "models" / name / "io.npz")
+
+
 def op_cases(folder):
     for path in sorted((DATA / folder).glob("*.json")):
         for case in load(path, path.with_suffix(".npz")):

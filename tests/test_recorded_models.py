@@ -1,7 +1,7 @@
 """Models that TensorFlow wrote, against the outputs that it gave."""
 
 import pytest
-from recordings import DATA, assert_matches, load
+from recordings import DATA, assert_matches, model_case
 
 import pixgraph as pg
 from pixgraph._src.proto.meta_graph_pb2 import SavedModel
@@ -12,13 +12,9 @@ FOLDERS = sorted((DATA / "models").iterdir())
 PIPELINES = ["augment", "match", "segment", "stripped_attrs", "warp_gradients"]
 
 
-def case_in(folder):
-    return load(folder / "case.json", folder / "io.npz")
-
-
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_in_a_session(folder, session):
-    case = case_in(folder)
+    case = model_case(folder.name)
     path = folder / case["model"]
     if case["format"] == "saved_model":
         v1.saved_model.loader.load(session, case["tags"], str(path))
@@ -53,7 +49,7 @@ def under_a_tape(signature):
 @pytest.mark.parametrize("route", [directly, traced, under_a_tape])
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_by_the_names_of_tensors(folder, route):
-    case = case_in(folder)
+    case = model_case(folder.name)
     model = pg.load(folder / case["model"], case.get("tags"))
     for run in case["runs"]:
         signature = model._signature(list(run["feeds"]), [*run["fetches"], *run.get("targets", [])])
@@ -68,7 +64,7 @@ def test_by_signature(name):
     definition = v1.saved_model.load(v1.Session(), ["serve"], folder / "model").signature_def
     inputs, outputs = definition["serving_default"].inputs, definition["serving_default"].outputs
     signature = pg.load(folder / "model").signatures["serving_default"]
-    for run in case_in(folder)["runs"]:
+    for run in model_case(name)["runs"]:
         results = signature(**{key: run["feeds"][info.name] for key, info in inputs.items()})
         assert results.keys() == set(outputs)
         for key, info in outputs.items():

@@ -47,8 +47,14 @@ def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
     types = [dtypes.to_numpy(dtype) for dtype in interface.flat_types(outputs, attrs)]
     # asarray, because NumPy returns a scalar where a tensor of rank 0 is meant.
     if op.interface.has_one_output:
-        (only,) = types
-        return lambda *arrays: (np.asarray(compute(*arrays), only),)
+        (only,), asarray = types, np.asarray
+        # On small arrays, passing on `*arrays` would be a quarter of a step's cost.
+        match 0 if op.interface.has_list_inputs else len(op.interface.inputs):
+            case 1:
+                return lambda x: (asarray(compute(x), only),)
+            case 2:
+                return lambda x, y: (asarray(compute(x, y), only),)
+        return lambda *arrays: (asarray(compute(*arrays), only),)
     return lambda *arrays: [
         np.asarray(result, dtype)
         for result, dtype in zip(interface.flatten(outputs, compute(*arrays)), types, strict=True)

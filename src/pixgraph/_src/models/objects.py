@@ -48,7 +48,7 @@ class RestoredObject:
         return self._objects[self._children[name]]
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._children]
+        return list({*super().__dir__(), *self._children})
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if "__call__" not in self._children:

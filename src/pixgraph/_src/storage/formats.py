@@ -7,6 +7,7 @@ import contextlib
 import re
 from pathlib import Path
 
+from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.storage.wire import find_field
 
 _HEAD_SIZE = 1 << 16
@@ -50,9 +51,9 @@ _STARTS = {
 
 
 def refuse_foreign(path: Path) -> None:
-    """Raise a ValueError that says what the file is and what to do, if `identify` knows it."""
+    """Say what the file is and what to do, if `identify` knows it."""
     if kind := identify(path):
-        raise ValueError(f"{path} is {kind}")
+        raise DataLossError(None, None, f"{path} is {kind}")
 
 
 def identify(path: Path) -> str | None:
