@@ -3,14 +3,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 PARALLEL := --numprocesses auto --maxprocesses 4
 NATIVE := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
+CONFORMANCE ?= ../shared/conformance
 
-.PHONY: demo test test-tensorflow test-oldest lint format generate bench clean
+.PHONY: demo test test-conformance test-tensorflow test-oldest lint format generate bench clean
 
 demo: .venv/built
 	$(BIN)/pixgraph demo
 
 test: .venv/built .venv/group-test
 	$(BIN)/pytest $(PARALLEL)
+
+# Published models belong to their authors, so they are kept outside the project.
+test-conformance: .venv/built
+ifeq ($(wildcard $(CONFORMANCE)/run_models.py),)
+	@echo "Skipped: there are no recordings in $(CONFORMANCE)."
+else
+	$(BIN)/python -B $(CONFORMANCE)/run_models.py
+	$(BIN)/python -B $(CONFORMANCE)/run_ops.py
+endif
 
 test-tensorflow: .venv/built .venv/group-test .venv/group-tensorflow
 	$(BIN)/pytest $(PARALLEL) -m tensorflow

@@ -1,6 +1,6 @@
 """Write the generated files that are committed or, with --check, fail if one is stale.
 
-They are the messages, the op wrappers and the type stub of the native module.
+They are the messages, the type stub of the native module, the op wrappers and the list of ops.
 """
 
 import argparse
@@ -12,6 +12,8 @@ import tempfile
 import types
 from collections.abc import Iterator
 from pathlib import Path
+
+import op_index
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE = ROOT / "src"
@@ -35,6 +37,10 @@ def without_version_check(code: str) -> str:
     """
     code = re.sub(r"(?m)^(from .* import runtime_version .*|# NO CHECKED-IN .*)\n", "", code)
     return re.sub(r"(?s)_runtime_version\.ValidateProtobufRuntimeVersion\(.*?\n\)\n", "", code)
+
+
+def op_list() -> Iterator[tuple[Path, str]]:
+    yield ROOT / "docs/ops.md", op_index.page(op_index.load_ops())
 
 
 def wrappers() -> Iterator[tuple[Path, str]]:
@@ -73,7 +79,7 @@ def main() -> int:
     check = parser.parse_args().check
     bypass_public_modules()
     stale = False
-    for generate in (messages, native_stub, wrappers):
+    for generate in (messages, native_stub, op_list, wrappers):
         for path, text in generate():
             if path.exists() and path.read_text() == text:
                 continue

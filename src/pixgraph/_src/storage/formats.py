@@ -50,10 +50,14 @@ _STARTS = {
 }
 
 
+class ForeignFileError(DataLossError, ValueError):
+    """The file is of another kind. That may be the caller's mistake, or a download's."""
+
+
 def refuse_foreign(path: Path) -> None:
     """Say what the file is and what to do, if `identify` knows it."""
     if kind := identify(path):
-        raise DataLossError(None, None, f"{path} is {kind}")
+        raise ForeignFileError(None, None, f"{path} is {kind}")
 
 
 def identify(path: Path) -> str | None:
