@@ -26,7 +26,7 @@ pixgraph runs these {count} ops. `pixgraph show MODEL` names any others that a m
 
 
 def load_ops() -> dict:
-    """Import the ops for the first time, and return them by the module whose top level registered each."""
+    """Import the ops for the first time, and return them by the module that registered each."""
     registry = importlib.import_module("pixgraph._src.core.registry")
     register, by_module = registry._register, defaultdict(list)
 
