@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from pixgraph._src.batch.choosing import Request, choose_call
 from pixgraph._src.batch.feeding import ImageFunction
 from pixgraph._src.batch.inputs import Input, find_inputs
 from pixgraph._src.batch.results import ResultFolder
 from pixgraph._src.core.errors import OpError
-from pixgraph._src.models import loading
 from pixgraph._src.models.loading import Model
-from pixgraph._src.models.signatures import Signature
 
 # What a bad file, a bad model or a wrong call raises. Anything else is a fault of pixgraph's.
 EXPECTED_ERRORS = (OSError, ValueError, OpError, MemoryError)
@@ -23,17 +22,17 @@ class Job:
 
     def __init__(
         self,
-        model: Path,
+        model: Model,
+        request: Request,
         paths: Sequence[Path],
         out: Path,
         *,
-        signature: str | None = None,
-        tags: Sequence[str] | None = None,
+        example_key: str | None = None,
         upright: bool = True,
         overwrite: bool = False,
     ) -> None:
-        chosen = _choose_signature(loading.load(model, tags), signature)
-        self._function = ImageFunction(chosen, upright=upright)
+        call = choose_call(model, request)
+        self._function = ImageFunction(call, upright=upright, example_key=example_key)
         self._results = ResultFolder(out, self._function.output_keys)
 
         if out.exists() and not out.is_dir():
@@ -50,6 +49,7 @@ class Job:
                 )
         if not overwrite and (earlier := self._results.earlier_results()):
             raise FileExistsError(f"{earlier} is there already. Pass --overwrite to replace it.")
+        model._start()  # Last, since reading the variables takes longest.
 
     def run(self) -> Iterator[dict[str, Any]]:
         """Run the inputs in order, and yield each one's line once it is written."""
@@ -73,18 +73,3 @@ def explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.strerror}: {error.filename2 or error.filename}"
     return "There is not enough memory." if isinstance(error, MemoryError) else str(error)
-
-
-def _choose_signature(model: Model, key: str | None) -> Signature:
-    signatures = model.signatures
-    if not signatures:
-        raise ValueError("The model has no signature, so nothing says what to feed and to fetch.")
-    if key is None and len(signatures) == 1:
-        (key,) = signatures
-    chosen = signatures.get(loading.DEFAULT_SERVING_SIGNATURE_DEF_KEY if key is None else key)
-    if chosen is None:
-        problem = "several signatures" if key is None else f"no signature {key!r}"
-        raise ValueError(
-            f"The model has {problem}. Choose with --signature: {', '.join(signatures)}"
-        )
-    return chosen

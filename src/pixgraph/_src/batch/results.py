@@ -16,6 +16,7 @@ import numpy as np
 
 from pixgraph._src.batch.naming import as_folder_name, distinct
 from pixgraph._src.core import dtypes
+from pixgraph._src.core.composite import RaggedTensor, SparseTensor, SparseTensorValue
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.storage.atomic import replacing
 from pixgraph._src.storage.images import write_png
@@ -48,15 +49,19 @@ class ResultFolder:
         """Yield a function that adds a line. A job that is cut off leaves results.jsonl.part."""
         self.root.mkdir(parents=True, exist_ok=True)
         unfinished = self.root / _UNFINISHED_INDEX
-        (self.root / INDEX).unlink(
-            missing_ok=True
-        )  # It would describe files that are being replaced.
+        # The old one would describe files that are being replaced.
+        (self.root / INDEX).unlink(missing_ok=True)
         with unfinished.open("w", encoding="ascii", buffering=1) as file:
             yield lambda line: file.write(json.dumps(line, allow_nan=False) + "\n")
         unfinished.replace(self.root / INDEX)
 
-    def store(self, key: str, name: str, value: Array) -> Any:
-        """Return what stands for an output in its line, having written its file if it needs one."""
+    def store(self, key: str, name: str, value: Array | SparseTensor | RaggedTensor) -> Any:
+        """Return what stands for an output in its line, having written the files that it needs."""
+        if isinstance(value, SparseTensor):
+            parts = {part: getattr(value, part) for part in SparseTensorValue._fields}
+            return {k: self.store(key, f"{name}.{k}", np.asarray(x)) for k, x in parts.items()}
+        if isinstance(value, RaggedTensor):
+            return self._store_ragged(key, name, value)
         if dtypes.bfloat16 == value.dtype:
             value = value.astype(np.float32)  # Exact, and readable without ml_dtypes.
         if value.size <= _MOST_VALUES_IN_A_LINE:
@@ -71,6 +76,17 @@ class ResultFolder:
             with replacing(path) as file:
                 np.save(file, value.astype(bytes) if value.dtype.hasobject else value)
         return {"file": path.relative_to(self.root).as_posix()}
+
+    def _store_ragged(self, key: str, name: str, value: RaggedTensor) -> Any:
+        flat, *splits = map(np.asarray, (value.flat_values, *value.nested_row_splits))
+        if max(x.size for x in (flat, *splits)) <= _MOST_VALUES_IN_A_LINE:
+            return _as_json(value.to_list())
+        return {
+            "flat_values": self.store(key, f"{name}.flat_values", flat),
+            "nested_row_splits": [
+                self.store(key, f"{name}.row_splits_{axis}", x) for axis, x in enumerate(splits)
+            ],
+        }
 
 
 def names_of_results(folder: Path) -> set[str]:

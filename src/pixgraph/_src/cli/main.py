@@ -9,9 +9,17 @@ import typer
 from pixgraph import _native
 from pixgraph._src.cli.demo import demo
 from pixgraph._src.cli.run import run
+from pixgraph._src.cli.saved_model_cli.command import saved_model_cli
+from pixgraph._src.cli.show import show
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(show)
 app.command()(run)
+app.command(
+    "saved_model_cli",
+    add_help_option=False,  # It reads its own flags.
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)(saved_model_cli)
 app.command()(demo)
 
 

@@ -1,34 +1,58 @@
-"""What the commands print besides their results: errors, and progress."""
+"""How the commands print: results, errors and progress."""
 
 from __future__ import annotations
 
 import contextlib
-import re
 import sys
+import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 import typer
 
 from pixgraph._src.batch.job import EXPECTED_ERRORS, explain
+from pixgraph._src.models.files import TagsError
 
 T = TypeVar("T")
 
 SOME_FAILED, CANNOT_RUN = 1, 2
 
 
+def visible(text: str) -> str:
+    """Return text from a file with its control codes spelt out, so that no terminal obeys them."""
+    return text if text.isprintable() else "".join(map(_spelt_out, text))
+
+
+def _spelt_out(character: str) -> str:
+    harmful = unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return repr(character)[1:-1] if harmful else character
+
+
 def say(message: str) -> None:
-    """Print to standard error. Control codes in a file's name are shown, and not obeyed."""
-    print(re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda m: repr(m[0])[1:-1], message), file=sys.stderr)
+    print(visible(message), file=sys.stderr)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Print a result. What the terminal's encoding lacks is spelt out."""
+    encoding = sys.stdout.encoding
+    for line in lines:
+        print(line.encode(encoding, "backslashreplace").decode(encoding))
 
 
 @contextlib.contextmanager
-def errors_as_messages() -> Iterator[None]:
+def errors_as_messages(status: int = CANNOT_RUN, tags_flag: str = "--tags") -> Iterator[None]:
+    """Print warnings and expected errors as one line each, with no trace of the code."""
     try:
-        yield
+        with warnings.catch_warnings(action="default", category=UserWarning):
+            warnings.showwarning = lambda message, *_, **__: say(f"pixgraph: warning: {message}")
+            yield
+    except BrokenPipeError:  # As into `head`. Typer ends quietly on it.
+        raise
     except EXPECTED_ERRORS as error:
-        say(f"pixgraph: {explain(error)}")
-        raise typer.Exit(CANNOT_RUN) from None
+        hint = f" (pass one as {tags_flag})" if isinstance(error, TagsError) else ""
+        say(f"pixgraph: {explain(error)}{hint}")
+        raise typer.Exit(status) from None
 
 
 def with_progress(items: Iterable[T], total: int) -> Iterator[T]:

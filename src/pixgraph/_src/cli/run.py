@@ -7,13 +7,15 @@ from typing import Annotated
 
 import typer
 
+from pixgraph._src.batch.choosing import Request, open_model
 from pixgraph._src.batch.job import Job
 from pixgraph._src.batch.results import INDEX
+from pixgraph._src.cli.options import Checkpoint, ModelPath, Tags, split_tags
 from pixgraph._src.cli.output import SOME_FAILED, errors_as_messages, say, with_progress
 
 
 def run(
-    model: Annotated[Path, typer.Argument(help="A SavedModel's folder.")],
+    model: ModelPath,
     inputs: Annotated[
         list[Path],
         typer.Argument(readable=False, help="Image files, or folders of them."),
@@ -22,9 +24,31 @@ def run(
     signature: Annotated[
         str | None, typer.Option(metavar="KEY", help="Which signature, if there is a choice.")
     ] = None,
-    tags: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Which graph, if there is a choice.")
+    tags: Tags = None,
+    image_input: Annotated[
+        str | None,
+        typer.Option("--input", metavar="NAME", help="The key or tensor that gets the image."),
     ] = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option("--output", metavar="NAME", help="A key or tensor to compute. Repeatable."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Another input: a literal or a .npy file. Repeatable.",
+        ),
+    ] = None,
+    example_key: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Wrap each file's bytes in an Example, as this feature."),
+    ] = None,
+    checkpoint: Checkpoint = None,
+    allow_file_io: Annotated[
+        bool, typer.Option("--allow-file-io", help="Let the model read and write any file.")
+    ] = False,
     exif: Annotated[bool, typer.Option(help="Turn each image upright by its EXIF tag.")] = True,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace earlier results.")
@@ -34,11 +58,12 @@ def run(
 
     Exits with 0 if all ran, 1 if some failed, and 2 for a wrong call or an unusable model.
     """
-    tag_set = None if tags is None else tags.replace(",", " ").split()
     failed = 0
     with errors_as_messages():
+        request = Request(signature, image_input, outputs or (), dict(map(_pair, settings or ())))
+        opened = open_model(model, split_tags(tags), checkpoint, allow_file_io=allow_file_io)
         job = Job(
-            model, inputs, out, signature=signature, tags=tag_set, upright=exif, overwrite=overwrite
+            opened, request, inputs, out, example_key=example_key, upright=exif, overwrite=overwrite
         )
         for line in with_progress(job.run(), len(job.inputs)):
             if "error" in line:
@@ -47,3 +72,10 @@ def run(
     skipped = f", {job.skipped} other files skipped" if job.skipped else ""
     say(f"{len(job.inputs) - failed} ran, {failed} failed{skipped}. Results: {out / INDEX}")
     raise typer.Exit(SOME_FAILED if failed else 0)
+
+
+def _pair(setting: str) -> tuple[str, str]:
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes KEY=VALUE, got {setting!r}.")
+    return key, value

@@ -1,0 +1,21 @@
+"""The arguments that several commands take."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ModelPath = Annotated[
+    Path, typer.Argument(help="A SavedModel, a checkpoint with its .meta, or a frozen graph.")
+]
+Tags = Annotated[str | None, typer.Option(metavar="A,B", help="Which graph, if there is a choice.")]
+Checkpoint = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="The variables' values, if not the model's own."),
+]
+
+
+def split_tags(tags: str | None) -> list[str] | None:
+    return None if tags is None else tags.replace(",", " ").split()
