@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from recordings import DATA, assert_matches, load
+from scipy.special import ndtr
 
 import pixgraph as pg
 from pixgraph._src.core import nest
@@ -14,7 +15,7 @@ WITH_LAYOUTS = """AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad Conv2D Conv2DBackp
     Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2 Conv3DBackpropInputV2 DepthToSpace
     DepthwiseConv2dNative DepthwiseConv2dNativeBackpropFilter DepthwiseConv2dNativeBackpropInput
     FusedBatchNormGradV3 FusedBatchNormV3 MaxPool MaxPool3D MaxPool3DGrad MaxPoolGrad MaxPoolGradV2
-    MaxPoolV2 SpaceToDepth _FusedConv2D"""
+    MaxPoolGradGrad MaxPool3DGradGrad MaxPoolV2 SpaceToDepth _FusedConv2D"""
 PER_AXIS = {"strides", "dilations", "ksize", "explicit_paddings", "input_sizes", "orig_input_shape"}
 
 
@@ -47,8 +48,7 @@ def test_channels_first(name):
         attrs["data_format"] = "NCHW" if case["outputs"][0].ndim == 4 else "NCDHW"
         results = nest.leaves(OPS[name](*inputs, **attrs))
         for got, want in zip(results, case["outputs"], strict=True):
-            if want is not None:
-                assert_matches(got, channels_first("filter" * ("Filter" in name), want), case)
+            assert_matches(got, channels_first("filter" if "Filter" in name else "", want), case)
 
 
 def test_channels_in_fours():
@@ -114,11 +114,9 @@ def test_fused_depthwise_convolution():
 
 @pytest.mark.parametrize("form", ["GeluExact", "GeluApproximate"])
 def test_fused_gelu(form):
-    from scipy.stats import norm
-
     a, b, bias = map(np.float32, (normal(5, 4), normal(4, 3), normal(3)))
     got, x = OPS["_FusedMatMul"](a, b, [bias], fused_ops=["BiasAdd", form]), a @ b + bias
-    np.testing.assert_allclose(got, x * norm.cdf(x), 0, 1e-6 if form == "GeluExact" else 5e-4)
+    np.testing.assert_allclose(got, x * ndtr(x), 0, 1e-6 if form == "GeluExact" else 5e-4)
 
 
 def test_fused_batch_norm_with_a_side_input():
@@ -148,7 +146,11 @@ SCORES = np.float32(normal(2, 1, 2))
         ("AvgPool", [IMAGES], PLAIN | {"ksize": [2, 1, 1, 1]}, "1 for the batch"),
         ("AvgPoolGrad", [[1, 10**9, 10**9, 6], IMAGES], PLAIN | {"ksize": [1] * 4}, "grad must"),
         ("FakeQuantWithMinMaxArgs", [IMAGES], {"num_bits": 17}, "from 2 to 16"),
-        ("CTCGreedyDecoder", [SCORES, [3]], {}, "at most 2"),
+        ("CTCGreedyDecoder", [SCORES, [3]], {}, "from 0 to 2"),
+        ("CTCLoss", [SCORES, [[0, 0], [0, 1]], [1, 0], [2]], {}, "1 is the blank"),
+        ("CTCLoss", [SCORES, [[0, 0], [0, 1]], [0, 0], [1]], {}, "only 1 time steps"),
+        ("CTCLoss", [SCORES, [[1, 0]], [0], [1]], {}, "a batch of 1"),
+        ("CTCLoss", [SCORES, [[0, 1], [0, 0]], [0, 0], [2]], {}, "row-major"),
         ("CTCBeamSearchDecoder", [SCORES, [1]], {"beam_width": 9, "top_paths": 3}, "only 2"),
         ("_FusedMatMul", [SCORES[0], SCORES[:, 0], []], {"fused_ops": ["Mish"]}, "Mish"),
     ],

@@ -76,6 +76,8 @@ def pools(d):
     yield d.case("AvgPool3D", {"input": x}, attrs)
     y = tf.raw_ops.MaxPool3D(input=x, **attrs).numpy()
     yield d.case("MaxPool3DGrad", {"orig_input": x, "orig_output": y, "grad": g}, attrs)
+    inputs = {"orig_input": x, "orig_output": y, "grad": d.floats(*x.shape)}
+    yield d.case("MaxPool3DGradGrad", inputs, attrs, 0)
     yield d.case("AvgPool3DGrad", {"orig_input_shape": np.int32(x.shape), "grad": g}, attrs)
 
     sizes, taps, steps, attrs = d.window(2)
@@ -89,6 +91,10 @@ def pools(d):
     inputs = {name: np.int32(indexed[name]) for name in ("ksize", "strides")}
     inputs |= {"orig_input": x, "orig_output": y, "grad": g}
     yield d.case("MaxPoolGradV2", inputs, {"padding": attrs["padding"]})
+    inputs = inputs | {"grad": d.floats(*x.shape)}
+    yield d.case("MaxPoolGradGradV2", inputs, {"padding": attrs["padding"]}, 0)
+    inputs = {name: inputs[name] for name in ("orig_input", "orig_output", "grad")}
+    yield d.case("MaxPoolGradGrad", inputs, attrs | {"ksize": indexed["ksize"]}, 0)
     runs = {"ksize": [1, 1, 1, 3], "strides": [1, 1, 1, 3], "padding": attrs["padding"]}
     yield d.case("MaxPool", {"input": d.floats(2, 2, 3, 6)}, runs, 0)
 
@@ -186,23 +192,95 @@ def sequences(d):
         "CTCBeamSearchDecoder", inputs, attrs | {"beam_width": d.ints(2, 9), "top_paths": 2}
     )
 
-    inputs = {"cs_prev": d.floats(2, 3), "h_prev": d.floats(2, 3), "w": d.floats(7, 12)}
-    inputs |= {"wci": d.floats(3), "wcf": d.floats(3), "wco": d.floats(3), "b": d.floats(12)}
-    attrs = {"cell_clip": d.one_of(-1.0, 0.5)} | d.flags("use_peephole")
-    yield d.case("LSTMBlockCell", inputs | {"x": d.floats(2, 4)}, attrs)
-    inputs = inputs | {"x": d.floats(3, 2, 4), "seq_len_max": np.int64(3)}
+    rows = [d.ints(0, classes - 2, d.ints(1, 3)) for _ in range(3)]
+    places = [(item, place) for item, row in enumerate(rows) for place in range(len(row))]
+    labels = {"labels_indices": np.int64(places), "labels_values": np.int32(np.concatenate(rows))}
+    attrs = d.flags("preprocess_collapse_repeated ctc_merge_repeated")
+    yield d.case("CTCLoss", inputs | labels, attrs)
+    short = inputs | labels | {"sequence_length": np.int32(d.ints(0, 3, 3))}
+    attrs = attrs | {"ignore_longer_outputs_than_inputs": True}
+    yield d.case("CTCLoss", short, attrs)._replace(id=f"drawn_{d.seed}_short")
+
+
+def cells(d):
+    def each(names, *shape):
+        return {name: d.floats(*shape) / 2 for name in names.split()}
+
+    shared = (
+        each("cs_prev h_prev", 2, 3) | each("wci wcf wco", 3) | each("w", 7, 12) | each("b", 12)
+    )
+    peephole, results = {"use_peephole": d.seed % 2 == 1}, "i cs f o ci co cs_grad h_grad"
+    attrs = {"cell_clip": d.one_of(-1.0, 0.5)} | peephole
+    inputs = shared | each("x", 2, 4)
+    yield d.case("LSTMBlockCell", inputs, attrs)
+    yield d.case("LSTMBlockCellGrad", inputs | each(results, 2, 3), peephole)
+    inputs = shared | each("x", 3, 2, 4) | {"seq_len_max": np.int64(3)}
     yield d.case("BlockLSTM", inputs, attrs | {"forget_bias": 0.5})
     yield d.case("BlockLSTMV2", inputs, attrs)
-    inputs = {
-        "x": d.floats(2, 4),
-        "h_prev": d.floats(2, 3),
-        "b_ru": d.floats(6),
-        "b_c": d.floats(3),
-    }
-    yield d.case("GRUBlockCell", inputs | {"w_ru": d.floats(7, 6), "w_c": d.floats(7, 3)}, {})
+    for name in ("BlockLSTMGrad", "BlockLSTMGradV2"):
+        yield d.case(name, inputs | each(f"{results} h", 3, 2, 3), peephole)
+    inputs = each("x", 2, 4) | each("h_prev", 2, 3) | each("w_ru", 7, 6) | each("w_c", 7, 3)
+    inputs |= each("b_ru", 6) | each("b_c", 3)
+    yield d.case("GRUBlockCell", inputs, {})
+    yield d.case("GRUBlockCellGrad", inputs | each("r u c d_h", 2, 3), {})
 
 
-FAMILIES = convolutions, pools, normalisations, fusions, blocks, quantisation, sequences
+def eight_bits(d):
+    def levels(*shape):
+        return d.rng.integers(0, 256, shape, np.uint8).view(tf.quint8.as_numpy_dtype)
+
+    def ends(pattern, *names):
+        drawn = {}
+        for name in names:
+            low, high = d.rng.uniform([-4, 0.1], [0, 8]).astype(np.float32)
+            drawn[pattern.format(name, "min")] = low * d.one_of(0, 1, 1)
+            drawn[pattern.format(name, "max")] = high
+        return drawn
+
+    def case(name, inputs, attrs=None):
+        return d.case(name, inputs, attrs or {}, 0)
+
+    sizes, taps, _, window = d.window(2)
+    x, wide, narrow = levels(2, *sizes, 3), {"out_type": tf.qint32}, {"out_type": tf.quint8}
+    inputs = {"input": x} | ends("{1}_{0}", "input")
+    for name in ("QuantizedMaxPool", "QuantizedAvgPool"):
+        yield case(name, inputs, window | {"ksize": [1, *taps, 1]})
+    yield case("QuantizedBiasAdd", inputs | {"bias": levels(3)} | ends("{1}_{0}", "bias"), wide)
+    inputs = inputs | {"filter": levels(*taps, 3, 2)} | ends("{1}_{0}", "filter")
+    yield case("QuantizedConv2D", inputs, window | {"strides": [1, *[d.ints(1, 2)] * 2, 1]})
+    inputs = {"a": levels(3, 3), "b": levels(3, 3)} | ends("{1}_{0}", "a", "b")
+    yield case("QuantizedMatMul", inputs, d.flags("transpose_a transpose_b"))
+    inputs = {"x": x, "y": levels(*[(), (3,), x.shape][d.seed % 3])} | ends("{1}_{0}", "x", "y")
+    yield case("QuantizedAdd", inputs)
+    yield case("QuantizedMul", inputs)
+    for name in ("QuantizedRelu", "QuantizedRelu6"):
+        yield case(name, {"features": x} | ends("{1}_{0}", "features"))
+    vectors = {name: levels(3) for name in ("m", "v", "beta", "gamma")}
+    inputs = {"t": x} | vectors | ends("{}_{}", "t", *vectors) | {"v_min": np.float32(0)}
+    attrs = wide | {"variance_epsilon": 0.1} | d.flags("scale_after_normalization")
+    yield case("QuantizedBatchNormWithGlobalNormalization", inputs, attrs)
+    inputs = {"tensor": x, "shape": np.int32([2, -1])} | ends("{}_{}", "input")
+    yield case("QuantizedReshape", inputs)
+    inputs = {"images": x, "size": np.int32(d.ints(1, 7, 2))} | ends("{1}", "")
+    yield case(
+        "QuantizedResizeBilinear", inputs, d.flags(d.one_of("align_corners", "half_pixel_centers"))
+    )
+    drawn = list(ends("{}_{}", "a", "b").values())
+    inputs = {"values": [x, x[:, :1]], "input_mins": drawn[::2], "input_maxes": drawn[1::2]}
+    yield case("QuantizedConcat", inputs | {"concat_dim": np.int32(1)})
+
+    sums = np.int32(d.rng.normal(size=x.shape) * 2**16).view(tf.qint32.as_numpy_dtype)
+    reach = np.float32(d.rng.uniform(2**14, 2**16))
+    inputs = {"input": sums, "input_min": -reach, "input_max": reach}
+    yield case("RequantizationRange", inputs)
+    yield case("QuantizeDownAndShrinkRange", inputs, narrow)
+    yield case("Requantize", inputs | ends("{}_{}", "requested_output"), narrow)
+
+
+FAMILIES = (
+    *(convolutions, pools, normalisations, fusions, blocks),
+    *(quantisation, eight_bits, sequences, cells),
+)
 
 
 def cases():

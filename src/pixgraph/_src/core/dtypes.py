@@ -194,7 +194,7 @@ string = _define("string", object, "string")
 resource = _define("resource", [("resource", object)], "handle")
 variant = _define("variant", [("variant", object)], "handle")
 
-# No kernel computes with the rest, but a graph that names them must load.
+# Few kernels compute with the rest, or none, but a graph that names them must load.
 for _name in ("qint8", "quint8", "qint16", "quint16", "qint32"):
     _define(_name, [(_name, _name.removeprefix("q"))], "quantized")
 for _name in ("e5m2", "e4m3fn", "e4m3fnuz", "e4m3b11fnuz", "e5m2fnuz"):

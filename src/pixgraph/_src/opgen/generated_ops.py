@@ -121,6 +121,8 @@ __all__ = [
     "BitwiseOr",
     "BitwiseXor",
     "BlockLSTM",
+    "BlockLSTMGrad",
+    "BlockLSTMGradV2",
     "BlockLSTMV2",
     "BroadcastArgs",
     "BroadcastGradientArgs",
@@ -128,6 +130,7 @@ __all__ = [
     "Bucketize",
     "CTCBeamSearchDecoder",
     "CTCGreedyDecoder",
+    "CTCLoss",
     "Case",
     "Cast",
     "Ceil",
@@ -250,6 +253,7 @@ __all__ = [
     "FusedPadConv2D",
     "FusedResizeAndPadConv2D",
     "GRUBlockCell",
+    "GRUBlockCellGrad",
     "Gather",
     "GatherNd",
     "GatherV2",
@@ -291,6 +295,7 @@ __all__ = [
     "L2Loss",
     "LRNGrad",
     "LSTMBlockCell",
+    "LSTMBlockCellGrad",
     "LeakyRelu",
     "LeakyReluGrad",
     "LeftShift",
@@ -339,7 +344,10 @@ __all__ = [
     "MaxPool",
     "MaxPool3D",
     "MaxPool3DGrad",
+    "MaxPool3DGradGrad",
     "MaxPoolGrad",
+    "MaxPoolGradGrad",
+    "MaxPoolGradGradV2",
     "MaxPoolGradV2",
     "MaxPoolGradWithArgmax",
     "MaxPoolV2",
@@ -409,7 +417,21 @@ __all__ = [
     "QuantizeAndDequantizeV3",
     "QuantizeAndDequantizeV4",
     "QuantizeAndDequantizeV4Grad",
+    "QuantizeDownAndShrinkRange",
     "QuantizeV2",
+    "QuantizedAdd",
+    "QuantizedAvgPool",
+    "QuantizedBatchNormWithGlobalNormalization",
+    "QuantizedBiasAdd",
+    "QuantizedConcat",
+    "QuantizedConv2D",
+    "QuantizedMatMul",
+    "QuantizedMaxPool",
+    "QuantizedMul",
+    "QuantizedRelu",
+    "QuantizedRelu6",
+    "QuantizedReshape",
+    "QuantizedResizeBilinear",
     "RGBToHSV",
     "RaggedBincount",
     "RaggedGather",
@@ -447,6 +469,8 @@ __all__ = [
     "Relu6",
     "Relu6Grad",
     "ReluGrad",
+    "RequantizationRange",
+    "Requantize",
     "Resampler",
     "ResamplerGrad",
     "Reshape",
@@ -842,6 +866,8 @@ __all__ = [
     "bitwise_or",
     "bitwise_xor",
     "block_lstm",
+    "block_lstm_grad",
+    "block_lstm_grad_v2",
     "block_lstmv2",
     "broadcast_args",
     "broadcast_gradient_args",
@@ -884,6 +910,7 @@ __all__ = [
     "cross",
     "ctc_beam_search_decoder",
     "ctc_greedy_decoder",
+    "ctc_loss",
     "cumprod",
     "cumsum",
     "cumulative_logsumexp",
@@ -979,6 +1006,7 @@ __all__ = [
     "greater",
     "greater_equal",
     "gru_block_cell",
+    "gru_block_cell_grad",
     "guarantee_const",
     "hash_table",
     "hash_table_v2",
@@ -1050,6 +1078,7 @@ __all__ = [
     "lrn",
     "lrn_grad",
     "lstm_block_cell",
+    "lstm_block_cell_grad",
     "mat_mul",
     "matrix_band_part",
     "matrix_determinant",
@@ -1070,7 +1099,10 @@ __all__ = [
     "max_pool",
     "max_pool3d",
     "max_pool3d_grad",
+    "max_pool3d_grad_grad",
     "max_pool_grad",
+    "max_pool_grad_grad",
+    "max_pool_grad_grad_v2",
     "max_pool_grad_v2",
     "max_pool_grad_with_argmax",
     "max_pool_v2",
@@ -1140,7 +1172,21 @@ __all__ = [
     "quantize_and_dequantize_v3",
     "quantize_and_dequantize_v4",
     "quantize_and_dequantize_v4_grad",
+    "quantize_down_and_shrink_range",
     "quantize_v2",
+    "quantized_add",
+    "quantized_avg_pool",
+    "quantized_batch_norm_with_global_normalization",
+    "quantized_bias_add",
+    "quantized_concat",
+    "quantized_conv2d",
+    "quantized_mat_mul",
+    "quantized_max_pool",
+    "quantized_mul",
+    "quantized_relu",
+    "quantized_relu6",
+    "quantized_reshape",
+    "quantized_resize_bilinear",
     "ragged_bincount",
     "ragged_gather",
     "ragged_range",
@@ -1177,6 +1223,8 @@ __all__ = [
     "relu6",
     "relu6_grad",
     "relu_grad",
+    "requantization_range",
+    "requantize",
     "resampler",
     "resampler_grad",
     "reshape",
@@ -4848,6 +4896,314 @@ def block_lstm(
     )
 
 
+class BlockLSTMGradOutput(_t.NamedTuple):
+    x_grad: Tensor
+    cs_prev_grad: Tensor
+    h_prev_grad: Tensor
+    w_grad: Tensor
+    wci_grad: Tensor
+    wcf_grad: Tensor
+    wco_grad: Tensor
+    b_grad: Tensor
+
+
+def BlockLSTMGrad(
+    *,
+    seq_len_max: TensorLike,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    i: TensorLike,
+    cs: TensorLike,
+    f: TensorLike,
+    o: TensorLike,
+    ci: TensorLike,
+    co: TensorLike,
+    h: TensorLike,
+    cs_grad: TensorLike,
+    h_grad: TensorLike,
+    use_peephole: bool,
+    name: str | None = None,
+) -> BlockLSTMGradOutput:
+    """Return the gradients of BlockLSTM, for each of its inputs.
+
+    Parameters
+    ----------
+    seq_len_max : tensor of int64
+    x : tensor of type T: float16, float32
+    cs_prev : tensor of type T
+    h_prev : tensor of type T
+    w : tensor of type T
+    wci : tensor of type T
+    wcf : tensor of type T
+    wco : tensor of type T
+    b : tensor of type T
+    i : tensor of type T
+    cs : tensor of type T
+    f : tensor of type T
+    o : tensor of type T
+    ci : tensor of type T
+    co : tensor of type T
+    h : tensor of type T
+    cs_grad : tensor of type T
+    h_grad : tensor of type T
+    use_peephole : bool
+    name : str, optional
+
+    Returns
+    -------
+    x_grad : tensor of type T
+    cs_prev_grad : tensor of type T
+    h_prev_grad : tensor of type T
+    w_grad : tensor of type T
+    wci_grad : tensor of type T
+    wcf_grad : tensor of type T
+    wco_grad : tensor of type T
+    b_grad : tensor of type T
+    """
+    return BlockLSTMGradOutput(
+        *_apply(
+            "BlockLSTMGrad",
+            [
+                seq_len_max,
+                x,
+                cs_prev,
+                h_prev,
+                w,
+                wci,
+                wcf,
+                wco,
+                b,
+                i,
+                cs,
+                f,
+                o,
+                ci,
+                co,
+                h,
+                cs_grad,
+                h_grad,
+            ],
+            {"use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
+def block_lstm_grad(
+    seq_len_max: TensorLike,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    i: TensorLike,
+    cs: TensorLike,
+    f: TensorLike,
+    o: TensorLike,
+    ci: TensorLike,
+    co: TensorLike,
+    h: TensorLike,
+    cs_grad: TensorLike,
+    h_grad: TensorLike,
+    use_peephole: bool,
+    name: str | None = None,
+) -> BlockLSTMGradOutput:
+    """Return the gradients of BlockLSTM, for each of its inputs.
+
+    See `BlockLSTMGrad`.
+    """
+    return BlockLSTMGradOutput(
+        *_apply(
+            "BlockLSTMGrad",
+            [
+                seq_len_max,
+                x,
+                cs_prev,
+                h_prev,
+                w,
+                wci,
+                wcf,
+                wco,
+                b,
+                i,
+                cs,
+                f,
+                o,
+                ci,
+                co,
+                h,
+                cs_grad,
+                h_grad,
+            ],
+            {"use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
+class BlockLSTMGradV2Output(_t.NamedTuple):
+    x_grad: Tensor
+    cs_prev_grad: Tensor
+    h_prev_grad: Tensor
+    w_grad: Tensor
+    wci_grad: Tensor
+    wcf_grad: Tensor
+    wco_grad: Tensor
+    b_grad: Tensor
+
+
+def BlockLSTMGradV2(
+    *,
+    seq_len_max: TensorLike,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    i: TensorLike,
+    cs: TensorLike,
+    f: TensorLike,
+    o: TensorLike,
+    ci: TensorLike,
+    co: TensorLike,
+    h: TensorLike,
+    cs_grad: TensorLike,
+    h_grad: TensorLike,
+    use_peephole: bool,
+    name: str | None = None,
+) -> BlockLSTMGradV2Output:
+    """Return the gradients of BlockLSTMV2, for each of its inputs.
+
+    Parameters
+    ----------
+    seq_len_max : tensor of int64
+    x : tensor of type T: float16, float32
+    cs_prev : tensor of type T
+    h_prev : tensor of type T
+    w : tensor of type T
+    wci : tensor of type T
+    wcf : tensor of type T
+    wco : tensor of type T
+    b : tensor of type T
+    i : tensor of type T
+    cs : tensor of type T
+    f : tensor of type T
+    o : tensor of type T
+    ci : tensor of type T
+    co : tensor of type T
+    h : tensor of type T
+    cs_grad : tensor of type T
+    h_grad : tensor of type T
+    use_peephole : bool
+    name : str, optional
+
+    Returns
+    -------
+    x_grad : tensor of type T
+    cs_prev_grad : tensor of type T
+    h_prev_grad : tensor of type T
+    w_grad : tensor of type T
+    wci_grad : tensor of type T
+    wcf_grad : tensor of type T
+    wco_grad : tensor of type T
+    b_grad : tensor of type T
+    """
+    return BlockLSTMGradV2Output(
+        *_apply(
+            "BlockLSTMGradV2",
+            [
+                seq_len_max,
+                x,
+                cs_prev,
+                h_prev,
+                w,
+                wci,
+                wcf,
+                wco,
+                b,
+                i,
+                cs,
+                f,
+                o,
+                ci,
+                co,
+                h,
+                cs_grad,
+                h_grad,
+            ],
+            {"use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
+def block_lstm_grad_v2(
+    seq_len_max: TensorLike,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    i: TensorLike,
+    cs: TensorLike,
+    f: TensorLike,
+    o: TensorLike,
+    ci: TensorLike,
+    co: TensorLike,
+    h: TensorLike,
+    cs_grad: TensorLike,
+    h_grad: TensorLike,
+    use_peephole: bool,
+    name: str | None = None,
+) -> BlockLSTMGradV2Output:
+    """Return the gradients of BlockLSTMV2, for each of its inputs.
+
+    See `BlockLSTMGradV2`.
+    """
+    return BlockLSTMGradV2Output(
+        *_apply(
+            "BlockLSTMGradV2",
+            [
+                seq_len_max,
+                x,
+                cs_prev,
+                h_prev,
+                w,
+                wci,
+                wcf,
+                wco,
+                b,
+                i,
+                cs,
+                f,
+                o,
+                ci,
+                co,
+                h,
+                cs_grad,
+                h_grad,
+            ],
+            {"use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
 class BlockLSTMV2Output(_t.NamedTuple):
     i: Tensor
     cs: Tensor
@@ -5172,6 +5528,84 @@ def ctc_greedy_decoder(
             "CTCGreedyDecoder",
             [inputs, sequence_length],
             {"merge_repeated": merge_repeated, "blank_index": blank_index},
+            name,
+        )
+    )
+
+
+class CTCLossOutput(_t.NamedTuple):
+    loss: Tensor
+    gradient: Tensor
+
+
+def CTCLoss(
+    *,
+    inputs: TensorLike,
+    labels_indices: TensorLike,
+    labels_values: TensorLike,
+    sequence_length: TensorLike,
+    preprocess_collapse_repeated: bool | None = False,
+    ctc_merge_repeated: bool | None = True,
+    ignore_longer_outputs_than_inputs: bool | None = False,
+    name: str | None = None,
+) -> CTCLossOutput:
+    """Return each item's loss, and its gradient for `inputs`: logits, [steps, batch, classes].
+
+    The labels are the rows of a sparse matrix, and the last class is the blank.
+
+    Parameters
+    ----------
+    inputs : tensor of type T: float32, float64
+    labels_indices : tensor of int64
+    labels_values : tensor of int32
+    sequence_length : tensor of int32
+    preprocess_collapse_repeated : bool, optional
+    ctc_merge_repeated : bool, optional
+    ignore_longer_outputs_than_inputs : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    loss : tensor of type T
+    gradient : tensor of type T
+    """
+    return CTCLossOutput(
+        *_apply(
+            "CTCLoss",
+            [inputs, labels_indices, labels_values, sequence_length],
+            {
+                "preprocess_collapse_repeated": preprocess_collapse_repeated,
+                "ctc_merge_repeated": ctc_merge_repeated,
+                "ignore_longer_outputs_than_inputs": ignore_longer_outputs_than_inputs,
+            },
+            name,
+        )
+    )
+
+
+def ctc_loss(
+    inputs: TensorLike,
+    labels_indices: TensorLike,
+    labels_values: TensorLike,
+    sequence_length: TensorLike,
+    preprocess_collapse_repeated: bool | None = False,
+    ctc_merge_repeated: bool | None = True,
+    ignore_longer_outputs_than_inputs: bool | None = False,
+    name: str | None = None,
+) -> CTCLossOutput:
+    """Return each item's loss, and its gradient for `inputs`: logits, [steps, batch, classes].
+
+    See `CTCLoss`.
+    """
+    return CTCLossOutput(
+        *_apply(
+            "CTCLoss",
+            [inputs, labels_indices, labels_values, sequence_length],
+            {
+                "preprocess_collapse_repeated": preprocess_collapse_repeated,
+                "ctc_merge_repeated": ctc_merge_repeated,
+                "ignore_longer_outputs_than_inputs": ignore_longer_outputs_than_inputs,
+            },
             name,
         )
     )
@@ -10537,6 +10971,77 @@ def gru_block_cell(
     return GRUBlockCellOutput(*_apply("GRUBlockCell", [x, h_prev, w_ru, w_c, b_ru, b_c], {}, name))
 
 
+class GRUBlockCellGradOutput(_t.NamedTuple):
+    d_x: Tensor
+    d_h_prev: Tensor
+    d_c_bar: Tensor
+    d_r_bar_u_bar: Tensor
+
+
+def GRUBlockCellGrad(
+    *,
+    x: TensorLike,
+    h_prev: TensorLike,
+    w_ru: TensorLike,
+    w_c: TensorLike,
+    b_ru: TensorLike,
+    b_c: TensorLike,
+    r: TensorLike,
+    u: TensorLike,
+    c: TensorLike,
+    d_h: TensorLike,
+    name: str | None = None,
+) -> GRUBlockCellGradOutput:
+    """Return the gradients of GRUBlockCell for the input, state, candidate and gates.
+
+    Parameters
+    ----------
+    x : tensor of type T: float32
+    h_prev : tensor of type T
+    w_ru : tensor of type T
+    w_c : tensor of type T
+    b_ru : tensor of type T
+    b_c : tensor of type T
+    r : tensor of type T
+    u : tensor of type T
+    c : tensor of type T
+    d_h : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    d_x : tensor of type T
+    d_h_prev : tensor of type T
+    d_c_bar : tensor of type T
+    d_r_bar_u_bar : tensor of type T
+    """
+    return GRUBlockCellGradOutput(
+        *_apply("GRUBlockCellGrad", [x, h_prev, w_ru, w_c, b_ru, b_c, r, u, c, d_h], {}, name)
+    )
+
+
+def gru_block_cell_grad(
+    x: TensorLike,
+    h_prev: TensorLike,
+    w_ru: TensorLike,
+    w_c: TensorLike,
+    b_ru: TensorLike,
+    b_c: TensorLike,
+    r: TensorLike,
+    u: TensorLike,
+    c: TensorLike,
+    d_h: TensorLike,
+    name: str | None = None,
+) -> GRUBlockCellGradOutput:
+    """Return the gradients of GRUBlockCell for the input, state, candidate and gates.
+
+    See `GRUBlockCellGrad`.
+    """
+    return GRUBlockCellGradOutput(
+        *_apply("GRUBlockCellGrad", [x, h_prev, w_ru, w_c, b_ru, b_c, r, u, c, d_h], {}, name)
+    )
+
+
 def Gather(
     *,
     params: TensorLike,
@@ -12232,6 +12737,110 @@ def lstm_block_cell(
     )
 
 
+class LSTMBlockCellGradOutput(_t.NamedTuple):
+    cs_prev_grad: Tensor
+    dicfo: Tensor
+    wci_grad: Tensor
+    wcf_grad: Tensor
+    wco_grad: Tensor
+
+
+def LSTMBlockCellGrad(
+    *,
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    i: TensorLike,
+    cs: TensorLike,
+    f: TensorLike,
+    o: TensorLike,
+    ci: TensorLike,
+    co: TensorLike,
+    cs_grad: TensorLike,
+    h_grad: TensorLike,
+    use_peephole: bool,
+    name: str | None = None,
+) -> LSTMBlockCellGradOutput:
+    """Return the gradients of LSTMBlockCell for the old state, the gates and the peepholes.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, float32
+    cs_prev : tensor of type T
+    h_prev : tensor of type T
+    w : tensor of type T
+    wci : tensor of type T
+    wcf : tensor of type T
+    wco : tensor of type T
+    b : tensor of type T
+    i : tensor of type T
+    cs : tensor of type T
+    f : tensor of type T
+    o : tensor of type T
+    ci : tensor of type T
+    co : tensor of type T
+    cs_grad : tensor of type T
+    h_grad : tensor of type T
+    use_peephole : bool
+    name : str, optional
+
+    Returns
+    -------
+    cs_prev_grad : tensor of type T
+    dicfo : tensor of type T
+    wci_grad : tensor of type T
+    wcf_grad : tensor of type T
+    wco_grad : tensor of type T
+    """
+    return LSTMBlockCellGradOutput(
+        *_apply(
+            "LSTMBlockCellGrad",
+            [x, cs_prev, h_prev, w, wci, wcf, wco, b, i, cs, f, o, ci, co, cs_grad, h_grad],
+            {"use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
+def lstm_block_cell_grad(
+    x: TensorLike,
+    cs_prev: TensorLike,
+    h_prev: TensorLike,
+    w: TensorLike,
+    wci: TensorLike,
+    wcf: TensorLike,
+    wco: TensorLike,
+    b: TensorLike,
+    i: TensorLike,
+    cs: TensorLike,
+    f: TensorLike,
+    o: TensorLike,
+    ci: TensorLike,
+    co: TensorLike,
+    cs_grad: TensorLike,
+    h_grad: TensorLike,
+    use_peephole: bool,
+    name: str | None = None,
+) -> LSTMBlockCellGradOutput:
+    """Return the gradients of LSTMBlockCell for the old state, the gates and the peepholes.
+
+    See `LSTMBlockCellGrad`.
+    """
+    return LSTMBlockCellGradOutput(
+        *_apply(
+            "LSTMBlockCellGrad",
+            [x, cs_prev, h_prev, w, wci, wcf, wco, b, i, cs, f, o, ci, co, cs_grad, h_grad],
+            {"use_peephole": use_peephole},
+            name,
+        )
+    )
+
+
 def LeakyRelu(
     *, features: TensorLike, alpha: float | None = 0.20000000298023224, name: str | None = None
 ) -> Tensor:
@@ -13771,6 +14380,65 @@ def max_pool3d_grad(
     )
 
 
+def MaxPool3DGradGrad(
+    *,
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return `grad` at the place of each window's first maximum.
+
+    Parameters
+    ----------
+    orig_input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    orig_output : tensor of type T
+    grad : tensor of type T
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NDHWC', 'NCDHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPool3DGradGrad",
+        [orig_input, orig_output, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def max_pool3d_grad_grad(
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return `grad` at the place of each window's first maximum.
+
+    See `MaxPool3DGradGrad`.
+    """
+    return _apply(
+        "MaxPool3DGradGrad",
+        [orig_input, orig_output, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
 def MaxPoolGrad(
     *,
     orig_input: TensorLike,
@@ -13841,6 +14509,124 @@ def max_pool_grad(
             "explicit_paddings": explicit_paddings,
             "data_format": data_format,
         },
+        name,
+    )
+
+
+def MaxPoolGradGrad(
+    *,
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return `grad` at the place of each window's first maximum.
+
+    Parameters
+    ----------
+    orig_input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    orig_output : tensor of type T
+    grad : tensor of type T
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPoolGradGrad",
+        [orig_input, orig_output, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def max_pool_grad_grad(
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return `grad` at the place of each window's first maximum.
+
+    See `MaxPoolGradGrad`.
+    """
+    return _apply(
+        "MaxPoolGradGrad",
+        [orig_input, orig_output, grad],
+        {"ksize": ksize, "strides": strides, "padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def MaxPoolGradGradV2(
+    *,
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: TensorLike,
+    strides: TensorLike,
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return `grad` at the place of each window's first maximum.
+
+    Parameters
+    ----------
+    orig_input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    orig_output : tensor of type T
+    grad : tensor of type T
+    ksize : tensor of int32
+    strides : tensor of int32
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "MaxPoolGradGradV2",
+        [orig_input, orig_output, grad, ksize, strides],
+        {"padding": padding, "data_format": data_format},
+        name,
+    )
+
+
+def max_pool_grad_grad_v2(
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    grad: TensorLike,
+    ksize: TensorLike,
+    strides: TensorLike,
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return `grad` at the place of each window's first maximum.
+
+    See `MaxPoolGradGradV2`.
+    """
+    return _apply(
+        "MaxPoolGradGradV2",
+        [orig_input, orig_output, grad, ksize, strides],
+        {"padding": padding, "data_format": data_format},
         name,
     )
 
@@ -17164,6 +17950,67 @@ def quantize_and_dequantize_v4_grad(
     )
 
 
+class QuantizeDownAndShrinkRangeOutput(_t.NamedTuple):
+    output: Tensor
+    output_min: Tensor
+    output_max: Tensor
+
+
+def QuantizeDownAndShrinkRange(
+    *,
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    out_type: DTypeLike,
+    name: str | None = None,
+) -> QuantizeDownAndShrinkRangeOutput:
+    """Convert from 32 bits to eight, over the range that is used.
+
+    Parameters
+    ----------
+    input : tensor of type Tinput: qint8, quint8, qint16, quint16, qint32
+    input_min : tensor of float32
+    input_max : tensor of float32
+    out_type : one of qint8, quint8, qint16, quint16, qint32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    output_min : tensor of float32
+    output_max : tensor of float32
+    """
+    return QuantizeDownAndShrinkRangeOutput(
+        *_apply(
+            "QuantizeDownAndShrinkRange",
+            [input, input_min, input_max],
+            {"out_type": out_type},
+            name,
+        )
+    )
+
+
+def quantize_down_and_shrink_range(
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    out_type: DTypeLike,
+    name: str | None = None,
+) -> QuantizeDownAndShrinkRangeOutput:
+    """Convert from 32 bits to eight, over the range that is used.
+
+    See `QuantizeDownAndShrinkRange`.
+    """
+    return QuantizeDownAndShrinkRangeOutput(
+        *_apply(
+            "QuantizeDownAndShrinkRange",
+            [input, input_min, input_max],
+            {"out_type": out_type},
+            name,
+        )
+    )
+
+
 class QuantizeV2Output(_t.NamedTuple):
     output: Tensor
     output_min: Tensor
@@ -17249,6 +18096,920 @@ def quantize_v2(
                 "axis": axis,
                 "ensure_minimum_range": ensure_minimum_range,
             },
+            name,
+        )
+    )
+
+
+class QuantizedAddOutput(_t.NamedTuple):
+    z: Tensor
+    min_z: Tensor
+    max_z: Tensor
+
+
+def QuantizedAdd(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    min_x: TensorLike,
+    max_x: TensorLike,
+    min_y: TensorLike,
+    max_y: TensorLike,
+    Toutput: DTypeLike | None = "qint32",
+    name: str | None = None,
+) -> QuantizedAddOutput:
+    """Add eight-bit tensors, into 32 bits.
+
+    Parameters
+    ----------
+    x : tensor of type T1: qint8, quint8, qint16, quint16, qint32
+    y : tensor of type T2: qint8, quint8, qint16, quint16, qint32
+    min_x : tensor of float32
+    max_x : tensor of float32
+    min_y : tensor of float32
+    max_y : tensor of float32
+    Toutput : one of qint8, quint8, qint16, quint16, qint32, optional
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type Toutput
+    min_z : tensor of float32
+    max_z : tensor of float32
+    """
+    return QuantizedAddOutput(
+        *_apply("QuantizedAdd", [x, y, min_x, max_x, min_y, max_y], {"Toutput": Toutput}, name)
+    )
+
+
+def quantized_add(
+    x: TensorLike,
+    y: TensorLike,
+    min_x: TensorLike,
+    max_x: TensorLike,
+    min_y: TensorLike,
+    max_y: TensorLike,
+    Toutput: DTypeLike | None = "qint32",
+    name: str | None = None,
+) -> QuantizedAddOutput:
+    """Add eight-bit tensors, into 32 bits.
+
+    See `QuantizedAdd`.
+    """
+    return QuantizedAddOutput(
+        *_apply("QuantizedAdd", [x, y, min_x, max_x, min_y, max_y], {"Toutput": Toutput}, name)
+    )
+
+
+class QuantizedAvgPoolOutput(_t.NamedTuple):
+    output: Tensor
+    min_output: Tensor
+    max_output: Tensor
+
+
+def QuantizedAvgPool(
+    *,
+    input: TensorLike,
+    min_input: TensorLike,
+    max_input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> QuantizedAvgPoolOutput:
+    """Pool eight-bit levels, rounding down, and keep their range.
+
+    Parameters
+    ----------
+    input : tensor of type T: qint8, quint8, qint16, quint16, qint32
+    min_input : tensor of float32
+    max_input : tensor of float32
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    min_output : tensor of float32
+    max_output : tensor of float32
+    """
+    return QuantizedAvgPoolOutput(
+        *_apply(
+            "QuantizedAvgPool",
+            [input, min_input, max_input],
+            {"ksize": ksize, "strides": strides, "padding": padding},
+            name,
+        )
+    )
+
+
+def quantized_avg_pool(
+    input: TensorLike,
+    min_input: TensorLike,
+    max_input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> QuantizedAvgPoolOutput:
+    """Pool eight-bit levels, rounding down, and keep their range.
+
+    See `QuantizedAvgPool`.
+    """
+    return QuantizedAvgPoolOutput(
+        *_apply(
+            "QuantizedAvgPool",
+            [input, min_input, max_input],
+            {"ksize": ksize, "strides": strides, "padding": padding},
+            name,
+        )
+    )
+
+
+class QuantizedBatchNormWithGlobalNormalizationOutput(_t.NamedTuple):
+    result: Tensor
+    result_min: Tensor
+    result_max: Tensor
+
+
+def QuantizedBatchNormWithGlobalNormalization(
+    *,
+    t: TensorLike,
+    t_min: TensorLike,
+    t_max: TensorLike,
+    m: TensorLike,
+    m_min: TensorLike,
+    m_max: TensorLike,
+    v: TensorLike,
+    v_min: TensorLike,
+    v_max: TensorLike,
+    beta: TensorLike,
+    beta_min: TensorLike,
+    beta_max: TensorLike,
+    gamma: TensorLike,
+    gamma_min: TensorLike,
+    gamma_max: TensorLike,
+    out_type: DTypeLike,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+    name: str | None = None,
+) -> QuantizedBatchNormWithGlobalNormalizationOutput:
+    """Normalise each channel of eight-bit images, into 32 bits.
+
+    Parameters
+    ----------
+    t : tensor of type Tinput: qint8, quint8, qint16, quint16, qint32
+    t_min : tensor of float32
+    t_max : tensor of float32
+    m : tensor of type Tinput
+    m_min : tensor of float32
+    m_max : tensor of float32
+    v : tensor of type Tinput
+    v_min : tensor of float32
+    v_max : tensor of float32
+    beta : tensor of type Tinput
+    beta_min : tensor of float32
+    beta_max : tensor of float32
+    gamma : tensor of type Tinput
+    gamma_min : tensor of float32
+    gamma_max : tensor of float32
+    out_type : one of qint8, quint8, qint16, quint16, qint32
+    variance_epsilon : float
+    scale_after_normalization : bool
+    name : str, optional
+
+    Returns
+    -------
+    result : tensor of type out_type
+    result_min : tensor of float32
+    result_max : tensor of float32
+    """
+    return QuantizedBatchNormWithGlobalNormalizationOutput(
+        *_apply(
+            "QuantizedBatchNormWithGlobalNormalization",
+            [
+                t,
+                t_min,
+                t_max,
+                m,
+                m_min,
+                m_max,
+                v,
+                v_min,
+                v_max,
+                beta,
+                beta_min,
+                beta_max,
+                gamma,
+                gamma_min,
+                gamma_max,
+            ],
+            {
+                "out_type": out_type,
+                "variance_epsilon": variance_epsilon,
+                "scale_after_normalization": scale_after_normalization,
+            },
+            name,
+        )
+    )
+
+
+def quantized_batch_norm_with_global_normalization(
+    t: TensorLike,
+    t_min: TensorLike,
+    t_max: TensorLike,
+    m: TensorLike,
+    m_min: TensorLike,
+    m_max: TensorLike,
+    v: TensorLike,
+    v_min: TensorLike,
+    v_max: TensorLike,
+    beta: TensorLike,
+    beta_min: TensorLike,
+    beta_max: TensorLike,
+    gamma: TensorLike,
+    gamma_min: TensorLike,
+    gamma_max: TensorLike,
+    out_type: DTypeLike,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+    name: str | None = None,
+) -> QuantizedBatchNormWithGlobalNormalizationOutput:
+    """Normalise each channel of eight-bit images, into 32 bits.
+
+    See `QuantizedBatchNormWithGlobalNormalization`.
+    """
+    return QuantizedBatchNormWithGlobalNormalizationOutput(
+        *_apply(
+            "QuantizedBatchNormWithGlobalNormalization",
+            [
+                t,
+                t_min,
+                t_max,
+                m,
+                m_min,
+                m_max,
+                v,
+                v_min,
+                v_max,
+                beta,
+                beta_min,
+                beta_max,
+                gamma,
+                gamma_min,
+                gamma_max,
+            ],
+            {
+                "out_type": out_type,
+                "variance_epsilon": variance_epsilon,
+                "scale_after_normalization": scale_after_normalization,
+            },
+            name,
+        )
+    )
+
+
+class QuantizedBiasAddOutput(_t.NamedTuple):
+    output: Tensor
+    min_out: Tensor
+    max_out: Tensor
+
+
+def QuantizedBiasAdd(
+    *,
+    input: TensorLike,
+    bias: TensorLike,
+    min_input: TensorLike,
+    max_input: TensorLike,
+    min_bias: TensorLike,
+    max_bias: TensorLike,
+    out_type: DTypeLike,
+    name: str | None = None,
+) -> QuantizedBiasAddOutput:
+    """Add an eight-bit vector along the last axis, into 32 bits.
+
+    Parameters
+    ----------
+    input : tensor of type T1: qint8, quint8, qint16, quint16, qint32
+    bias : tensor of type T2: qint8, quint8, qint16, quint16, qint32
+    min_input : tensor of float32
+    max_input : tensor of float32
+    min_bias : tensor of float32
+    max_bias : tensor of float32
+    out_type : one of qint8, quint8, qint16, quint16, qint32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    min_out : tensor of float32
+    max_out : tensor of float32
+    """
+    return QuantizedBiasAddOutput(
+        *_apply(
+            "QuantizedBiasAdd",
+            [input, bias, min_input, max_input, min_bias, max_bias],
+            {"out_type": out_type},
+            name,
+        )
+    )
+
+
+def quantized_bias_add(
+    input: TensorLike,
+    bias: TensorLike,
+    min_input: TensorLike,
+    max_input: TensorLike,
+    min_bias: TensorLike,
+    max_bias: TensorLike,
+    out_type: DTypeLike,
+    name: str | None = None,
+) -> QuantizedBiasAddOutput:
+    """Add an eight-bit vector along the last axis, into 32 bits.
+
+    See `QuantizedBiasAdd`.
+    """
+    return QuantizedBiasAddOutput(
+        *_apply(
+            "QuantizedBiasAdd",
+            [input, bias, min_input, max_input, min_bias, max_bias],
+            {"out_type": out_type},
+            name,
+        )
+    )
+
+
+class QuantizedConcatOutput(_t.NamedTuple):
+    output: Tensor
+    output_min: Tensor
+    output_max: Tensor
+
+
+def QuantizedConcat(
+    *,
+    concat_dim: TensorLike,
+    values: _t.Sequence[TensorLike],
+    input_mins: _t.Sequence[TensorLike],
+    input_maxes: _t.Sequence[TensorLike],
+    name: str | None = None,
+) -> QuantizedConcatOutput:
+    """Join eight-bit tensors, on a range that holds all of theirs.
+
+    Parameters
+    ----------
+    concat_dim : tensor of int32
+    values : list of tensors of type T
+    input_mins : list of tensors of float32
+    input_maxes : list of tensors of float32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    output_min : tensor of float32
+    output_max : tensor of float32
+    """
+    return QuantizedConcatOutput(
+        *_apply("QuantizedConcat", [concat_dim, values, input_mins, input_maxes], {}, name)
+    )
+
+
+def quantized_concat(
+    concat_dim: TensorLike,
+    values: _t.Sequence[TensorLike],
+    input_mins: _t.Sequence[TensorLike],
+    input_maxes: _t.Sequence[TensorLike],
+    name: str | None = None,
+) -> QuantizedConcatOutput:
+    """Join eight-bit tensors, on a range that holds all of theirs.
+
+    See `QuantizedConcat`.
+    """
+    return QuantizedConcatOutput(
+        *_apply("QuantizedConcat", [concat_dim, values, input_mins, input_maxes], {}, name)
+    )
+
+
+class QuantizedConv2DOutput(_t.NamedTuple):
+    output: Tensor
+    min_output: Tensor
+    max_output: Tensor
+
+
+def QuantizedConv2D(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    min_input: TensorLike,
+    max_input: TensorLike,
+    min_filter: TensorLike,
+    max_filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    out_type: DTypeLike | None = "qint32",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> QuantizedConv2DOutput:
+    """Multiply eight-bit tensors exactly, into 32 bits, as the op for floats does.
+
+    Parameters
+    ----------
+    input : tensor of type Tinput: qint8, quint8, qint16, quint16, qint32
+    filter : tensor of type Tfilter: qint8, quint8, qint16, quint16, qint32
+    min_input : tensor of float32
+    max_input : tensor of float32
+    min_filter : tensor of float32
+    max_filter : tensor of float32
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    out_type : one of qint8, quint8, qint16, quint16, qint32, optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    min_output : tensor of float32
+    max_output : tensor of float32
+    """
+    return QuantizedConv2DOutput(
+        *_apply(
+            "QuantizedConv2D",
+            [input, filter, min_input, max_input, min_filter, max_filter],
+            {"strides": strides, "padding": padding, "out_type": out_type, "dilations": dilations},
+            name,
+        )
+    )
+
+
+def quantized_conv2d(
+    input: TensorLike,
+    filter: TensorLike,
+    min_input: TensorLike,
+    max_input: TensorLike,
+    min_filter: TensorLike,
+    max_filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    out_type: DTypeLike | None = "qint32",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> QuantizedConv2DOutput:
+    """Multiply eight-bit tensors exactly, into 32 bits, as the op for floats does.
+
+    See `QuantizedConv2D`.
+    """
+    return QuantizedConv2DOutput(
+        *_apply(
+            "QuantizedConv2D",
+            [input, filter, min_input, max_input, min_filter, max_filter],
+            {"strides": strides, "padding": padding, "out_type": out_type, "dilations": dilations},
+            name,
+        )
+    )
+
+
+class QuantizedMatMulOutput(_t.NamedTuple):
+    out: Tensor
+    min_out: Tensor
+    max_out: Tensor
+
+
+def QuantizedMatMul(
+    *,
+    a: TensorLike,
+    b: TensorLike,
+    min_a: TensorLike,
+    max_a: TensorLike,
+    min_b: TensorLike,
+    max_b: TensorLike,
+    Toutput: DTypeLike | None = "qint32",
+    transpose_a: bool | None = False,
+    transpose_b: bool | None = False,
+    Tactivation: DTypeLike | None = "quint8",
+    name: str | None = None,
+) -> QuantizedMatMulOutput:
+    """Multiply eight-bit tensors exactly, into 32 bits, as the op for floats does.
+
+    Parameters
+    ----------
+    a : tensor of type T1: qint8, quint8, qint16, quint16, qint32
+    b : tensor of type T2: qint8, quint8, qint16, quint16, qint32
+    min_a : tensor of float32
+    max_a : tensor of float32
+    min_b : tensor of float32
+    max_b : tensor of float32
+    Toutput : one of qint8, quint8, qint16, quint16, qint32, optional
+    transpose_a : bool, optional
+    transpose_b : bool, optional
+    Tactivation : one of qint8, quint8, qint16, quint16, qint32, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type Toutput
+    min_out : tensor of float32
+    max_out : tensor of float32
+    """
+    return QuantizedMatMulOutput(
+        *_apply(
+            "QuantizedMatMul",
+            [a, b, min_a, max_a, min_b, max_b],
+            {
+                "Toutput": Toutput,
+                "transpose_a": transpose_a,
+                "transpose_b": transpose_b,
+                "Tactivation": Tactivation,
+            },
+            name,
+        )
+    )
+
+
+def quantized_mat_mul(
+    a: TensorLike,
+    b: TensorLike,
+    min_a: TensorLike,
+    max_a: TensorLike,
+    min_b: TensorLike,
+    max_b: TensorLike,
+    Toutput: DTypeLike | None = "qint32",
+    transpose_a: bool | None = False,
+    transpose_b: bool | None = False,
+    Tactivation: DTypeLike | None = "quint8",
+    name: str | None = None,
+) -> QuantizedMatMulOutput:
+    """Multiply eight-bit tensors exactly, into 32 bits, as the op for floats does.
+
+    See `QuantizedMatMul`.
+    """
+    return QuantizedMatMulOutput(
+        *_apply(
+            "QuantizedMatMul",
+            [a, b, min_a, max_a, min_b, max_b],
+            {
+                "Toutput": Toutput,
+                "transpose_a": transpose_a,
+                "transpose_b": transpose_b,
+                "Tactivation": Tactivation,
+            },
+            name,
+        )
+    )
+
+
+class QuantizedMaxPoolOutput(_t.NamedTuple):
+    output: Tensor
+    min_output: Tensor
+    max_output: Tensor
+
+
+def QuantizedMaxPool(
+    *,
+    input: TensorLike,
+    min_input: TensorLike,
+    max_input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> QuantizedMaxPoolOutput:
+    """Pool eight-bit levels, rounding down, and keep their range.
+
+    Parameters
+    ----------
+    input : tensor of type T: qint8, quint8, qint16, quint16, qint32
+    min_input : tensor of float32
+    max_input : tensor of float32
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    min_output : tensor of float32
+    max_output : tensor of float32
+    """
+    return QuantizedMaxPoolOutput(
+        *_apply(
+            "QuantizedMaxPool",
+            [input, min_input, max_input],
+            {"ksize": ksize, "strides": strides, "padding": padding},
+            name,
+        )
+    )
+
+
+def quantized_max_pool(
+    input: TensorLike,
+    min_input: TensorLike,
+    max_input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    name: str | None = None,
+) -> QuantizedMaxPoolOutput:
+    """Pool eight-bit levels, rounding down, and keep their range.
+
+    See `QuantizedMaxPool`.
+    """
+    return QuantizedMaxPoolOutput(
+        *_apply(
+            "QuantizedMaxPool",
+            [input, min_input, max_input],
+            {"ksize": ksize, "strides": strides, "padding": padding},
+            name,
+        )
+    )
+
+
+class QuantizedMulOutput(_t.NamedTuple):
+    z: Tensor
+    min_z: Tensor
+    max_z: Tensor
+
+
+def QuantizedMul(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    min_x: TensorLike,
+    max_x: TensorLike,
+    min_y: TensorLike,
+    max_y: TensorLike,
+    Toutput: DTypeLike | None = "qint32",
+    name: str | None = None,
+) -> QuantizedMulOutput:
+    """Multiply eight-bit tensors exactly, into 32 bits, as the op for floats does.
+
+    Parameters
+    ----------
+    x : tensor of type T1: qint8, quint8, qint16, quint16, qint32
+    y : tensor of type T2: qint8, quint8, qint16, quint16, qint32
+    min_x : tensor of float32
+    max_x : tensor of float32
+    min_y : tensor of float32
+    max_y : tensor of float32
+    Toutput : one of qint8, quint8, qint16, quint16, qint32, optional
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type Toutput
+    min_z : tensor of float32
+    max_z : tensor of float32
+    """
+    return QuantizedMulOutput(
+        *_apply("QuantizedMul", [x, y, min_x, max_x, min_y, max_y], {"Toutput": Toutput}, name)
+    )
+
+
+def quantized_mul(
+    x: TensorLike,
+    y: TensorLike,
+    min_x: TensorLike,
+    max_x: TensorLike,
+    min_y: TensorLike,
+    max_y: TensorLike,
+    Toutput: DTypeLike | None = "qint32",
+    name: str | None = None,
+) -> QuantizedMulOutput:
+    """Multiply eight-bit tensors exactly, into 32 bits, as the op for floats does.
+
+    See `QuantizedMul`.
+    """
+    return QuantizedMulOutput(
+        *_apply("QuantizedMul", [x, y, min_x, max_x, min_y, max_y], {"Toutput": Toutput}, name)
+    )
+
+
+class QuantizedReluOutput(_t.NamedTuple):
+    activations: Tensor
+    min_activations: Tensor
+    max_activations: Tensor
+
+
+def QuantizedRelu(
+    *,
+    features: TensorLike,
+    min_features: TensorLike,
+    max_features: TensorLike,
+    out_type: DTypeLike | None = "quint8",
+    name: str | None = None,
+) -> QuantizedReluOutput:
+    """Apply the activation to eight-bit levels, and keep their range.
+
+    Parameters
+    ----------
+    features : tensor of type Tinput: qint8, quint8, qint16, quint16, qint32
+    min_features : tensor of float32
+    max_features : tensor of float32
+    out_type : one of qint8, quint8, qint16, quint16, qint32, optional
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type out_type
+    min_activations : tensor of float32
+    max_activations : tensor of float32
+    """
+    return QuantizedReluOutput(
+        *_apply(
+            "QuantizedRelu", [features, min_features, max_features], {"out_type": out_type}, name
+        )
+    )
+
+
+def quantized_relu(
+    features: TensorLike,
+    min_features: TensorLike,
+    max_features: TensorLike,
+    out_type: DTypeLike | None = "quint8",
+    name: str | None = None,
+) -> QuantizedReluOutput:
+    """Apply the activation to eight-bit levels, and keep their range.
+
+    See `QuantizedRelu`.
+    """
+    return QuantizedReluOutput(
+        *_apply(
+            "QuantizedRelu", [features, min_features, max_features], {"out_type": out_type}, name
+        )
+    )
+
+
+class QuantizedRelu6Output(_t.NamedTuple):
+    activations: Tensor
+    min_activations: Tensor
+    max_activations: Tensor
+
+
+def QuantizedRelu6(
+    *,
+    features: TensorLike,
+    min_features: TensorLike,
+    max_features: TensorLike,
+    out_type: DTypeLike | None = "quint8",
+    name: str | None = None,
+) -> QuantizedRelu6Output:
+    """Apply the activation to eight-bit levels, and keep their range.
+
+    Parameters
+    ----------
+    features : tensor of type Tinput: qint8, quint8, qint16, quint16, qint32
+    min_features : tensor of float32
+    max_features : tensor of float32
+    out_type : one of qint8, quint8, qint16, quint16, qint32, optional
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type out_type
+    min_activations : tensor of float32
+    max_activations : tensor of float32
+    """
+    return QuantizedRelu6Output(
+        *_apply(
+            "QuantizedRelu6", [features, min_features, max_features], {"out_type": out_type}, name
+        )
+    )
+
+
+def quantized_relu6(
+    features: TensorLike,
+    min_features: TensorLike,
+    max_features: TensorLike,
+    out_type: DTypeLike | None = "quint8",
+    name: str | None = None,
+) -> QuantizedRelu6Output:
+    """Apply the activation to eight-bit levels, and keep their range.
+
+    See `QuantizedRelu6`.
+    """
+    return QuantizedRelu6Output(
+        *_apply(
+            "QuantizedRelu6", [features, min_features, max_features], {"out_type": out_type}, name
+        )
+    )
+
+
+class QuantizedReshapeOutput(_t.NamedTuple):
+    output: Tensor
+    output_min: Tensor
+    output_max: Tensor
+
+
+def QuantizedReshape(
+    *,
+    tensor: TensorLike,
+    shape: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    name: str | None = None,
+) -> QuantizedReshapeOutput:
+    """Reshape eight-bit levels, and keep their range.
+
+    Parameters
+    ----------
+    tensor : tensor of type T
+    shape : tensor of type Tshape: int32, int64
+    input_min : tensor of float32
+    input_max : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    output_min : tensor of float32
+    output_max : tensor of float32
+    """
+    return QuantizedReshapeOutput(
+        *_apply("QuantizedReshape", [tensor, shape, input_min, input_max], {}, name)
+    )
+
+
+def quantized_reshape(
+    tensor: TensorLike,
+    shape: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    name: str | None = None,
+) -> QuantizedReshapeOutput:
+    """Reshape eight-bit levels, and keep their range.
+
+    See `QuantizedReshape`.
+    """
+    return QuantizedReshapeOutput(
+        *_apply("QuantizedReshape", [tensor, shape, input_min, input_max], {}, name)
+    )
+
+
+class QuantizedResizeBilinearOutput(_t.NamedTuple):
+    resized_images: Tensor
+    out_min: Tensor
+    out_max: Tensor
+
+
+def QuantizedResizeBilinear(
+    *,
+    images: TensorLike,
+    size: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> QuantizedResizeBilinearOutput:
+    """Resize eight-bit images, with weights that have seven binary places.
+
+    Parameters
+    ----------
+    images : tensor of type T: float32, qint32, quint8
+    size : tensor of int32
+    min : tensor of float32
+    max : tensor of float32
+    align_corners : bool, optional
+    half_pixel_centers : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    resized_images : tensor of type T
+    out_min : tensor of float32
+    out_max : tensor of float32
+    """
+    return QuantizedResizeBilinearOutput(
+        *_apply(
+            "QuantizedResizeBilinear",
+            [images, size, min, max],
+            {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
+            name,
+        )
+    )
+
+
+def quantized_resize_bilinear(
+    images: TensorLike,
+    size: TensorLike,
+    min: TensorLike,
+    max: TensorLike,
+    align_corners: bool | None = False,
+    half_pixel_centers: bool | None = False,
+    name: str | None = None,
+) -> QuantizedResizeBilinearOutput:
+    """Resize eight-bit images, with weights that have seven binary places.
+
+    See `QuantizedResizeBilinear`.
+    """
+    return QuantizedResizeBilinearOutput(
+        *_apply(
+            "QuantizedResizeBilinear",
+            [images, size, min, max],
+            {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers},
             name,
         )
     )
@@ -18672,6 +20433,112 @@ def relu_grad(gradients: TensorLike, features: TensorLike, name: str | None = No
     See `ReluGrad`.
     """
     return _apply("ReluGrad", [gradients, features], {}, name)
+
+
+class RequantizationRangeOutput(_t.NamedTuple):
+    output_min: Tensor
+    output_max: Tensor
+
+
+def RequantizationRange(
+    *, input: TensorLike, input_min: TensorLike, input_max: TensorLike, name: str | None = None
+) -> RequantizationRangeOutput:
+    """Return the part of its range that a tensor uses, from 0 or below.
+
+    Parameters
+    ----------
+    input : tensor of type Tinput: qint8, quint8, qint16, quint16, qint32
+    input_min : tensor of float32
+    input_max : tensor of float32
+    name : str, optional
+
+    Returns
+    -------
+    output_min : tensor of float32
+    output_max : tensor of float32
+    """
+    return RequantizationRangeOutput(
+        *_apply("RequantizationRange", [input, input_min, input_max], {}, name)
+    )
+
+
+def requantization_range(
+    input: TensorLike, input_min: TensorLike, input_max: TensorLike, name: str | None = None
+) -> RequantizationRangeOutput:
+    """Return the part of its range that a tensor uses, from 0 or below.
+
+    See `RequantizationRange`.
+    """
+    return RequantizationRangeOutput(
+        *_apply("RequantizationRange", [input, input_min, input_max], {}, name)
+    )
+
+
+class RequantizeOutput(_t.NamedTuple):
+    output: Tensor
+    output_min: Tensor
+    output_max: Tensor
+
+
+def Requantize(
+    *,
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    requested_output_min: TensorLike,
+    requested_output_max: TensorLike,
+    out_type: DTypeLike,
+    name: str | None = None,
+) -> RequantizeOutput:
+    """Convert from 32 bits to eight, over the requested range.
+
+    Parameters
+    ----------
+    input : tensor of type Tinput: qint8, quint8, qint16, quint16, qint32
+    input_min : tensor of float32
+    input_max : tensor of float32
+    requested_output_min : tensor of float32
+    requested_output_max : tensor of float32
+    out_type : one of qint8, quint8, qint16, quint16, qint32
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type out_type
+    output_min : tensor of float32
+    output_max : tensor of float32
+    """
+    return RequantizeOutput(
+        *_apply(
+            "Requantize",
+            [input, input_min, input_max, requested_output_min, requested_output_max],
+            {"out_type": out_type},
+            name,
+        )
+    )
+
+
+def requantize(
+    input: TensorLike,
+    input_min: TensorLike,
+    input_max: TensorLike,
+    requested_output_min: TensorLike,
+    requested_output_max: TensorLike,
+    out_type: DTypeLike,
+    name: str | None = None,
+) -> RequantizeOutput:
+    """Convert from 32 bits to eight, over the requested range.
+
+    See `Requantize`.
+    """
+    return RequantizeOutput(
+        *_apply(
+            "Requantize",
+            [input, input_min, input_max, requested_output_min, requested_output_max],
+            {"out_type": out_type},
+            name,
+        )
+    )
 
 
 def Resampler(*, data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:

@@ -179,7 +179,7 @@ def _show(value: Any) -> str:
 
 def _literal(value: Any) -> str:
     if isinstance(value, DType):
-        return f"_dtypes.{value.name}"
+        return repr(value.name) if value.is_quantized else f"_dtypes.{value.name}"
     if isinstance(value, TensorShape):
         return "None" if value.rank is None else repr(tuple(value.as_list()))
     return repr(value)

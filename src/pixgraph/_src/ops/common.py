@@ -13,7 +13,7 @@ import numpy as np
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import Op, Rule
+from pixgraph._src.core.registry import Op, Rule, with_attrs
 from pixgraph._src.core.shapes import Dim, Dims, Shape, compatible, describe, merge
 
 NUMBERS = "{floats, complexes, signed, unsigned}"
@@ -48,6 +48,12 @@ def common_shape(operands: Iterable[Operand]) -> Shape:
             raise operand.refuse(f"have shape {describe(shape)}, like the inputs before it")
         shape = merge(shape, operand.shape)
     return shape
+
+
+def shape_of(definition: Op, *operands: Any, **attrs: Any) -> Any:
+    """Apply the shape rule of another op."""
+    assert definition.shape_rule is not None
+    return with_attrs(definition.shape_rule, attrs)(*operands)
 
 
 def as_sizes(sizes: Operand) -> Shape:

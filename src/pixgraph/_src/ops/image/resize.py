@@ -77,6 +77,10 @@ def _linear(axis: _Axis) -> Taps:
     return Taps.clamped(np.stack(pixels, 1), np.stack(weights, 1), axis.old)
 
 
+def bilinear_taps(old: Sequence[int], new: Sequence[int], attrs: dict[str, Any]) -> list[Taps]:
+    return [_linear(axis) for axis in _axes(old, new, attrs)]
+
+
 @functools.lru_cache(REMEMBERED_FILTERS)
 def _nearest(axis: _Axis) -> Taps:
     steps = np.arange(axis.new).astype(np.float32) + np.float32(0.5 * axis.half_pixel_centers)
@@ -124,7 +128,7 @@ def ResizeBilinear(images: Array, size: list[int], **attrs: Any) -> Array:
     resized = images.astype(xp.float32)
     if list(images.shape[1:3]) == size:
         return resized
-    rows, columns = map(_linear, _axes(images.shape[1:3], size, attrs))
+    rows, columns = bilinear_taps(images.shape[1:3], size, attrs)
     for axis, taps in ((2, columns), (1, rows)):
         low, high = (xp.take(resized, pixels, axis) for pixels in taps.pixels.T)
         resized = lerp(low, high, along_axis(axis, taps.weights[:, 1]))

@@ -28,16 +28,16 @@ def _outputs(count: str = "") -> list[str]:
     return [*parts, "log_probability: T"]
 
 
-def _batch_size(scores: Operand, lengths: Operand) -> Dim:
+def batch_size(scores: Operand, lengths: Operand) -> Dim:
     _, batch, classes = scores.with_rank(3)
     if classes == 0:
         raise scores.refuse("have at least one class, the blank")
     return lengths.with_shape(batch)[0]
 
 
-def _check_lengths(scores: Array, lengths: Array) -> None:
-    if lengths.size and lengths.max() > len(scores):
-        raise ValueError(f"sequence_length must be at most {len(scores)}, got {lengths.max()}.")
+def check_lengths(scores: Array, lengths: Array) -> None:
+    if (wrong := np.extract((lengths < 0) | (lengths > len(scores)), lengths)).size:
+        raise ValueError(f"sequence_length must be from 0 to {len(scores)}, got {wrong[0]}.")
 
 
 def _sparse(rows: Sequence[Sequence[int]]) -> tuple[Array, ...]:
@@ -52,7 +52,7 @@ def _sparse(rows: Sequence[Sequence[int]]) -> tuple[Array, ...]:
     _INPUTS,
     _outputs(),
     ["merge_repeated: bool = false", "blank_index: int = -1", _TYPE],
-    shape=lambda *operands: (*_SPARSE_SHAPES, (_batch_size(*operands), 1)),
+    shape=lambda *operands: (*_SPARSE_SHAPES, (batch_size(*operands), 1)),
 )
 def CTCGreedyDecoder(
     scores: Array, lengths: Array, *, merge_repeated: bool, blank_index: int
@@ -162,13 +162,11 @@ def CTCBeamSearchDecoder(
 
 @CTCBeamSearchDecoder.shape
 def _(logits: Operand, lengths: Operand, *, top_paths: int) -> Any:
-    return *([shape] * top_paths for shape in _SPARSE_SHAPES), (
-        _batch_size(logits, lengths),
-        top_paths,
-    )
+    batch = batch_size(logits, lengths)
+    return *([shape] * top_paths for shape in _SPARSE_SHAPES), (batch, top_paths)
 
 
-CTCGreedyDecoder.check(_check_lengths)
-CTCBeamSearchDecoder.check(_check_lengths)
+CTCGreedyDecoder.check(check_lengths)
+CTCBeamSearchDecoder.check(check_lengths)
 CTCGreedyDecoder.flat_in("inputs")
 CTCBeamSearchDecoder.flat_in("inputs")

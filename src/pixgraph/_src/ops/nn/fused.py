@@ -13,7 +13,7 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import OPS, Op, Rule, op, with_attrs
 from pixgraph._src.core.shapes import Shape
-from pixgraph._src.ops.common import common_shape, widen_halves
+from pixgraph._src.ops.common import common_shape, shape_of, widen_halves
 from pixgraph._src.ops.image.resize import ResizeBilinear
 from pixgraph._src.ops.linalg import MatMul
 from pixgraph._src.ops.nn.convolution import Conv2D, DepthwiseConv2dNative
@@ -25,12 +25,6 @@ from pixgraph._src.ops.nn.normalization import (
 )
 from pixgraph._src.ops.nn.windows import ANY_PADDING, FORMAT_2D, FORMAT_VECTORS, PADDING, Layout
 from pixgraph._src.ops.padding import MirrorPad
-
-
-def _shape_of(definition: Op, *operands: Operand, **attrs: Any) -> Any:
-    assert definition.shape_rule is not None
-    return with_attrs(definition.shape_rule, attrs)(*operands)
-
 
 _STRIDES = "strides: list(int)"
 _MIRRORED = ["mode: {'REFLECT', 'SYMMETRIC'}", _STRIDES, PADDING]
@@ -51,8 +45,8 @@ def FusedPadConv2D(images: Array, paddings: Any, weights: Array, *, mode: str, *
 
 @FusedPadConv2D.shape
 def _padded_shape(images: Operand, paddings: Operand, weights: Operand, **attrs: Any) -> Any:
-    padded = Operand(images.name, _shape_of(MirrorPad, images, paddings, **attrs))
-    return _shape_of(Conv2D, padded, weights, **attrs)
+    padded = Operand(images.name, shape_of(MirrorPad, images, paddings, **attrs))
+    return shape_of(Conv2D, padded, weights, **attrs)
 
 
 @op(
@@ -70,7 +64,7 @@ def FusedResizeAndPadConv2D(images: Array, size: list[int], *others: Any, **attr
 
 @FusedResizeAndPadConv2D.shape
 def _(images: Operand, size: Operand, *others: Operand, **attrs: Any) -> Any:
-    resized = _shape_of(ResizeBilinear, images, size, **_resizing(**attrs))
+    resized = shape_of(ResizeBilinear, images, size, **_resizing(**attrs))
     return _padded_shape(Operand(images.name, resized), *others, **attrs)
 
 
@@ -125,7 +119,7 @@ def _followed(product: Op, rank: int, extras: Sequence[str], specs: Sequence[str
             raise ValueError("8-bit inputs and filters that are not HWIO only run on a GPU.")
         if not _STEPS.keys() >= set(names) or len(args) != sum(_STEPS[n][0] for n in names):
             raise ValueError(f"cannot apply {names} with {len(args)} args. Known: {list(_STEPS)}.")
-        shape = _shape_of(product, a, b, **attrs)
+        shape = shape_of(product, a, b, **attrs)
         for vector in args:
             vector.with_shape(Layout(rank, attrs.get("data_format", "")).inward(shape)[-1])
         return shape

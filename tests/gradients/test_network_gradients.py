@@ -35,6 +35,8 @@ TWICE_DIFFERENTIABLE = [
     case("SparseSoftmaxCrossEntropyWithLogits", [(2, 3)], [2, 0]),
     case("Conv2D", [(1, 3, 3, 2), (2, 2, 2, 1)], **SAME),
     case("AvgPool", [(1, 4, 3, 1)], ksize=[1, 3, 2, 1], **SAME),
+    case("MaxPool", [(1, 4, 3, 1)], ksize=[1, 3, 2, 1], **SAME),
+    case("MaxPoolV2", [(1, 4, 3, 1)], [1, 3, 2, 1], [1, 2, 1, 1], padding="SAME"),
 ]
 OTHERS = [
     case("Conv2D", [IMAGES, (2, 2, 2, 3)], **SAME | EXPLICIT, dilations=[1, 1, 2, 1]),
@@ -47,7 +49,6 @@ OTHERS = [
     transposed("Conv3DBackpropInputV2", VOLUMES, [(2, 2, 1, 2, 1), (1, 2, 2, 3, 1)], **SOLID),
     case("MaxPool", [IMAGES], ksize=[1, 3, 2, 1], **SAME | EXPLICIT),
     case("MaxPool", [IMAGES], ksize=[1, 1, 2, 2], **FIRST),
-    case("MaxPoolV2", [IMAGES], [1, 3, 2, 1], [1, 2, 1, 1], padding="SAME"),
     case("AvgPool3D", [VOLUMES], ksize=[1, 2, 2, 2, 1], **SOLID),
     case("Dilation2D", [IMAGES, (2, 2, 2)], rates=[1, 1, 2, 1], **SAME),
     case("ExtractImagePatches", [IMAGES], ksizes=[1, 2, 2, 1], rates=[1, 1, 2, 1], **SAME),
@@ -91,6 +92,13 @@ def test_second_derivatives(check_slopes, function, shapes):
         return tape.gradient(curved, tensors)
 
     check_slopes(gradients, *inputs_of(shapes), step=1e-7, tolerance=1e-5)
+
+
+@pytest.mark.parametrize("merge", [False, True])
+def test_ctc_loss(check_slopes, merge):
+    labels = [[0, 0], [0, 1], [1, 0]], [1, 1, 0]
+    loss = raw("CTCLoss", *labels, [4, 2], ctc_merge_repeated=merge)
+    check_slopes(lambda logits: loss(logits)[0], *inputs_of([(4, 2, 3)]))
 
 
 # The ops below have no float64 form, so the differences are those of their formulas.
