@@ -154,6 +154,18 @@ def test_ragged_values():
             assert_matches(got, want, run)
 
 
+def test_a_tape_follows_a_model_but_not_its_variables():
+    model, images = pg.load(MODELS / "tf2_train_step/model"), pg.ones([1, 12, 12, 3])
+    with pg.GradientTape(persistent=True) as tape:
+        tape.watch(images)
+        logits = model.serving_default(images)["logits"]
+    step = model.serving_default(images + 1e-3)["logits"] - logits
+    slope = pg.reduce_sum(tape.gradient(logits, images))
+    np.testing.assert_allclose(slope, pg.reduce_sum(step) / 1e-3, 0.02)
+    with pytest.raises(NotImplementedError, match="A variable has no gradient"):
+        tape.gradient(logits, model.bias)
+
+
 def test_objects_and_signatures_share_their_variables():
     model = pg.load(MODELS / "tf2_object_graph/model")
     images = np.ones((1, 8, 8, 3), np.float32)

@@ -1,5 +1,7 @@
 """The gradients of the general ops, and of those gradients, against finite differences."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -215,6 +217,23 @@ def test_the_mean_of_more_halves_than_a_half_can_count(pull_back):
     np.testing.assert_allclose(gradient, weight / 10, 2e-3)
 
 
+WITHOUT_A_GRADIENT = {
+    "gradients themselves": r"""CropAndResizeGradBoxes (Addons>)?ResamplerGrad LRNGrad
+        Pixgraph>.*Grad[BGT].* Conv[23]DBackprop.* Dilation2DBackprop.* FakeQuant.*Gradient
+        QuantizeAndDequantizeV4Grad .*BatchNorm.*Grad.* MaxPool.*Grad.*""",
+    "choices": r"""CombinedNonMaxSuppression NonMaxSuppressionV5 Unique.* ListDiff .*Bincount
+        ExtractGlimpse.* LookupTableFind.* EditDistance Parse.*Example.* Dequantize QuantizeV2""",
+    "random": r"Random[CGPS].* Stateless(Shuffle|Random[GP].*) Stateful[STU].*",
+    "control flow": r"""(Stateless)?(Case|If|While) .*PartitionedCall StackPush.* TensorArray.*
+        (Ref)?(Enter|Exit|Merge|NextIteration|Switch) RefIdentity""",
+    "updates": r"""(Sparse)?Apply.* Assign.* Scatter(Nd)?(Add|Div|Max|Min|Mul|Sub|Update)
+        StridedSliceAssign DestroyTemporaryVariable""",
+    "fused": r"_Fused.* Fused.*Conv2D BlockLSTM.* (GRU|LSTM)BlockCell",
+    "rare": r"""(Batch)?(MatrixSolveLs|SelfAdjointEig.*|Svd) Qr AdjustContrast CumulativeLogsumexp
+        Digamma Conv SparseConcat RaggedRange""",
+}
+
+
 def test_the_float_inputs_without_a_gradient_are_these():
     def may_be_float(op, argument):
         attr = op.interface.attrs.get(argument.type_attr or argument.type_list_attr)
@@ -228,18 +247,7 @@ def test_the_float_inputs_without_a_gradient_are_these():
         and any(may_be_float(op, output) for output in op.interface.outputs)
         and argument.name not in op.flat_inputs.union(*op.gradient_rules)
     }
-    gradients_themselves = {"CropAndResizeGradBoxes", "ResamplerGrad", "Addons>ResamplerGrad"}
-    gradients_themselves |= {
-        "Pixgraph>WarpGradTransforms",
-        "Pixgraph>ScaleAndTranslateGradGeometry",
-    }
-    gradients_themselves |= {"Pixgraph>CropGradBoxes"}
-    choices = {"CombinedNonMaxSuppression", "NonMaxSuppressionV5", "RandomShuffle", "Unique"}
-    choices |= {"ListDiff", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}
-    choices |= {"Bincount", "DenseBincount", "ExtractGlimpse", "ExtractGlimpseV2"}
-    random = {"RandomCrop", "RandomGamma", "RandomPoisson", "RandomPoissonV2", "StatelessShuffle"}
-    random |= {"StatelessRandomGammaV2", "StatelessRandomGammaV3", "StatelessRandomPoisson"}
-    factorisations = {"MatrixSolveLs", "SelfAdjointEig", "SelfAdjointEigV2", "Svd"}
-    rare = {f"Batch{name}" for name in factorisations} | factorisations
-    rare |= {"AdjustContrast", "CumulativeLogsumexp", "Digamma", "Qr"}
-    assert lacking == gradients_themselves | choices | random | rare
+    patterns = " ".join(WITHOUT_A_GRADIENT.values()).split()
+    matches = [{name for name in lacking if re.fullmatch(x, name)} for x in patterns]
+    assert all(matches)
+    assert lacking == set().union(*matches)

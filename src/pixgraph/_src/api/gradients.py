@@ -11,7 +11,7 @@ from typing import Any, Self
 from pixgraph._src.core import autodiff, context, nest
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.graph import Operation
-from pixgraph._src.core.tensor import SymbolicTensor, Tensor
+from pixgraph._src.core.tensor import Readable, SymbolicTensor, Tensor
 from pixgraph._src.opgen import generated_ops as ops
 
 
@@ -26,8 +26,8 @@ class GradientTape:
     """Records the ops that run on watched tensors, to differentiate them afterwards.
 
     A tape gives one set of gradients, unless it is `persistent`. An outer tape records an inner
-    one's `gradient`, which gives second derivatives. pixgraph has no variables, so
-    `watch_accessed_variables` changes nothing.
+    one's `gradient`, which gives second derivatives. A loaded model's variables count as
+    constants, so `watch_accessed_variables` changes nothing.
 
     >>> x = pg.constant([1.0, 3.0])
     >>> with pg.GradientTape() as tape:
@@ -164,6 +164,8 @@ def gradients(
 def _tensors(structure: Any, role: str) -> list[Tensor]:
     leaves = nest.leaves(structure)
     for leaf in leaves:
+        if isinstance(leaf, Readable):
+            raise NotImplementedError(f"{role} must be tensors. A variable has no gradient.")
         if not isinstance(leaf, Tensor):
             raise ValueError(
                 f"{role} must be tensors, got a {type(leaf).__name__}. "
