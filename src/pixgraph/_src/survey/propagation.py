@@ -1,7 +1,7 @@
 """The shapes that follow from those of a model's inputs, through its calls and its loops.
 
 These are hints, and never guard a kernel. So, unlike a graph's own shapes, they may take for
-granted that a loop keeps the shapes of its variables.
+granted that each turn of a loop is like the first.
 """
 
 from __future__ import annotations
@@ -16,23 +16,23 @@ from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.origins import Body
 from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import SymbolicTensor
 
 _DEEPEST_CALL = 20
 _MOST_NODES_IN_CALLS = 200_000  # A few small functions can call each other very many times.
-_TENSOR_ARRAYS = ("TensorArray", "TensorArrayV2", "TensorArrayV3")
 
 
 class Propagation:
-    """`known` is what is known of each tensor. `fits` is whether every node took its shapes, but
-    for those under a condition, whose branches may well be written for other shapes.
+    """`known` is what is known of each tensor, and `fits` whether each node took its shapes.
 
-    For a variable's handle or a TensorList, the shape is that of what it holds.
+    Nodes under a condition need not fit, as a branch may well be written for other shapes.
     """
 
     def __init__(self, nodes: Sequence[Operation], given: Mapping[SymbolicTensor, Known]) -> None:
         self.fits = True
         self._allowance = _MOST_NODES_IN_CALLS
+        self._arrays: dict[Operation, Shape] = {}  # Of each TensorArray, were it stacked.
         self.known = self._follow(nodes, given, 0)
 
     def _follow(
@@ -44,7 +44,7 @@ class Propagation:
                 conditional.add(node)
             inputs = [known.get(x, x._known) for x in node.inputs if not is_back_edge(x)]
             try:
-                found = self._outputs(node, inputs, known, depth)
+                found = self._outputs(node, inputs, depth)
             except ValueError:
                 self.fits &= node in conditional
                 found = []
@@ -54,13 +54,8 @@ class Propagation:
                 known.setdefault(tensor, own)
         return known
 
-    def _outputs(
-        self,
-        node: Operation,
-        inputs: Sequence[Known],
-        known: Mapping[SymbolicTensor, Known],
-        depth: int,
-    ) -> Sequence[Known]:
+    def _outputs(self, node: Operation, inputs: Sequence[Known], depth: int) -> Sequence[Known]:
+        """A variable's handle and a TensorList are given the shape of what they hold."""
         match node.type.removeprefix("Stateless"):
             case _ if is_call(node):
                 return self._call(bodies_of(node, "f"), inputs, depth)
@@ -70,7 +65,10 @@ class Propagation:
             case "Case":
                 return self._call(bodies_of(node, "branches"), inputs[1:], depth)
             case "While":
-                return [Known(x.shape) for x in inputs]
+                before = [Known(x.shape) for x in inputs]
+                return list(
+                    map(_looped, before, self._call(bodies_of(node, "body"), before, depth))
+                )
             case _ if role(node) == "Merge" and len(inputs) < len(node.inputs):
                 return [Known(inputs[0].shape)]
             case "VarHandleOp":
@@ -78,18 +76,11 @@ class Propagation:
             case "ReadVariableOp":
                 return inputs
             case "ResourceGather" if inputs[0].shape and inputs[1].shape is not None:
-                skipped = node._attrs["batch_dims"] + 1
-                return [Known(inputs[1].shape + inputs[0].shape[skipped:])]
-            case "TensorListReserve":
-                return [Known((_count(inputs[1]),))]
-            case "TensorListStack" if inputs[0].shape:
-                return [_stacked(inputs[0].shape[0], node)]
-            case name if name.startswith(("TensorArrayGather", "TensorArrayPack")):
-                array = node.inputs[0].op
-                if array.type in _TENSOR_ARRAYS and not array._attrs["dynamic_size"]:
-                    return [_stacked(_count(known.get(array.inputs[0], Known())), node)]
-            case name if name.startswith("TensorList"):  # Their rules expect a list to be a scalar.
-                return []
+                return [Known(inputs[1].shape + inputs[0].shape[node._attrs["batch_dims"] + 1 :])]
+            case name if name.startswith("TensorList"):
+                return [Known(_list_rule(name.removeprefix("TensorList"), node, inputs))]
+            case name if name.startswith("TensorArray") and name.endswith("V3"):
+                return self._array_rule(name.removeprefix("TensorArray")[:-2], node, inputs)
         return inference.infer(OPS[node.type], node._attrs, inputs) if node.type in OPS else []
 
     def _call(self, bodies: Sequence[Body], arguments: Sequence[Known], depth: int) -> list[Known]:
@@ -102,23 +93,70 @@ class Propagation:
             self._allowance -= len(nodes)
             known = self._follow(nodes, dict(zip(body.inputs, arguments, strict=True)), depth + 1)
             results.append([known.get(x, x._known) for x in body.outputs])
-        if len(bodies) > 1:
-            self.fits = fitted
-        return [own[0] if len(own) == 1 else _common(own) for own in zip(*results, strict=True)]
+        if len(results) == 1:
+            return results[0]
+        self.fits = fitted
+        return [Known(_common([x.shape for x in own])) for own in zip(*results, strict=True)]
+
+    def _array_rule(self, action: str, node: Operation, inputs: Sequence[Known]) -> list[Known]:
+        if not action:
+            self._arrays[node] = (None if node._attrs["dynamic_size"] else _count(inputs[0]),)
+            return []
+        array = node.inputs[0].op
+        while role(array) == "Enter":
+            array = array.inputs[0].op
+        held = self._arrays.get(array)
+        if action in ("Scatter", "Write"):
+            self._arrays[array] = inputs[2].shape if action == "Scatter" else _with(held, inputs[2])
+        found = {"Read": _item(held), "Gather": _stacked(held, node)}
+        return [Known(found[action])] if action in found else []
+
+
+def _list_rule(action: str, node: Operation, inputs: Sequence[Known]) -> Shape:
+    match action:
+        case "Reserve":
+            return (_count(inputs[1]),)
+        case "FromTensor":
+            return inputs[0].shape
+        case "SetItem":
+            return _with(inputs[0].shape, inputs[2])
+        case "GetItem":
+            return _item(inputs[0].shape)
+        case "Stack":
+            return _stacked(inputs[0].shape, node)
+    return None
 
 
 def _count(scalar: Known) -> int | None:
     return None if scalar.value is None else scalar.value.item()
 
 
-def _stacked(count: int | None, node: Operation) -> Known:
+# In these three, a list's shape of rank 1 says nothing of its items.
+def _with(held: Shape, item: Known) -> Shape:
+    return (held[0] if held else None, *(item.shape or ()))
+
+
+def _item(held: Shape) -> Shape:
+    return (held and held[1:]) or None
+
+
+def _stacked(held: Shape, node: Operation) -> Shape:
+    if not held or len(held) > 1:
+        return held or None
     stated = node.outputs[0]._known.shape
-    return Known(stated and (count, *stated[1:]))
+    return stated and (*held, *stated[1:])
 
 
-def _common(choices: Sequence[Known]) -> Known:
-    ranked = [x.shape for x in choices if x.shape is not None]
+def _looped(before: Known, after: Known) -> Known:
+    """Join the shapes of a loop's variable ahead of the first turn and after it."""
+    if shapes.compatible(before.shape, after.shape):
+        return Known(shapes.merge(before.shape, after.shape))
+    # It has grown or, if its rank has changed, it is a list that has got its first item.
+    return Known(_common([before.shape, after.shape]) or after.shape)
+
+
+def _common(choices: Sequence[Shape]) -> Shape:
+    ranked = [x for x in choices if x is not None]
     if len(ranked) < len(choices) or len(set(map(len, ranked))) > 1:
-        return Known()
-    sizes = zip(*ranked, strict=True)
-    return Known(tuple(own[0] if len(set(own)) == 1 else None for own in sizes))
+        return None
+    return tuple(own[0] if len(set(own)) == 1 else None for own in zip(*ranked, strict=True))
