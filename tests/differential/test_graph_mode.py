@@ -125,6 +125,8 @@ OPTIMISERS = {
     "centered": lambda train: train.RMSPropOptimizer(0.1, momentum=0.5, centered=True),
     "adam": lambda train: train.AdamOptimizer(0.1),
     "adagrad": lambda train: train.AdagradOptimizer(0.1),
+    "proximal": lambda train: train.ProximalAdagradOptimizer(0.1, 0.1, 0.3, 0.2),
+    "ftrl": lambda train: train.FtrlOptimizer(0.1, -0.4, 0.1, 0.3, 0.2),
     "adadelta": lambda train: train.AdadeltaOptimizer(1.0, epsilon=0.01),
 }
 
@@ -143,6 +145,8 @@ def test_training(tf, name, use_resource):
 
 ADAM = {"beta1_power": 0.8, "lr": 0.1, "beta1": 0.9, "beta2": 0.99, "epsilon": 1e-3}
 MOMENTUM = {"lr": 0.1, "momentum": 0.9}
+FTRL = {"lr": 0.1, "l1": 0.3, "l2": 0.2, "l2_shrinkage": 0.4, "lr_power": -0.5}
+SCALED = {"multiply_linear_by_lr": True}
 ROWS = {"indices": [1, 0, 1, 1, 4]}
 
 
@@ -153,6 +157,8 @@ ROWS = {"indices": [1, 0, 1, 1, 4]}
         ("ResourceSparseApplyKerasMomentum", "var accum", MOMENTUM | ROWS | {"use_nesterov": True}),
         ("ResourceApplyAdam", "var m v", ADAM | {"beta2_power": 0.9, "use_nesterov": True}),
         ("ResourceApplyAdamWithAmsgrad", "var m v vhat", ADAM | {"beta2_power": 0.9}),
+        ("ResourceApplyFtrlV2", "var accum linear", FTRL),
+        ("ResourceSparseApplyFtrlV2", "var accum linear", FTRL | ROWS | SCALED),
         ("ResourceApplyAdaMax", "var m v", ADAM),
         ("ResourceApplyAdagradV2", "var accum", {"lr": 0.1, "epsilon": 0.5}),
     ],
@@ -185,6 +191,9 @@ def test_updates_of_parts(tf, use_resource):
                 fresh()[::-2, 1].assign(x[0]),
                 tf.gather_nd(fresh(), [[4, 2]]),
                 tf.accumulate_n([x, x * x], [5, 3]),
+                tf.raw_ops.ApplyProximalGradientDescent(
+                    var=tf.Variable(X, use_resource=False), alpha=0.5, l1=0.6, l2=0.2, delta=x
+                ),
                 tf.count_up_to(tf.Variable(3, use_resource=use_resource), 9),
             )
         ]

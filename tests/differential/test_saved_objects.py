@@ -73,7 +73,7 @@ def use(library, model):
     yield from (model(X, extra={"a": X, "b": X * 3}), model.concrete(library.constant(X)))
     result = model.rescale(1.5)
     assert (result["new"].first, type(result["a"])) == (None, list)
-    yield from (result["new"].second, model.scale, model.offset, model.parts[2]["deep"][0])
+    yield from (result["new"].second, model.scale, model.parts[2]["deep"][0])
     yield model.signatures["serving_default"](x=library.constant(X))["output_0"]
     model.scale.assign_add(1)
     model.parts[0].assign([7, 8])

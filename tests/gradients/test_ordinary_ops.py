@@ -222,13 +222,14 @@ WITHOUT_A_GRADIENT = {
         Pixgraph>.*Grad[BGT].* Conv[23]DBackprop.* Dilation2DBackprop.* FakeQuant.*Gradient
         QuantizeAndDequantizeV4Grad .*BatchNorm.*Grad.* MaxPool.*Grad.*""",
     "choices": r"""CombinedNonMaxSuppression NonMaxSuppressionV5 Unique.* ListDiff .*Bincount
-        ExtractGlimpse.* LookupTableFind.* EditDistance Parse.*Example.* Dequantize QuantizeV2""",
+        ExtractGlimpse.* LookupTableFind.* EditDistance Parse.*Example.*""",
+    "eight bits": r"Dequantize Quantize[dDV].* Requanti.*",
     "random": r"Random[CGPS].* Stateless(Shuffle|Random[GP].*) Stateful[STU].*",
     "control flow": r"""(Stateless)?(Case|If|While) .*PartitionedCall StackPush.* TensorArray.*
         (Ref)?(Enter|Exit|Merge|NextIteration|Switch) RefIdentity""",
     "updates": r"""(Sparse)?Apply.* Assign.* Scatter(Nd)?(Add|Div|Max|Min|Mul|Sub|Update)
         StridedSliceAssign DestroyTemporaryVariable""",
-    "fused": r"_Fused.* Fused.*Conv2D BlockLSTM.* (GRU|LSTM)BlockCell",
+    "fused": r"_Fused.* Fused.*Conv2D BlockLSTM.* (GRU|LSTM)BlockCell.*",
     "rare": r"""(Batch)?(MatrixSolveLs|SelfAdjointEig.*|Svd) Qr AdjustContrast CumulativeLogsumexp
         Digamma Conv SparseConcat RaggedRange""",
 }

@@ -62,8 +62,12 @@ __all__ = [
     "ApplyAdagradV2",
     "ApplyAdam",
     "ApplyCenteredRMSProp",
+    "ApplyFtrl",
+    "ApplyFtrlV2",
     "ApplyGradientDescent",
     "ApplyMomentum",
+    "ApplyProximalAdagrad",
+    "ApplyProximalGradientDescent",
     "ApplyRMSProp",
     "ApproximateEqual",
     "ArgMax",
@@ -185,6 +189,8 @@ __all__ = [
     "DecodeWebP",
     "DeepCopy",
     "DenseBincount",
+    "DenseToDenseSetOperation",
+    "DenseToSparseSetOperation",
     "DepthToSpace",
     "DepthwiseConv2dNative",
     "DepthwiseConv2dNativeBackpropFilter",
@@ -488,9 +494,13 @@ __all__ = [
     "ResourceApplyAdam",
     "ResourceApplyAdamWithAmsgrad",
     "ResourceApplyCenteredRMSProp",
+    "ResourceApplyFtrl",
+    "ResourceApplyFtrlV2",
     "ResourceApplyGradientDescent",
     "ResourceApplyKerasMomentum",
     "ResourceApplyMomentum",
+    "ResourceApplyProximalAdagrad",
+    "ResourceApplyProximalGradientDescent",
     "ResourceApplyRMSProp",
     "ResourceCountUpTo",
     "ResourceGather",
@@ -511,8 +521,11 @@ __all__ = [
     "ResourceSparseApplyAdagrad",
     "ResourceSparseApplyAdagradV2",
     "ResourceSparseApplyCenteredRMSProp",
+    "ResourceSparseApplyFtrl",
+    "ResourceSparseApplyFtrlV2",
     "ResourceSparseApplyKerasMomentum",
     "ResourceSparseApplyMomentum",
+    "ResourceSparseApplyProximalAdagrad",
     "ResourceSparseApplyRMSProp",
     "ResourceStridedSliceAssign",
     "Restore",
@@ -564,6 +577,7 @@ __all__ = [
     "Selu",
     "SeluGrad",
     "SerializeTensor",
+    "SetSize",
     "Shape",
     "ShapeN",
     "ShardedFilename",
@@ -589,7 +603,10 @@ __all__ = [
     "SparseApplyAdagrad",
     "SparseApplyAdagradV2",
     "SparseApplyCenteredRMSProp",
+    "SparseApplyFtrl",
+    "SparseApplyFtrlV2",
     "SparseApplyMomentum",
+    "SparseApplyProximalAdagrad",
     "SparseApplyRMSProp",
     "SparseBincount",
     "SparseConcat",
@@ -611,6 +628,7 @@ __all__ = [
     "SparseTensorDenseAdd",
     "SparseTensorDenseMatMul",
     "SparseToDense",
+    "SparseToSparseSetOperation",
     "Split",
     "SplitV",
     "Sqrt",
@@ -807,8 +825,12 @@ __all__ = [
     "apply_adagrad_v2",
     "apply_adam",
     "apply_centered_rms_prop",
+    "apply_ftrl",
+    "apply_ftrl_v2",
     "apply_gradient_descent",
     "apply_momentum",
+    "apply_proximal_adagrad",
+    "apply_proximal_gradient_descent",
     "apply_rms_prop",
     "approximate_equal",
     "arg_max",
@@ -930,6 +952,8 @@ __all__ = [
     "decode_web_p",
     "deep_copy",
     "dense_bincount",
+    "dense_to_dense_set_operation",
+    "dense_to_sparse_set_operation",
     "depth_to_space",
     "depthwise_conv2d_native",
     "depthwise_conv2d_native_backprop_filter",
@@ -1242,9 +1266,13 @@ __all__ = [
     "resource_apply_adam",
     "resource_apply_adam_with_amsgrad",
     "resource_apply_centered_rms_prop",
+    "resource_apply_ftrl",
+    "resource_apply_ftrl_v2",
     "resource_apply_gradient_descent",
     "resource_apply_keras_momentum",
     "resource_apply_momentum",
+    "resource_apply_proximal_adagrad",
+    "resource_apply_proximal_gradient_descent",
     "resource_apply_rms_prop",
     "resource_count_up_to",
     "resource_gather",
@@ -1265,8 +1293,11 @@ __all__ = [
     "resource_sparse_apply_adagrad",
     "resource_sparse_apply_adagrad_v2",
     "resource_sparse_apply_centered_rms_prop",
+    "resource_sparse_apply_ftrl",
+    "resource_sparse_apply_ftrl_v2",
     "resource_sparse_apply_keras_momentum",
     "resource_sparse_apply_momentum",
+    "resource_sparse_apply_proximal_adagrad",
     "resource_sparse_apply_rms_prop",
     "resource_strided_slice_assign",
     "restore",
@@ -1322,6 +1353,7 @@ __all__ = [
     "selu",
     "selu_grad",
     "serialize_tensor",
+    "set_size",
     "shape",
     "shape_n",
     "sharded_filename",
@@ -1347,7 +1379,10 @@ __all__ = [
     "sparse_apply_adagrad",
     "sparse_apply_adagrad_v2",
     "sparse_apply_centered_rms_prop",
+    "sparse_apply_ftrl",
+    "sparse_apply_ftrl_v2",
     "sparse_apply_momentum",
+    "sparse_apply_proximal_adagrad",
     "sparse_apply_rms_prop",
     "sparse_bincount",
     "sparse_concat",
@@ -1369,6 +1404,7 @@ __all__ = [
     "sparse_tensor_dense_add",
     "sparse_tensor_dense_mat_mul",
     "sparse_to_dense",
+    "sparse_to_sparse_set_operation",
     "split",
     "split_v",
     "sqrt",
@@ -2728,6 +2764,145 @@ def apply_centered_rms_prop(
     )
 
 
+def ApplyFtrl(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    linear : tensor of type T
+    grad : tensor of type T
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    lr_power : tensor of type T
+    use_locking : bool, optional
+    multiply_linear_by_lr : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyFtrl",
+        [var, accum, linear, grad, lr, l1, l2, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def apply_ftrl(
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    See `ApplyFtrl`.
+    """
+    return _apply(
+        "ApplyFtrl",
+        [var, accum, linear, grad, lr, l1, l2, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def ApplyFtrlV2(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    l2_shrinkage: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    linear : tensor of type T
+    grad : tensor of type T
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    l2_shrinkage : tensor of type T
+    lr_power : tensor of type T
+    use_locking : bool, optional
+    multiply_linear_by_lr : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyFtrlV2",
+        [var, accum, linear, grad, lr, l1, l2, l2_shrinkage, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def apply_ftrl_v2(
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    l2_shrinkage: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    See `ApplyFtrlV2`.
+    """
+    return _apply(
+        "ApplyFtrlV2",
+        [var, accum, linear, grad, lr, l1, l2, l2_shrinkage, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
 def ApplyGradientDescent(
     *,
     var: TensorLike,
@@ -2823,6 +2998,115 @@ def apply_momentum(
         "ApplyMomentum",
         [var, accum, lr, grad, momentum],
         {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ApplyProximalAdagrad(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Take a step of Adagrad, and then shrink the variable by two penalties.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyProximalAdagrad", [var, accum, lr, l1, l2, grad], {"use_locking": use_locking}, name
+    )
+
+
+def apply_proximal_adagrad(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Take a step of Adagrad, and then shrink the variable by two penalties.
+
+    See `ApplyProximalAdagrad`.
+    """
+    return _apply(
+        "ApplyProximalAdagrad", [var, accum, lr, l1, l2, grad], {"use_locking": use_locking}, name
+    )
+
+
+def ApplyProximalGradientDescent(
+    *,
+    var: TensorLike,
+    alpha: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    delta: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step against the gradient, and then shrink the variable by two penalties.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    alpha : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    delta : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "ApplyProximalGradientDescent",
+        [var, alpha, l1, l2, delta],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def apply_proximal_gradient_descent(
+    var: TensorLike,
+    alpha: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    delta: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Step against the gradient, and then shrink the variable by two penalties.
+
+    See `ApplyProximalGradientDescent`.
+    """
+    return _apply(
+        "ApplyProximalGradientDescent",
+        [var, alpha, l1, l2, delta],
+        {"use_locking": use_locking},
         name,
     )
 
@@ -7929,6 +8213,134 @@ def dense_bincount(
     See `DenseBincount`.
     """
     return _apply("DenseBincount", [input, size, weights], {"binary_output": binary_output}, name)
+
+
+class DenseToDenseSetOperationOutput(_t.NamedTuple):
+    result_indices: Tensor
+    result_values: Tensor
+    result_shape: Tensor
+
+
+def DenseToDenseSetOperation(
+    *,
+    set1: TensorLike,
+    set2: TensorLike,
+    set_operation: str | bytes,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> DenseToDenseSetOperationOutput:
+    """Return "a-b", "b-a", the "intersection" or the "union" of each pair of sets, sorted.
+
+    Parameters
+    ----------
+    set1 : tensor of type T: int8, int16, int32, int64, string, uint16, uint8
+    set2 : tensor of type T
+    set_operation : string
+    validate_indices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    result_indices : tensor of int64
+    result_values : tensor of type T
+    result_shape : tensor of int64
+    """
+    return DenseToDenseSetOperationOutput(
+        *_apply(
+            "DenseToDenseSetOperation",
+            [set1, set2],
+            {"set_operation": set_operation, "validate_indices": validate_indices},
+            name,
+        )
+    )
+
+
+def dense_to_dense_set_operation(
+    set1: TensorLike,
+    set2: TensorLike,
+    set_operation: str | bytes,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> DenseToDenseSetOperationOutput:
+    """Return "a-b", "b-a", the "intersection" or the "union" of each pair of sets, sorted.
+
+    See `DenseToDenseSetOperation`.
+    """
+    return DenseToDenseSetOperationOutput(
+        *_apply(
+            "DenseToDenseSetOperation",
+            [set1, set2],
+            {"set_operation": set_operation, "validate_indices": validate_indices},
+            name,
+        )
+    )
+
+
+class DenseToSparseSetOperationOutput(_t.NamedTuple):
+    result_indices: Tensor
+    result_values: Tensor
+    result_shape: Tensor
+
+
+def DenseToSparseSetOperation(
+    *,
+    set1: TensorLike,
+    set2_indices: TensorLike,
+    set2_values: TensorLike,
+    set2_shape: TensorLike,
+    set_operation: str | bytes,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> DenseToSparseSetOperationOutput:
+    """Return "a-b", "b-a", the "intersection" or the "union" of each pair of sets, sorted.
+
+    Parameters
+    ----------
+    set1 : tensor of type T: int8, int16, int32, int64, string, uint16, uint8
+    set2_indices : tensor of int64
+    set2_values : tensor of type T
+    set2_shape : tensor of int64
+    set_operation : string
+    validate_indices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    result_indices : tensor of int64
+    result_values : tensor of type T
+    result_shape : tensor of int64
+    """
+    return DenseToSparseSetOperationOutput(
+        *_apply(
+            "DenseToSparseSetOperation",
+            [set1, set2_indices, set2_values, set2_shape],
+            {"set_operation": set_operation, "validate_indices": validate_indices},
+            name,
+        )
+    )
+
+
+def dense_to_sparse_set_operation(
+    set1: TensorLike,
+    set2_indices: TensorLike,
+    set2_values: TensorLike,
+    set2_shape: TensorLike,
+    set_operation: str | bytes,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> DenseToSparseSetOperationOutput:
+    """Return "a-b", "b-a", the "intersection" or the "union" of each pair of sets, sorted.
+
+    See `DenseToSparseSetOperation`.
+    """
+    return DenseToSparseSetOperationOutput(
+        *_apply(
+            "DenseToSparseSetOperation",
+            [set1, set2_indices, set2_values, set2_shape],
+            {"set_operation": set_operation, "validate_indices": validate_indices},
+            name,
+        )
+    )
 
 
 def DepthToSpace(
@@ -21402,6 +21814,137 @@ def resource_apply_centered_rms_prop(
     )
 
 
+def ResourceApplyFtrl(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    linear : tensor of resource
+    grad : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    lr_power : tensor of type T
+    use_locking : bool, optional
+    multiply_linear_by_lr : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyFtrl",
+        [var, accum, linear, grad, lr, l1, l2, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def resource_apply_ftrl(
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    See `ResourceApplyFtrl`.
+    """
+    return _apply(
+        "ResourceApplyFtrl",
+        [var, accum, linear, grad, lr, l1, l2, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def ResourceApplyFtrlV2(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    l2_shrinkage: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    linear : tensor of resource
+    grad : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    l2_shrinkage : tensor of type T
+    lr_power : tensor of type T
+    use_locking : bool, optional
+    multiply_linear_by_lr : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyFtrlV2",
+        [var, accum, linear, grad, lr, l1, l2, l2_shrinkage, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def resource_apply_ftrl_v2(
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    l2_shrinkage: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    See `ResourceApplyFtrlV2`.
+    """
+    return _apply(
+        "ResourceApplyFtrlV2",
+        [var, accum, linear, grad, lr, l1, l2, l2_shrinkage, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
 def ResourceApplyGradientDescent(
     *,
     var: TensorLike,
@@ -21548,6 +22091,113 @@ def resource_apply_momentum(
         "ResourceApplyMomentum",
         [var, accum, lr, grad, momentum],
         {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ResourceApplyProximalAdagrad(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adagrad, and then shrink the variable by two penalties.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    l1 : tensor of type T
+    l2 : tensor of type T
+    grad : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyProximalAdagrad",
+        [var, accum, lr, l1, l2, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_apply_proximal_adagrad(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    grad: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adagrad, and then shrink the variable by two penalties.
+
+    See `ResourceApplyProximalAdagrad`.
+    """
+    return _apply(
+        "ResourceApplyProximalAdagrad",
+        [var, accum, lr, l1, l2, grad],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def ResourceApplyProximalGradientDescent(
+    *,
+    var: TensorLike,
+    alpha: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    delta: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step against the gradient, and then shrink the variable by two penalties.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    alpha : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    l1 : tensor of type T
+    l2 : tensor of type T
+    delta : tensor of type T
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceApplyProximalGradientDescent",
+        [var, alpha, l1, l2, delta],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_apply_proximal_gradient_descent(
+    var: TensorLike,
+    alpha: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    delta: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Step against the gradient, and then shrink the variable by two penalties.
+
+    See `ResourceApplyProximalGradientDescent`.
+    """
+    return _apply(
+        "ResourceApplyProximalGradientDescent",
+        [var, alpha, l1, l2, delta],
+        {"use_locking": use_locking},
         name,
     )
 
@@ -22399,6 +23049,147 @@ def resource_sparse_apply_centered_rms_prop(
     )
 
 
+def ResourceSparseApplyFtrl(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    linear : tensor of resource
+    grad : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    lr_power : tensor of type T
+    use_locking : bool, optional
+    multiply_linear_by_lr : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyFtrl",
+        [var, accum, linear, grad, indices, lr, l1, l2, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def resource_sparse_apply_ftrl(
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    See `ResourceSparseApplyFtrl`.
+    """
+    return _apply(
+        "ResourceSparseApplyFtrl",
+        [var, accum, linear, grad, indices, lr, l1, l2, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def ResourceSparseApplyFtrlV2(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    l2_shrinkage: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    linear : tensor of resource
+    grad : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    indices : tensor of type Tindices: int32, int64
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    l2_shrinkage : tensor of type T
+    lr_power : tensor of type T
+    use_locking : bool, optional
+    multiply_linear_by_lr : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyFtrlV2",
+        [var, accum, linear, grad, indices, lr, l1, l2, l2_shrinkage, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def resource_sparse_apply_ftrl_v2(
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    l2_shrinkage: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    See `ResourceSparseApplyFtrlV2`.
+    """
+    return _apply(
+        "ResourceSparseApplyFtrlV2",
+        [var, accum, linear, grad, indices, lr, l1, l2, l2_shrinkage, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
 def ResourceSparseApplyKerasMomentum(
     *,
     var: TensorLike,
@@ -22515,6 +23306,66 @@ def resource_sparse_apply_momentum(
         "ResourceSparseApplyMomentum",
         [var, accum, lr, grad, indices, momentum],
         {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def ResourceSparseApplyProximalAdagrad(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adagrad, and then shrink the variable by two penalties.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of resource
+    accum : tensor of resource
+    lr : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    l1 : tensor of type T
+    l2 : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    name : str, optional
+    """
+    return _apply(
+        "ResourceSparseApplyProximalAdagrad",
+        [var, accum, lr, l1, l2, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def resource_sparse_apply_proximal_adagrad(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Take a step of Adagrad, and then shrink the variable by two penalties.
+
+    See `ResourceSparseApplyProximalAdagrad`.
+    """
+    return _apply(
+        "ResourceSparseApplyProximalAdagrad",
+        [var, accum, lr, l1, l2, grad, indices],
+        {"use_locking": use_locking},
         name,
     )
 
@@ -24477,6 +25328,55 @@ def serialize_tensor(tensor: TensorLike, name: str | None = None) -> Tensor:
     return _apply("SerializeTensor", [tensor], {}, name)
 
 
+def SetSize(
+    *,
+    set_indices: TensorLike,
+    set_values: TensorLike,
+    set_shape: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Count the distinct values in each set.
+
+    Parameters
+    ----------
+    set_indices : tensor of int64
+    set_values : tensor of type T: int8, int16, int32, int64, string, uint16, uint8
+    set_shape : tensor of int64
+    validate_indices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    size : tensor of int32
+    """
+    return _apply(
+        "SetSize",
+        [set_indices, set_values, set_shape],
+        {"validate_indices": validate_indices},
+        name,
+    )
+
+
+def set_size(
+    set_indices: TensorLike,
+    set_values: TensorLike,
+    set_shape: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Count the distinct values in each set.
+
+    See `SetSize`.
+    """
+    return _apply(
+        "SetSize",
+        [set_indices, set_values, set_shape],
+        {"validate_indices": validate_indices},
+        name,
+    )
+
+
 def Shape(
     *, input: TensorLike, out_type: DTypeLike | None = _dtypes.int32, name: str | None = None
 ) -> Tensor:
@@ -25310,6 +26210,155 @@ def sparse_apply_centered_rms_prop(
     )
 
 
+def SparseApplyFtrl(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    linear : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    lr_power : tensor of type T
+    use_locking : bool, optional
+    multiply_linear_by_lr : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyFtrl",
+        [var, accum, linear, grad, indices, lr, l1, l2, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def sparse_apply_ftrl(
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    See `SparseApplyFtrl`.
+    """
+    return _apply(
+        "SparseApplyFtrl",
+        [var, accum, linear, grad, indices, lr, l1, l2, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def SparseApplyFtrlV2(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    l2_shrinkage: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    linear : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    l2_shrinkage : tensor of type T
+    lr_power : tensor of type T
+    use_locking : bool, optional
+    multiply_linear_by_lr : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyFtrlV2",
+        [var, accum, linear, grad, indices, lr, l1, l2, l2_shrinkage, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
+def sparse_apply_ftrl_v2(
+    var: TensorLike,
+    accum: TensorLike,
+    linear: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    l2_shrinkage: TensorLike,
+    lr_power: TensorLike,
+    use_locking: bool | None = False,
+    multiply_linear_by_lr: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums.
+
+    See `SparseApplyFtrlV2`.
+    """
+    return _apply(
+        "SparseApplyFtrlV2",
+        [var, accum, linear, grad, indices, lr, l1, l2, l2_shrinkage, lr_power],
+        {"use_locking": use_locking, "multiply_linear_by_lr": multiply_linear_by_lr},
+        name,
+    )
+
+
 def SparseApplyMomentum(
     *,
     var: TensorLike,
@@ -25370,6 +26419,70 @@ def sparse_apply_momentum(
         "SparseApplyMomentum",
         [var, accum, lr, grad, indices, momentum],
         {"use_locking": use_locking, "use_nesterov": use_nesterov},
+        name,
+    )
+
+
+def SparseApplyProximalAdagrad(
+    *,
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Take a step of Adagrad, and then shrink the variable by two penalties.
+
+    Only the rows at `indices` change.
+
+    Parameters
+    ----------
+    var : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    accum : tensor of type T
+    lr : tensor of type T
+    l1 : tensor of type T
+    l2 : tensor of type T
+    grad : tensor of type T
+    indices : tensor of type Tindices: int32, int64
+    use_locking : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    out : tensor of type T
+    """
+    return _apply(
+        "SparseApplyProximalAdagrad",
+        [var, accum, lr, l1, l2, grad, indices],
+        {"use_locking": use_locking},
+        name,
+    )
+
+
+def sparse_apply_proximal_adagrad(
+    var: TensorLike,
+    accum: TensorLike,
+    lr: TensorLike,
+    l1: TensorLike,
+    l2: TensorLike,
+    grad: TensorLike,
+    indices: TensorLike,
+    use_locking: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Take a step of Adagrad, and then shrink the variable by two penalties.
+
+    See `SparseApplyProximalAdagrad`.
+    """
+    return _apply(
+        "SparseApplyProximalAdagrad",
+        [var, accum, lr, l1, l2, grad, indices],
+        {"use_locking": use_locking},
         name,
     )
 
@@ -26404,6 +27517,79 @@ def sparse_to_dense(
         [sparse_indices, output_shape, sparse_values, default_value],
         {"validate_indices": validate_indices},
         name,
+    )
+
+
+class SparseToSparseSetOperationOutput(_t.NamedTuple):
+    result_indices: Tensor
+    result_values: Tensor
+    result_shape: Tensor
+
+
+def SparseToSparseSetOperation(
+    *,
+    set1_indices: TensorLike,
+    set1_values: TensorLike,
+    set1_shape: TensorLike,
+    set2_indices: TensorLike,
+    set2_values: TensorLike,
+    set2_shape: TensorLike,
+    set_operation: str | bytes,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> SparseToSparseSetOperationOutput:
+    """Return "a-b", "b-a", the "intersection" or the "union" of each pair of sets, sorted.
+
+    Parameters
+    ----------
+    set1_indices : tensor of int64
+    set1_values : tensor of type T: int8, int16, int32, int64, string, uint16, uint8
+    set1_shape : tensor of int64
+    set2_indices : tensor of int64
+    set2_values : tensor of type T
+    set2_shape : tensor of int64
+    set_operation : string
+    validate_indices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    result_indices : tensor of int64
+    result_values : tensor of type T
+    result_shape : tensor of int64
+    """
+    return SparseToSparseSetOperationOutput(
+        *_apply(
+            "SparseToSparseSetOperation",
+            [set1_indices, set1_values, set1_shape, set2_indices, set2_values, set2_shape],
+            {"set_operation": set_operation, "validate_indices": validate_indices},
+            name,
+        )
+    )
+
+
+def sparse_to_sparse_set_operation(
+    set1_indices: TensorLike,
+    set1_values: TensorLike,
+    set1_shape: TensorLike,
+    set2_indices: TensorLike,
+    set2_values: TensorLike,
+    set2_shape: TensorLike,
+    set_operation: str | bytes,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> SparseToSparseSetOperationOutput:
+    """Return "a-b", "b-a", the "intersection" or the "union" of each pair of sets, sorted.
+
+    See `SparseToSparseSetOperation`.
+    """
+    return SparseToSparseSetOperationOutput(
+        *_apply(
+            "SparseToSparseSetOperation",
+            [set1_indices, set1_values, set1_shape, set2_indices, set2_values, set2_shape],
+            {"set_operation": set_operation, "validate_indices": validate_indices},
+            name,
+        )
     )
 
 

@@ -199,3 +199,38 @@ def _(var: Array, accum: Array, accum_update: Array, *inputs: Array) -> list[Arr
     accum = accum * rho + grad * grad * (1 - rho)
     update = np.sqrt(accum_update + epsilon) / np.sqrt(accum + epsilon) * grad
     return [var - update * lr, accum, accum_update * rho + update * update * (1 - rho)]
+
+
+def _shrunk(x: Array, by: Array) -> Array:
+    return np.sign(x) * np.maximum(np.abs(x) - by, 0)
+
+
+@_optimiser("ProximalGradientDescent", "var", "alpha l1 l2 delta")
+def _(var: Array, alpha: Array, l1: Array, l2: Array, delta: Array) -> list[Array]:
+    """Step against the gradient, and then shrink the variable by two penalties."""
+    return [_shrunk(var - delta * alpha, alpha * l1) / (1 + l2 * alpha)]
+
+
+@_optimiser("ProximalAdagrad", "var accum", "lr l1 l2 grad", by_rows=True)
+def _(var: Array, accum: Array, lr: Array, l1: Array, l2: Array, grad: Array) -> list[Array]:
+    """Take a step of Adagrad, and then shrink the variable by two penalties."""
+    accum = accum + grad * grad
+    rate = lr / np.sqrt(accum)
+    return [_shrunk(var - grad * rate, rate * l1) / (1 + l2 * rate), accum]
+
+
+_FTRL = "var accum linear"
+_SCALED = "multiply_linear_by_lr: bool = false"
+
+
+@_optimiser("Ftrl", _FTRL, "grad lr l1 l2 lr_power", [_SCALED], by_rows=True)
+@_optimiser("FtrlV2", _FTRL, "grad lr l1 l2 l2_shrinkage lr_power", [_SCALED], by_rows=True)
+def _(
+    var: Array, accum: Array, linear: Array, *inputs: Array, multiply_linear_by_lr: bool
+) -> list[Array]:
+    """Set a variable to the minimum of its regularised losses so far, which `linear` sums."""
+    grad, lr, l1, l2, *shrinkage, power = inputs
+    unit, total = lr if multiply_linear_by_lr else 1, accum + grad * grad
+    growth = (total**-power - accum**-power) / lr
+    linear = linear + (grad + (2 * sum(shrinkage) - growth) * var) * unit
+    return [-_shrunk(linear, l1 * unit) / ((total**-power / lr + 2 * l2) * unit), total, linear]
