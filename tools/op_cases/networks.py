@@ -153,6 +153,12 @@ def quantisation(d):
         name, inputs = f"FakeQuantWithMinMax{form}", {"inputs": x} | ends
         yield d.case(name, inputs, attrs | fixed, 0)
         yield d.case(f"{name}Gradient", inputs | {"gradients": g}, attrs | fixed)
+        if not d.seed:  # Halfway between two levels, the order of the arithmetic shows.
+            halves = np.float32((np.arange(255) + 0.5) / 85 - 1).reshape(-1, 1)
+            span = {"min": -1.0, "max": 2.0}
+            given = {key: np.full((1,) * ends[key].ndim, span[key], "f") for key in ends}
+            ties = d.case(name, {"inputs": halves} | given, {} if ends else span, 0)
+            yield ties._replace(id="ties")
 
     bits, kind = {"num_bits": d.one_of(2, 4, 8)}, d.flags("signed_input range_given")
     fixed = {"input_min": float(low[0]), "input_max": float(high[0])}

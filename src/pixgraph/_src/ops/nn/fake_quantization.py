@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,10 +38,12 @@ def _nudged(low: Array, high: Array, num_bits: int, narrow_range: bool) -> tuple
     return (first - zero) * step, (last - zero) * step, step, (last - first) / (high - low)
 
 
-def _fake(x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool) -> Array:
+def _fake(divides: bool, x: Array, low: Array, high: Array, **attrs: Any) -> Array:
     """Clip to [min, max], nudged so that 0 is exact, and round to one of `2**num_bits` levels."""
-    start, end, step, inverse = _nudged(low, high, num_bits, narrow_range)
-    levels = (x.clip(start, end) - start) * inverse - np.floor(-start * inverse + 0.5)
+    start, end, step, inverse = _nudged(low, high, **attrs)
+    shifted = x.clip(start, end) - start
+    # One of TensorFlow's forms divides and two multiply, which sends a few values the other way.
+    levels = (shifted / step if divides else shifted * inverse) - np.floor(-start * inverse + 0.5)
     return np.where((low == 0) & (high == 0), 0, np.floor(levels + 0.5) * step)
 
 
@@ -61,7 +64,9 @@ def _with_variables(name: str, per_channel: bool) -> None:
         channels = (dims or (None,))[-1:] if per_channel else ()
         return dims, *[high.with_shape(*low.with_shape(*channels))] * 2
 
-    forward = op(name, inputs, ["outputs: float"], _BITS)(_fake)
+    forward = op(name, inputs, ["outputs: float"], _BITS, summary=_fake.__doc__)(
+        functools.partial(_fake, not per_channel)
+    )
     forward.shape(lambda *operands, num_bits: shapes(*operands, num_bits=num_bits)[0])
     outputs = ["backprops_wrt_input: float", "backprop_wrt_min: float", "backprop_wrt_max: float"]
     backward = op(f"{name}Gradient", ["gradients: float", *inputs], outputs, _BITS, shape=shapes)(
@@ -92,7 +97,7 @@ def _fixed_shape(*tensors: Operand, min: float, max: float, num_bits: int) -> Sh
     summary=_fake.__doc__,
 )
 def FakeQuant(x: Array, *, min: float, max: float, **attrs: Any) -> Array:
-    return _fake(x, np.float32(min), np.float32(max), **attrs)
+    return _fake(False, x, np.float32(min), np.float32(max), **attrs)
 
 
 @op(
