@@ -288,3 +288,11 @@ def test_a_model_reads_other_files_only_if_allowed():
     model(lambda _: {"y": pg.io.read_file("secret")})
     assert "--allow-file-io" in run("model", photo("a.png"), exits=1)
     assert outputs("model", "a.png", "--allow-file-io") == {"y": "text"}
+
+
+def test_a_warning_is_one_line():
+    meta = meta_graph({"only": image_signature(lambda x: {"y": pg.rank(x)})})
+    meta.collection_def["stale"].node_list.value.append("gone")
+    printed = run(save(Path("model"), meta), photo("a.png")).splitlines()
+    assert len(printed) == 2
+    assert printed[0].startswith("pixgraph: warning: Left out of the collections")

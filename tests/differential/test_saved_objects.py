@@ -13,9 +13,7 @@ Pair = collections.namedtuple("Pair", "second first")
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    import tensorflow as tf
-
+def folder(tf, tmp_path_factory):
     root = tmp_path_factory.mktemp("objects")
     (root / "words.txt").write_text("cat\ndog\n")
 
@@ -99,3 +97,13 @@ def test_a_module_behaves_as_in_tensorflow(folder):
     assert ours.file.asset_path.numpy() == theirs.file.asset_path.numpy()
     with pytest.raises(ValueError, match=r"other arguments.*must have shape \[None, 2\]"):
         ours(np.zeros(3, np.float32))
+
+
+def test_a_keras_model_saved_as_part_of_a_module(tf, tmp_path):
+    module = tf.Module()
+    module.net = tf.keras.Sequential([tf.keras.Input([3]), tf.keras.layers.Dense(2)])
+    serve = tf.function(lambda x: {"y": module.net(x)}, input_signature=[tf.TensorSpec([1, 3])])
+    tf.saved_model.save(module, tmp_path, serve)
+    x = np.float32([[1, 2, 3]])
+    found = pg.load(tmp_path).signatures["serving_default"](x=x)["y"]
+    np.testing.assert_allclose(found, serve(x)["y"], atol=1e-6)

@@ -57,6 +57,8 @@ class Model(RestoredObject):
 
     def _start(self) -> None:
         startup.start(self._session, self._file, self._imported)
+        if self._objects:
+            self._objects.restore_the_rest()
 
     def _signature(self, inputs: Names | None, outputs: Names) -> Signature:
         definition = define_signature(self.graph, inputs, outputs)

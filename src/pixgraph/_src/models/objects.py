@@ -22,7 +22,7 @@ from pixgraph._src.models.restored_functions import (
     Trace,
 )
 from pixgraph._src.models.startup import asset_path, assets_of
-from pixgraph._src.ops.state.cell import Cell
+from pixgraph._src.ops.state.cell import Cell, cell_of
 from pixgraph._src.proto.object_graph_pb2 import TrackableObjectGraph
 from pixgraph._src.proto.op_def_pb2 import NameAttrList
 from pixgraph._src.runtime.environment import Environment
@@ -152,11 +152,24 @@ class ObjectGraph:
         if index in self._nodes_of_objects:
             return self._evaluate(self._nodes_of_objects[index])
         # No signature uses it, so it may as well have storage of its own.
-        cell, (checkpoint, saved) = Cell(self._stored.nodes[index].variable.name), self._checkpoint
+        cell = Cell(self._stored.nodes[index].variable.name)
+        self._restore(cell, index)
+        return EagerTensor(handles.box(cell, dtypes.resource))
+
+    def restore_the_rest(self) -> None:
+        """The saver of a Keras 3 model may restore copies, and not what the signatures read."""
+        nodes = self._stored.nodes
+        own = {at: x for at, x in self._nodes_of_objects.items() if nodes[at].HasField("variable")}
+        cells = map(cell_of, self._environment.compile([], [*own.values()], [])())
+        for index, cell in zip(own, cells, strict=True):
+            if cell.value is None:
+                self._restore(cell, index)
+
+    def _restore(self, cell: Cell, index: int) -> None:
+        checkpoint, saved = self._checkpoint
         if index >= len(saved.nodes) or not saved.nodes[index].attributes:
             raise DataLossError(None, None, f"The checkpoint has no value for {cell.name!r}.")
         cell.keep(checkpoint.read(saved.nodes[index].attributes[0].checkpoint_key))
-        return EagerTensor(handles.box(cell, dtypes.resource))
 
     @functools.cached_property
     def _checkpoint(self) -> tuple[Checkpoint, TrackableObjectGraph]:
