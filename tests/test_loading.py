@@ -116,7 +116,7 @@ def test_a_pointer_in_place_of_the_weights(copy):
             pg.load(folder)
 
 
-@pytest.mark.parametrize("key", ["saved_model_main_op", "legacy_init_op", INIT_OP_KEY])
+@pytest.mark.parametrize("key", ["saved_model_main_op", "legacy_init_op", INIT_OP_KEY, None])
 def test_each_kind_of_init_op(copy, key):
     file = copy("vocabulary_main_op") / "model/saved_model.pb"
     saved = SavedModel.FromString(file.read_bytes())
@@ -125,7 +125,7 @@ def test_each_kind_of_init_op(copy, key):
     del meta.collection_def["saved_model_main_op"]
     if key == INIT_OP_KEY:
         meta.signature_def[key].outputs[key].name = name
-    else:
+    elif key:  # With none, the tables' own initializers are run.
         meta.collection_def[key].node_list.value.append(name)
     file.write_bytes(saved.SerializeToString())
     check(file, "vocabulary_main_op")

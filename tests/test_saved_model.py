@@ -51,6 +51,11 @@ def test_tags_choose_a_graph(tmp_path):
         v1.saved_model.loader.load(v1.Session(), ["gpu"], tmp_path)
 
 
+def test_a_hub_module_defaults_to_its_graph_with_no_tags(tmp_path):
+    save(tmp_path, meta_graph({"f": scaled(2)}, ["train"]), meta_graph({"f": scaled(3)}, []))
+    assert pg.load(tmp_path).signatures["f"]([1])["y"] == [3]
+
+
 def test_loading_under_a_scope(session):
     meta = v1.saved_model.loader.load(session, ["serve"], AUGMENT, import_scope="first")
     name = meta.signature_def["serving_default"].inputs["images"].name

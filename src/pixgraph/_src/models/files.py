@@ -38,17 +38,20 @@ class ModelFile(NamedTuple):
     checkpoint: Path | None = None  # The one by which the user named the model.
 
     def choose(self, tags: str | Iterable[str] | None = None) -> MetaGraphDef:
-        """Return the first MetaGraph with exactly these tags or, with none given, the only one."""
+        """Return the first MetaGraph with exactly these tags.
+
+        With none given, it is the only one, or else the one with no tags, as a Hub module has.
+        """
         by_tags: dict[frozenset[str], MetaGraphDef] = {}
         for meta_graph in self.meta_graphs:
             by_tags.setdefault(frozenset(meta_graph.meta_info_def.tags), meta_graph)
         choices = "; ".join(",".join(sorted(own)) or "(no tags)" for own in by_tags)
-        if tags is None:
+        if tags is None and frozenset() not in by_tags:
             if len(by_tags) > 1:
                 problem = "holds several graphs. Choose one by its tags"
                 raise TagsError(f"{self.path} {problem}: {choices}")
             return self.meta_graphs[0]
-        wanted = frozenset([tags] if isinstance(tags, str) else tags)
+        wanted = frozenset([tags] if isinstance(tags, str) else tags or ())
         if wanted not in by_tags:
             problem = f"has no graph with the tags {','.join(sorted(wanted))!r}"
             raise TagsError(f"{self.path} {problem}. Choose from: {choices}")
@@ -74,7 +77,7 @@ def find_model(path: Path) -> ModelFile:
         for file in (folder / name for name in _SAVED_MODEL_NAMES):
             if file.is_file():
                 return read_graph_file(file)
-    if path.name in ("keras_metadata.pb", "fingerprint.pb"):
+    if path.name in ("keras_metadata.pb", "fingerprint.pb", "tfhub_module.pb"):
         return find_model(path.parent)
     if path.is_file() and path.name.endswith(_GRAPH_ENDINGS):
         return read_graph_file(path)

@@ -21,8 +21,6 @@ from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef
 from pixgraph._src.runtime.session import Session
 from pixgraph._src.runtime.variables import VARIABLE_OPS
 
-_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
-
 
 def assets_of(meta_graph: MetaGraphDef) -> list[AssetFileDef]:
     collection = meta_graph.collection_def.get("saved_model_assets")
@@ -37,24 +35,27 @@ def asset_path(file: ModelFile, asset: AssetFileDef) -> Array:
 
 
 def init_nodes(file: ModelFile, imported: Imported) -> list[Operation]:
-    """Return what is run after restoring: a SavedModel's init op, or else the initializers."""
-    meta_graph, built = imported.meta_graph, imported.nodes.built
-
-    def named_by(key: str) -> list[str]:
-        collection = meta_graph.collection_def.get(key)
-        return list(collection.node_list.value) if collection else []
-
-    if INIT_OP_KEY in meta_graph.signature_def:
-        names = [info.name for info in meta_graph.signature_def[INIT_OP_KEY].outputs.values()]
-    else:
-        names = next(filter(None, map(named_by, _INIT_COLLECTIONS)), [])
-    nodes = []
-    if not names and file.format is not Format.SAVED_MODEL:
-        # A frozen graph has lost its collections, and keeps the usual name at best.
-        names = named_by(GraphKeys.TABLE_INITIALIZERS) or ["init_all_tables"]
+    """Return what is run after restoring: the init op, or else the initializers."""
+    names, nodes = _init_op_names(imported.meta_graph), []
+    if not names:
+        names = _named_by(imported.meta_graph, GraphKeys.TABLE_INITIALIZERS)
         local = imported.nodes.graph.get_collection(GraphKeys.LOCAL_VARIABLES)
         nodes = [x.initializer for x in local if getattr(x, "initializer", None)]
+    if not names and file.format is Format.GRAPH_DEF:
+        names = ["init_all_tables"]  # It has lost its collections, but may keep the usual name.
+    built = imported.nodes.built
     return nodes + [built[name] for x in names if (name := x.partition(":")[0]) in built]
+
+
+def _init_op_names(meta_graph: MetaGraphDef) -> list[str]:
+    if INIT_OP_KEY in meta_graph.signature_def:
+        return [info.name for info in meta_graph.signature_def[INIT_OP_KEY].outputs.values()]
+    return _named_by(meta_graph, "saved_model_main_op") or _named_by(meta_graph, "legacy_init_op")
+
+
+def _named_by(meta_graph: MetaGraphDef, key: str) -> list[str]:
+    collection = meta_graph.collection_def.get(key)
+    return list(collection.node_list.value) if collection else []
 
 
 def prepare(session: Session, file: ModelFile, imported: Imported) -> None:
@@ -73,7 +74,7 @@ def start(session: Session, file: ModelFile, imported: Imported) -> None:
         try:
             run_what_can_run(session, node, {})
         except OpError as error:
-            if file.format is Format.SAVED_MODEL:
+            if _init_op_names(imported.meta_graph):
                 raise
             # A training graph's tables may come from files of its input pipeline, long gone.
             warnings.warn(f"Could not initialize: {error}", stacklevel=3)
