@@ -172,6 +172,7 @@ def test_other_inputs_are_set(dtype, text, expected):
         (["--set=k=[0.5, 1]"], "int32"),
         (["--set=k={}"], "Input 'k'"),
         (["--set=k=nowhere.npy"], "nowhere.npy"),
+        (["--set=k=damaged.npy"], "Cannot read damaged.npy"),
         (["--set=k=pickled.npy"], "holds a pickle"),
         (["--set=k=[1, 2]", "--set=k_node=[1, 2]"], "given twice"),
         (["--set=k=[1, 2]", "--input=k"], "given twice"),
@@ -180,6 +181,7 @@ def test_other_inputs_are_set(dtype, text, expected):
 )
 def test_a_wrong_choice_says_what_to_do(flags, cause):
     np.save("pickled.npy", np.array([1, 2], object))
+    Path("damaged.npy").write_bytes(b"\x93NUMPY\x01\x00\x04\x00{((\n")
     several_inputs(lambda x, k: {"y": pg.size(x) + k}, x=[pg.uint8], k=[pg.int32, [2]])
     assert cause in run("model", photo("a.png"), *flags, exits=2)
     assert not Path("out").exists()

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pixgraph._src.batch.values import setting
-from pixgraph._src.compiler.prune import needed_nodes
 from pixgraph._src.core import shapes
 from pixgraph._src.core.tensor import SymbolicTensor
 from pixgraph._src.models import loading
@@ -44,6 +43,12 @@ def open_model(
     """Import a model, and do not yet restore its variables."""
     file = loading.locate(path, checkpoint)
     return Model(file, file.choose(tags), allow_file_io=allow_file_io)
+
+
+def has_default(model: Model) -> bool:
+    """Tell whether a signature can be chosen with no key."""
+    signatures = model.signatures
+    return len(signatures) == 1 or loading.DEFAULT_SERVING_SIGNATURE_DEF_KEY in signatures
 
 
 def choose_signature(model: Model, key: str | None) -> Signature:
@@ -97,8 +102,7 @@ def _offer(model: Model, request: Request) -> SignatureDef:
     offer, signatures = SignatureDef(), model.signatures
     keys = {key for signature in signatures.values() for key in signature._definition.outputs}
     by_tensors = bool(request.outputs) and keys.isdisjoint(request.outputs)
-    no_choice = len(signatures) == 1 or loading.DEFAULT_SERVING_SIGNATURE_DEF_KEY in signatures
-    if request.signature is not None or no_choice or (signatures and not by_tensors):
+    if request.signature is not None or has_default(model) or (signatures and not by_tensors):
         offer.CopyFrom(choose_signature(model, request.signature)._definition)
         if offer.outputs.keys() >= set(request.outputs):
             return offer
@@ -110,8 +114,8 @@ def _offer(model: Model, request: Request) -> SignatureDef:
             "The model has no signature, so name the tensors that you want with --output."
             + (f" The likely ones are: {listed}." if listed else "")
         )
-    keyed = set(_signature(model, offer).inputs)
-    for tensor in (x for x in likely.inputs if x not in keyed):
+    known = {*_signature(model, offer).inputs, *model._session._environment.presets}
+    for tensor in (x for x in likely.inputs if x not in known):
         offer.inputs[tensor.name].name = tensor.name
     for tensor in () if offer.outputs else likely.outputs:
         offer.outputs[tensor.name].name = tensor.name
@@ -150,7 +154,7 @@ def _read_by(model: Model, offer: SignatureDef, chosen: SignatureDef) -> dict[st
     """Return the inputs that the chosen outputs read, and that have no value yet."""
     signature, ports = _signature(model, chosen), _unfed(model, offer, chosen)
     cuts = [x for port in _required(ports, offer).values() for x in port.tensors]
-    nodes = needed_nodes([*signature.inputs, *cuts], signature.outputs, [])
+    nodes = signature._environment.needed_nodes([*signature.inputs, *cuts], signature.outputs, [])
     read = {x for node in nodes for x in node.inputs}.union(signature.outputs)
     return {key: port for key, port in ports.items() if not read.isdisjoint(port.tensors)}
 

@@ -5,11 +5,8 @@ from __future__ import annotations
 import ast
 import contextlib
 import json
-import pickle
 import reprlib
 import warnings
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -46,7 +43,9 @@ def read_arrays(path: Path, *, allow_pickle: bool = False, flag: str = "") -> An
         with path.open("rb") as file:
             found = np.load(file, allow_pickle=allow_pickle)
             return Archive(found) if isinstance(found, np.lib.npyio.NpzFile) else found
-    except (ValueError, EOFError, pickle.PickleError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:  # NumPy meets a damaged file with errors of many classes.
         problem = str(error)
         if "pickle" in problem and not allow_pickle:
             problem = "it is not a NumPy file, or it holds a pickle, which could run any code."

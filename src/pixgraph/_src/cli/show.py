@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from pixgraph._src.batch.choosing import choose_signature, open_model
+from pixgraph._src.batch.choosing import choose_signature, has_default, open_model
 from pixgraph._src.cli.options import Checkpoint, ModelPath, Tags, split_tags
 from pixgraph._src.cli.output import errors_as_messages, print_lines, visible
 from pixgraph._src.core import shapes
@@ -64,7 +64,7 @@ def show(
 
 def _drawn(model: Model, key: str | None) -> Sequence[Operation]:
     """A signature, where one stands out, has none of the nodes that save and train."""
-    if key is None and "serving_default" not in model.signatures and len(model.signatures) != 1:
+    if key is None and not has_default(model):
         return model.graph.get_operations()
     signature = choose_signature(model, key)
     return list(dict.fromkeys([*(x.op for x in signature.inputs), *signature._subgraph.nodes]))
