@@ -64,6 +64,16 @@ def test_a_bare_graph_with_a_checkpoint_from_elsewhere(tmp_path):
         pg.load(tmp_path / "graph.pb")
 
 
+def test_without_its_weights_a_model_runs_what_needs_none(copy):
+    folder = copy("vocabulary_main_op") / "model"
+    shutil.rmtree(folder / "variables")
+    with pytest.warns(UserWarning, match="values are missing"):
+        signatures = pg.load(folder).signatures
+    assert signatures["ids"](["rocket"])["ids"] == [1]
+    with pytest.raises(pg.errors.FailedPreconditionError, match="uninitialized"):
+        signatures["features"](np.zeros((1, 8, 8, 3)))
+
+
 def test_weights_with_no_graph(copy):
     folder = copy("train_adam")
     (folder / "model.ckpt-5.meta").unlink()

@@ -86,19 +86,21 @@ def _restore(session: Session, file: ModelFile, imported: Imported) -> None:
     try:
         prefix = file.find_variables()
     except NotFoundError as error:
-        if imported.has_variables and any(_reads_variables(imported)):
-            message = f"{file.path} has variables, and their values are missing. {error}"
+        needed = list(_reads_variables(imported))
+        message = f"{file.path} has variables, and their values are missing. {error}"
+        if imported.has_variables and all(needed):
             raise NotFoundError(None, None, message) from None
+        if any(needed):
+            warnings.warn(message, stacklevel=5)
         return
     if saver := imported.saver():
         saver.restore(session, prefix)
 
 
 def _reads_variables(imported: Imported) -> Iterator[bool]:
-    """Tell this of each signature. With no signature, anything may be asked for."""
+    """Tell this of each signature."""
     graph, prefix = imported.nodes.graph, imported.nodes.prefix
     signatures = [x for k, x in imported.meta_graph.signature_def.items() if k not in INTERNAL_KEYS]
-    yield not signatures
     for signature in signatures:
         try:
             feeds, fetches = (
