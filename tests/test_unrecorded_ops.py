@@ -50,3 +50,12 @@ def test_image_summary():
 def test_timestamp():
     before = time.time()
     assert before <= ops.Timestamp().numpy() <= time.time()
+
+
+def test_sparse_variants():
+    parts = np.int64([[0, 1], [2, 0], [2, 3]]), np.int32([5, 6, 7]), np.int64([3, 4])
+    rows = ops.SerializeManySparse(*parts, out_type="variant")
+    whole = ops.SerializeSparse(*parts, out_type="variant")
+    for packed, expected in [(rows, parts), (whole, parts), (rows[2], ([[0], [3]], [6, 7], [4]))]:
+        found = ops.DeserializeSparse(packed, dtype=pg.int32)
+        np.testing.assert_equal([part.numpy() for part in found], list(expected))

@@ -50,6 +50,7 @@ def cases(seed=0):
         batches(lambda: tf.train.SequenceExample(context=features(), feature_lists=lists()))
     )
     yield from tensor_cases(rng)
+    yield from csv_cases()
 
 
 DENSE = ["f_box", "s_one", "i_pairs"]
@@ -156,3 +157,17 @@ def tensor_cases(rng):
     )
     yield Case("MergeSummary", "three", {"inputs": [a, texts([b, c])]})
     yield Case("MergeSummary", "same_tag", {"inputs": [a, a]}, refused=True)
+
+
+def csv_cases():
+    defaults = {"record_defaults": [np.int32([]), texts("?"), np.float32(0.5)]}
+    for name, (lines, attrs) in {
+        "quoted": ([['1,"a,""b""\n",1e3'], [' 2 ,"",']], {}),
+        "plain": ('3;"a";NA', {"field_delim": ";", "use_quote_delim": False, "na_value": "NA"}),
+        "chosen": (["x,4,y,b,,z"], {"select_cols": [1, 3, 4]}),
+        "none": ([], {}),
+    }.items():
+        records = np.array(lines, "S").astype(object)
+        yield Case("DecodeCSV", name, {"records": records} | defaults, attrs)
+    for line in ("", "1,a", "1,a,2,", ",a,1", '1,a"b,1', '1,"a"b,1', "1,a,1\n", "1.5,a,1"):
+        yield Case("DecodeCSV", repr(line), {"records": line.encode()} | defaults, refused=True)

@@ -1,8 +1,10 @@
 """Sparse and ragged ops. Another `seed` gives other cases of the same kinds."""
 
+import functools
 import itertools
 
 import numpy as np
+import tensorflow as tf
 
 from op_cases import Case
 
@@ -15,16 +17,18 @@ def named(names, values):
 
 def cases(seed=0):
     rng = np.random.default_rng(seed)
-    yield from sparse_cases(rng)
-    yield from ragged_cases(rng)
+    for family in (sparse_cases, ragged_cases, packing_cases, merging_cases):
+        yield from family(rng)
+
+
+def drawn(rng, *shape, dtype=np.float32, density=0.4, shuffled=False):
+    indices = np.argwhere(rng.random(shape) < density)
+    indices = rng.permutation(indices) if shuffled else indices
+    return indices, rng.integers(0, 5, len(indices)).astype(dtype), np.int64(shape)
 
 
 def sparse_cases(rng):
-    def sparse(*shape, dtype=np.float32, density=0.4, shuffled=False):
-        indices = np.argwhere(rng.random(shape) < density)
-        indices = rng.permutation(indices) if shuffled else indices
-        return indices, rng.integers(0, 5, len(indices)).astype(dtype), np.int64(shape)
-
+    sparse = functools.partial(drawn, rng)
     plain, inputs = "indices values shape", "input_indices input_values input_shape"
     for name, density in {"some": 0.4, "none": 0}.items():
         indices, _, shape = tensor = sparse(2, 3, 4, density=density, shuffled=True)
@@ -138,3 +142,40 @@ def ragged_cases(rng):
         bounds = [dtype(rng.normal(size=4) * 5), dtype(3), dtype(rng.choice([-2.5, 1.3, 2], 4))]
         yield Case("RaggedRange", dtype.__name__, named("starts limits deltas", bounds), **CLOSE)
     yield Case("RaggedRange", "still", named("starts limits deltas", [0, 3, 0]), refused=True)
+
+
+def packing_cases(rng):
+    def packed(*shape):
+        return [tf.io.serialize_tensor(part).numpy() for part in drawn(rng, *shape)]
+
+    for name, density in {"some": 0.4, "none": 0}.items():
+        tensor = drawn(rng, 3, 2, 2, density=density)
+        for op in ("SerializeSparse", "SerializeManySparse"):
+            yield Case(op, name, named("sparse_indices sparse_values sparse_shape", tensor))
+    rows = np.array([packed(*rng.integers(1, 4, 2)) for _ in range(4)], object)
+    for op, name, x in [
+        ("DeserializeSparse", "one", rows[0]),
+        ("DeserializeSparse", "matrix", rows.reshape(2, 2, 3)),
+        ("DeserializeManySparse", "vector", rows),
+    ]:
+        yield Case(op, name, {"serialized_sparse": x}, {"dtype": tf.float32})
+    given = {"serialized_sparse": np.array([packed(2), packed(2, 2)], object)}
+    yield Case("DeserializeSparse", "two_ranks", given, {"dtype": tf.float32}, refused=True)
+
+
+def merging_cases(rng):
+    pair = "a_indices a_values a_shape b_indices b_values b_shape"
+    for name, density in {"some": 0.6, "none": 0}.items():
+        indices, values, shape = drawn(rng, 2, 3, 5, density=density)
+        tensor = indices, values - 3, shape
+        given = named(pair, [*tensor, *drawn(rng, 2, 3, 5)])
+        yield Case("SparseAdd", name, given | {"thresh": np.float32(2)})
+        yield Case("SparseSparseMaximum", name, given)
+        yield Case("SparseSparseMinimum", name, given)
+        yield Case("SparseSoftmax", name, named("sp_indices sp_values sp_shape", tensor), **CLOSE)
+        given = named("indices values shape split_dim", [*tensor, np.int64(-1)])
+        yield Case("SparseSplit", name, given, {"num_split": 3})
+        given = named("input_indices input_values input_shape reduction_axes", [*tensor, 1])
+        yield Case("SparseReduceMax", name, given, {"keep_dims": not density})
+    given = named(pair, [*tensor, *drawn(rng, 2, 3, 4)])
+    yield Case("SparseSparseMaximum", "other_shape", given, refused=True)

@@ -138,3 +138,14 @@ def cases(seed=0):
         yield Case("UnicodeDecodeWithOffsets", encoding, inputs, {"input_encoding": encoding})
     attrs = {"input_encoding": "utf8", "Tsplits": tf.int32}
     yield Case("UnicodeDecode", "matrix", {"input": texts(2, 2)}, attrs)
+    for errors, encoding in {"replace": "UTF-8", "ignore": "UTF-32-BE"}.items():
+        attrs = {"input_encoding": "UTF-8", "output_encoding": encoding, "errors": errors}
+        yield Case("UnicodeTranscode", errors, {"input": mixed.reshape(2, 4)}, attrs)
+    for name, data in {
+        "strings": texts(3),
+        "string_rows": texts(2, 1, 2),
+        "numbers": np.float32(reals),
+        "images": rng.integers(0, 256, (2, 9, 9, 3), np.uint8),
+        "empty": np.zeros((2, 0)),
+    }.items():
+        yield Case("Fingerprint", name, {"data": data, "method": b"farmhash64"})

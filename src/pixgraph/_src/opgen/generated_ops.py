@@ -90,6 +90,8 @@ __all__ = [
     "AvgPool3DGrad",
     "AvgPoolGrad",
     "BatchCholesky",
+    "BatchDataset",
+    "BatchDatasetV2",
     "BatchFFT",
     "BatchFFT2D",
     "BatchFFT3D",
@@ -175,10 +177,12 @@ __all__ = [
     "CumulativeLogsumexp",
     "DataFormatDimMap",
     "DataFormatVecPermute",
+    "DatasetToSingleElement",
     "DebugGradientIdentity",
     "DecodeAndCropJpeg",
     "DecodeBase64",
     "DecodeBmp",
+    "DecodeCSV",
     "DecodeCompressed",
     "DecodeGif",
     "DecodeImage",
@@ -196,6 +200,8 @@ __all__ = [
     "DepthwiseConv2dNativeBackpropFilter",
     "DepthwiseConv2dNativeBackpropInput",
     "Dequantize",
+    "DeserializeManySparse",
+    "DeserializeSparse",
     "DestroyResourceOp",
     "DestroyTemporaryVariable",
     "DeviceIndex",
@@ -247,6 +253,7 @@ __all__ = [
     "FakeQuantWithMinMaxVarsPerChannel",
     "FakeQuantWithMinMaxVarsPerChannelGradient",
     "Fill",
+    "Fingerprint",
     "Floor",
     "FloorDiv",
     "FloorMod",
@@ -330,6 +337,7 @@ __all__ = [
     "LookupTableSizeV2",
     "LoopCond",
     "LowerBound",
+    "MapDataset",
     "MatMul",
     "MatrixBandPart",
     "MatrixDeterminant",
@@ -400,6 +408,8 @@ __all__ = [
     "PadV2",
     "ParallelConcat",
     "ParallelDynamicStitch",
+    "ParallelMapDataset",
+    "ParallelMapDatasetV2",
     "ParseExample",
     "ParseExampleV2",
     "ParseSequenceExample",
@@ -413,6 +423,7 @@ __all__ = [
     "PlaceholderWithDefault",
     "PopulationCount",
     "Pow",
+    "PrefetchDataset",
     "PreventGradient",
     "Print",
     "PrintV2",
@@ -576,6 +587,8 @@ __all__ = [
     "SelfAdjointEigV2",
     "Selu",
     "SeluGrad",
+    "SerializeManySparse",
+    "SerializeSparse",
     "SerializeTensor",
     "SetSize",
     "Shape",
@@ -599,6 +612,7 @@ __all__ = [
     "SpaceToBatch",
     "SpaceToBatchND",
     "SpaceToDepth",
+    "SparseAdd",
     "SparseApplyAdadelta",
     "SparseApplyAdagrad",
     "SparseApplyAdagradV2",
@@ -614,6 +628,7 @@ __all__ = [
     "SparseDenseCwiseDiv",
     "SparseDenseCwiseMul",
     "SparseFillEmptyRows",
+    "SparseReduceMax",
     "SparseReduceSum",
     "SparseReorder",
     "SparseReshape",
@@ -624,7 +639,11 @@ __all__ = [
     "SparseSegmentSum",
     "SparseSegmentSumWithNumSegments",
     "SparseSlice",
+    "SparseSoftmax",
     "SparseSoftmaxCrossEntropyWithLogits",
+    "SparseSparseMaximum",
+    "SparseSparseMinimum",
+    "SparseSplit",
     "SparseTensorDenseAdd",
     "SparseTensorDenseMatMul",
     "SparseToDense",
@@ -730,6 +749,7 @@ __all__ = [
     "TensorArrayWrite",
     "TensorArrayWriteV2",
     "TensorArrayWriteV3",
+    "TensorDataset",
     "TensorListConcat",
     "TensorListConcatLists",
     "TensorListConcatV2",
@@ -754,6 +774,7 @@ __all__ = [
     "TensorScatterMin",
     "TensorScatterSub",
     "TensorScatterUpdate",
+    "TensorSliceDataset",
     "TensorStridedSliceUpdate",
     "TensorSummaryV2",
     "Tile",
@@ -769,6 +790,7 @@ __all__ = [
     "UnicodeDecode",
     "UnicodeDecodeWithOffsets",
     "UnicodeEncode",
+    "UnicodeTranscode",
     "Unique",
     "UniqueV2",
     "UniqueWithCounts",
@@ -853,6 +875,8 @@ __all__ = [
     "avg_pool3d_grad",
     "avg_pool_grad",
     "batch_cholesky",
+    "batch_dataset",
+    "batch_dataset_v2",
     "batch_fft",
     "batch_fft2d",
     "batch_fft3d",
@@ -938,11 +962,13 @@ __all__ = [
     "cumulative_logsumexp",
     "data_format_dim_map",
     "data_format_vec_permute",
+    "dataset_to_single_element",
     "debug_gradient_identity",
     "decode_and_crop_jpeg",
     "decode_base64",
     "decode_bmp",
     "decode_compressed",
+    "decode_csv",
     "decode_gif",
     "decode_image",
     "decode_jpeg",
@@ -959,6 +985,8 @@ __all__ = [
     "depthwise_conv2d_native_backprop_filter",
     "depthwise_conv2d_native_backprop_input",
     "dequantize",
+    "deserialize_many_sparse",
+    "deserialize_sparse",
     "destroy_resource_op",
     "destroy_temporary_variable",
     "device_index",
@@ -1013,6 +1041,7 @@ __all__ = [
     "fft2d",
     "fft3d",
     "fill",
+    "fingerprint",
     "floor",
     "floor_div",
     "floor_mod",
@@ -1103,6 +1132,7 @@ __all__ = [
     "lrn_grad",
     "lstm_block_cell",
     "lstm_block_cell_grad",
+    "map_dataset",
     "mat_mul",
     "matrix_band_part",
     "matrix_determinant",
@@ -1173,6 +1203,8 @@ __all__ = [
     "pad_v2",
     "parallel_concat",
     "parallel_dynamic_stitch",
+    "parallel_map_dataset",
+    "parallel_map_dataset_v2",
     "parse_example",
     "parse_example_v2",
     "parse_sequence_example",
@@ -1186,6 +1218,7 @@ __all__ = [
     "placeholder_with_default",
     "population_count",
     "pow",
+    "prefetch_dataset",
     "prevent_gradient",
     "print",
     "print_v2",
@@ -1352,6 +1385,8 @@ __all__ = [
     "self_adjoint_eig_v2",
     "selu",
     "selu_grad",
+    "serialize_many_sparse",
+    "serialize_sparse",
     "serialize_tensor",
     "set_size",
     "shape",
@@ -1375,6 +1410,7 @@ __all__ = [
     "space_to_batch",
     "space_to_batch_nd",
     "space_to_depth",
+    "sparse_add",
     "sparse_apply_adadelta",
     "sparse_apply_adagrad",
     "sparse_apply_adagrad_v2",
@@ -1390,6 +1426,7 @@ __all__ = [
     "sparse_dense_cwise_div",
     "sparse_dense_cwise_mul",
     "sparse_fill_empty_rows",
+    "sparse_reduce_max",
     "sparse_reduce_sum",
     "sparse_reorder",
     "sparse_reshape",
@@ -1400,7 +1437,11 @@ __all__ = [
     "sparse_segment_sum",
     "sparse_segment_sum_with_num_segments",
     "sparse_slice",
+    "sparse_softmax",
     "sparse_softmax_cross_entropy_with_logits",
+    "sparse_sparse_maximum",
+    "sparse_sparse_minimum",
+    "sparse_split",
     "sparse_tensor_dense_add",
     "sparse_tensor_dense_mat_mul",
     "sparse_to_dense",
@@ -1506,6 +1547,7 @@ __all__ = [
     "tensor_array_write",
     "tensor_array_write_v2",
     "tensor_array_write_v3",
+    "tensor_dataset",
     "tensor_list_concat",
     "tensor_list_concat_lists",
     "tensor_list_concat_v2",
@@ -1530,6 +1572,7 @@ __all__ = [
     "tensor_scatter_min",
     "tensor_scatter_sub",
     "tensor_scatter_update",
+    "tensor_slice_dataset",
     "tensor_strided_slice_update",
     "tensor_summary_v2",
     "tile",
@@ -1545,6 +1588,7 @@ __all__ = [
     "unicode_decode",
     "unicode_decode_with_offsets",
     "unicode_encode",
+    "unicode_transcode",
     "unique",
     "unique_v2",
     "unique_with_counts",
@@ -3923,6 +3967,126 @@ def batch_cholesky(input: TensorLike, name: str | None = None) -> Tensor:
     See `BatchCholesky`.
     """
     return _apply("BatchCholesky", [input], {}, name)
+
+
+def BatchDataset(
+    *,
+    input_dataset: TensorLike,
+    batch_size: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset that stacks each `batch_size` elements into one.
+
+    Parameters
+    ----------
+    input_dataset : tensor of variant
+    batch_size : tensor of int64
+    output_types : list(type)
+    output_shapes : list(shape)
+    metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "BatchDataset",
+        [input_dataset, batch_size],
+        {"output_types": output_types, "output_shapes": output_shapes, "metadata": metadata},
+        name,
+    )
+
+
+def batch_dataset(
+    input_dataset: TensorLike,
+    batch_size: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset that stacks each `batch_size` elements into one.
+
+    See `BatchDataset`.
+    """
+    return _apply(
+        "BatchDataset",
+        [input_dataset, batch_size],
+        {"output_types": output_types, "output_shapes": output_shapes, "metadata": metadata},
+        name,
+    )
+
+
+def BatchDatasetV2(
+    *,
+    input_dataset: TensorLike,
+    batch_size: TensorLike,
+    drop_remainder: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    parallel_copy: bool | None = False,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset that stacks each `batch_size` elements into one.
+
+    Parameters
+    ----------
+    input_dataset : tensor of variant
+    batch_size : tensor of int64
+    drop_remainder : tensor of bool
+    output_types : list(type)
+    output_shapes : list(shape)
+    parallel_copy : bool, optional
+    metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "BatchDatasetV2",
+        [input_dataset, batch_size, drop_remainder],
+        {
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "parallel_copy": parallel_copy,
+            "metadata": metadata,
+        },
+        name,
+    )
+
+
+def batch_dataset_v2(
+    input_dataset: TensorLike,
+    batch_size: TensorLike,
+    drop_remainder: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    parallel_copy: bool | None = False,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset that stacks each `batch_size` elements into one.
+
+    See `BatchDatasetV2`.
+    """
+    return _apply(
+        "BatchDatasetV2",
+        [input_dataset, batch_size, drop_remainder],
+        {
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "parallel_copy": parallel_copy,
+            "metadata": metadata,
+        },
+        name,
+    )
 
 
 def BatchFFT(*, input: TensorLike, name: str | None = None) -> Tensor:
@@ -7672,6 +7836,55 @@ def data_format_vec_permute(
     )
 
 
+def DatasetToSingleElement(
+    *,
+    dataset: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> list[Tensor]:
+    """Return the element of a dataset that has exactly one.
+
+    Parameters
+    ----------
+    dataset : tensor of variant
+    output_types : list(type)
+    output_shapes : list(shape)
+    metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    components : list of tensors
+    """
+    return _apply(
+        "DatasetToSingleElement",
+        [dataset],
+        {"output_types": output_types, "output_shapes": output_shapes, "metadata": metadata},
+        name,
+    )
+
+
+def dataset_to_single_element(
+    dataset: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> list[Tensor]:
+    """Return the element of a dataset that has exactly one.
+
+    See `DatasetToSingleElement`.
+    """
+    return _apply(
+        "DatasetToSingleElement",
+        [dataset],
+        {"output_types": output_types, "output_shapes": output_shapes, "metadata": metadata},
+        name,
+    )
+
+
 def DebugGradientIdentity(*, input: TensorLike, name: str | None = None) -> Tensor:
     """Return `input`.
 
@@ -7815,6 +8028,71 @@ def decode_bmp(contents: TensorLike, channels: int | None = 0, name: str | None 
     See `DecodeBmp`.
     """
     return _apply("DecodeBmp", [contents], {"channels": channels}, name)
+
+
+def DecodeCSV(
+    *,
+    records: TensorLike,
+    record_defaults: _t.Sequence[TensorLike],
+    field_delim: str | bytes | None = ",",
+    use_quote_delim: bool | None = True,
+    na_value: str | bytes | None = "",
+    select_cols: _t.Sequence[int] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Return a tensor for each column. A field that is empty or `na_value` takes its default.
+
+    Parameters
+    ----------
+    records : tensor of string
+    record_defaults : list of tensors
+    field_delim : string, optional
+    use_quote_delim : bool, optional
+    na_value : string, optional
+    select_cols : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : list of tensors
+    """
+    return _apply(
+        "DecodeCSV",
+        [records, record_defaults],
+        {
+            "field_delim": field_delim,
+            "use_quote_delim": use_quote_delim,
+            "na_value": na_value,
+            "select_cols": select_cols,
+        },
+        name,
+    )
+
+
+def decode_csv(
+    records: TensorLike,
+    record_defaults: _t.Sequence[TensorLike],
+    field_delim: str | bytes | None = ",",
+    use_quote_delim: bool | None = True,
+    na_value: str | bytes | None = "",
+    select_cols: _t.Sequence[int] | None = (),
+    name: str | None = None,
+) -> list[Tensor]:
+    """Return a tensor for each column. A field that is empty or `na_value` takes its default.
+
+    See `DecodeCSV`.
+    """
+    return _apply(
+        "DecodeCSV",
+        [records, record_defaults],
+        {
+            "field_delim": field_delim,
+            "use_quote_delim": use_quote_delim,
+            "na_value": na_value,
+            "select_cols": select_cols,
+        },
+        name,
+    )
 
 
 def DecodeCompressed(
@@ -8659,6 +8937,86 @@ def dequantize(
         [input, min_range, max_range],
         {"mode": mode, "narrow_range": narrow_range, "axis": axis, "dtype": dtype},
         name,
+    )
+
+
+class DeserializeManySparseOutput(_t.NamedTuple):
+    sparse_indices: Tensor
+    sparse_values: Tensor
+    sparse_shape: Tensor
+
+
+def DeserializeManySparse(
+    *, serialized_sparse: TensorLike, dtype: DTypeLike, name: str | None = None
+) -> DeserializeManySparseOutput:
+    """Stack serialized sparse tensors, in the smallest shape that holds each of them.
+
+    Parameters
+    ----------
+    serialized_sparse : tensor of string
+    dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    sparse_indices : tensor of int64
+    sparse_values : tensor of type dtype
+    sparse_shape : tensor of int64
+    """
+    return DeserializeManySparseOutput(
+        *_apply("DeserializeManySparse", [serialized_sparse], {"dtype": dtype}, name)
+    )
+
+
+def deserialize_many_sparse(
+    serialized_sparse: TensorLike, dtype: DTypeLike, name: str | None = None
+) -> DeserializeManySparseOutput:
+    """Stack serialized sparse tensors, in the smallest shape that holds each of them.
+
+    See `DeserializeManySparse`.
+    """
+    return DeserializeManySparseOutput(
+        *_apply("DeserializeManySparse", [serialized_sparse], {"dtype": dtype}, name)
+    )
+
+
+class DeserializeSparseOutput(_t.NamedTuple):
+    sparse_indices: Tensor
+    sparse_values: Tensor
+    sparse_shape: Tensor
+
+
+def DeserializeSparse(
+    *, serialized_sparse: TensorLike, dtype: DTypeLike, name: str | None = None
+) -> DeserializeSparseOutput:
+    """Stack serialized sparse tensors, in the smallest shape that holds each of them.
+
+    Parameters
+    ----------
+    serialized_sparse : tensor of type Tserialized: string, variant
+    dtype : type
+    name : str, optional
+
+    Returns
+    -------
+    sparse_indices : tensor of int64
+    sparse_values : tensor of type dtype
+    sparse_shape : tensor of int64
+    """
+    return DeserializeSparseOutput(
+        *_apply("DeserializeSparse", [serialized_sparse], {"dtype": dtype}, name)
+    )
+
+
+def deserialize_sparse(
+    serialized_sparse: TensorLike, dtype: DTypeLike, name: str | None = None
+) -> DeserializeSparseOutput:
+    """Stack serialized sparse tensors, in the smallest shape that holds each of them.
+
+    See `DeserializeSparse`.
+    """
+    return DeserializeSparseOutput(
+        *_apply("DeserializeSparse", [serialized_sparse], {"dtype": dtype}, name)
     )
 
 
@@ -10612,6 +10970,30 @@ def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor
     See `Fill`.
     """
     return _apply("Fill", [dims, value], {}, name)
+
+
+def Fingerprint(*, data: TensorLike, method: TensorLike, name: str | None = None) -> Tensor:
+    """Return eight bytes for each row of `data`. The one `method` is farmhash64.
+
+    Parameters
+    ----------
+    data : tensor of type T
+    method : tensor of string
+    name : str, optional
+
+    Returns
+    -------
+    fingerprint : tensor of uint8
+    """
+    return _apply("Fingerprint", [data, method], {}, name)
+
+
+def fingerprint(data: TensorLike, method: TensorLike, name: str | None = None) -> Tensor:
+    """Return eight bytes for each row of `data`. The one `method` is farmhash64.
+
+    See `Fingerprint`.
+    """
+    return _apply("Fingerprint", [data, method], {}, name)
 
 
 def Floor(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -14028,6 +14410,86 @@ def lower_bound(
     return _apply("LowerBound", [sorted_inputs, values], {"out_type": out_type}, name)
 
 
+def MapDataset(
+    *,
+    input_dataset: TensorLike,
+    other_arguments: _t.Sequence[TensorLike],
+    f: _t.Any,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    use_inter_op_parallelism: bool | None = True,
+    preserve_cardinality: bool | None = False,
+    force_synchronous: bool | None = False,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset of what `f` makes of each element and of `other_arguments`.
+
+    Parameters
+    ----------
+    input_dataset : tensor of variant
+    other_arguments : list of tensors
+    f : func
+    output_types : list(type)
+    output_shapes : list(shape)
+    use_inter_op_parallelism : bool, optional
+    preserve_cardinality : bool, optional
+    force_synchronous : bool, optional
+    metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "MapDataset",
+        [input_dataset, other_arguments],
+        {
+            "f": f,
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "use_inter_op_parallelism": use_inter_op_parallelism,
+            "preserve_cardinality": preserve_cardinality,
+            "force_synchronous": force_synchronous,
+            "metadata": metadata,
+        },
+        name,
+    )
+
+
+def map_dataset(
+    input_dataset: TensorLike,
+    other_arguments: _t.Sequence[TensorLike],
+    f: _t.Any,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    use_inter_op_parallelism: bool | None = True,
+    preserve_cardinality: bool | None = False,
+    force_synchronous: bool | None = False,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset of what `f` makes of each element and of `other_arguments`.
+
+    See `MapDataset`.
+    """
+    return _apply(
+        "MapDataset",
+        [input_dataset, other_arguments],
+        {
+            "f": f,
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "use_inter_op_parallelism": use_inter_op_parallelism,
+            "preserve_cardinality": preserve_cardinality,
+            "force_synchronous": force_synchronous,
+            "metadata": metadata,
+        },
+        name,
+    )
+
+
 def MatMul(
     *,
     a: TensorLike,
@@ -16892,6 +17354,177 @@ def parallel_dynamic_stitch(
     return _apply("ParallelDynamicStitch", [indices, data], {}, name)
 
 
+def ParallelMapDataset(
+    *,
+    input_dataset: TensorLike,
+    other_arguments: _t.Sequence[TensorLike],
+    num_parallel_calls: TensorLike,
+    f: _t.Any,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    use_inter_op_parallelism: bool | None = True,
+    sloppy: bool | None = False,
+    preserve_cardinality: bool | None = False,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset of what `f` makes of each element and of `other_arguments`.
+
+    Parameters
+    ----------
+    input_dataset : tensor of variant
+    other_arguments : list of tensors
+    num_parallel_calls : tensor of int32
+    f : func
+    output_types : list(type)
+    output_shapes : list(shape)
+    use_inter_op_parallelism : bool, optional
+    sloppy : bool, optional
+    preserve_cardinality : bool, optional
+    metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "ParallelMapDataset",
+        [input_dataset, other_arguments, num_parallel_calls],
+        {
+            "f": f,
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "use_inter_op_parallelism": use_inter_op_parallelism,
+            "sloppy": sloppy,
+            "preserve_cardinality": preserve_cardinality,
+            "metadata": metadata,
+        },
+        name,
+    )
+
+
+def parallel_map_dataset(
+    input_dataset: TensorLike,
+    other_arguments: _t.Sequence[TensorLike],
+    num_parallel_calls: TensorLike,
+    f: _t.Any,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    use_inter_op_parallelism: bool | None = True,
+    sloppy: bool | None = False,
+    preserve_cardinality: bool | None = False,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset of what `f` makes of each element and of `other_arguments`.
+
+    See `ParallelMapDataset`.
+    """
+    return _apply(
+        "ParallelMapDataset",
+        [input_dataset, other_arguments, num_parallel_calls],
+        {
+            "f": f,
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "use_inter_op_parallelism": use_inter_op_parallelism,
+            "sloppy": sloppy,
+            "preserve_cardinality": preserve_cardinality,
+            "metadata": metadata,
+        },
+        name,
+    )
+
+
+def ParallelMapDatasetV2(
+    *,
+    input_dataset: TensorLike,
+    other_arguments: _t.Sequence[TensorLike],
+    num_parallel_calls: TensorLike,
+    f: _t.Any,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    use_inter_op_parallelism: bool | None = True,
+    deterministic: str | bytes | None = "default",
+    preserve_cardinality: bool | None = False,
+    use_unbounded_threadpool: bool | None = False,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset of what `f` makes of each element and of `other_arguments`.
+
+    Parameters
+    ----------
+    input_dataset : tensor of variant
+    other_arguments : list of tensors
+    num_parallel_calls : tensor of int64
+    f : func
+    output_types : list(type)
+    output_shapes : list(shape)
+    use_inter_op_parallelism : bool, optional
+    deterministic : string, optional
+    preserve_cardinality : bool, optional
+    use_unbounded_threadpool : bool, optional
+    metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "ParallelMapDatasetV2",
+        [input_dataset, other_arguments, num_parallel_calls],
+        {
+            "f": f,
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "use_inter_op_parallelism": use_inter_op_parallelism,
+            "deterministic": deterministic,
+            "preserve_cardinality": preserve_cardinality,
+            "use_unbounded_threadpool": use_unbounded_threadpool,
+            "metadata": metadata,
+        },
+        name,
+    )
+
+
+def parallel_map_dataset_v2(
+    input_dataset: TensorLike,
+    other_arguments: _t.Sequence[TensorLike],
+    num_parallel_calls: TensorLike,
+    f: _t.Any,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    use_inter_op_parallelism: bool | None = True,
+    deterministic: str | bytes | None = "default",
+    preserve_cardinality: bool | None = False,
+    use_unbounded_threadpool: bool | None = False,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset of what `f` makes of each element and of `other_arguments`.
+
+    See `ParallelMapDatasetV2`.
+    """
+    return _apply(
+        "ParallelMapDatasetV2",
+        [input_dataset, other_arguments, num_parallel_calls],
+        {
+            "f": f,
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "use_inter_op_parallelism": use_inter_op_parallelism,
+            "deterministic": deterministic,
+            "preserve_cardinality": preserve_cardinality,
+            "use_unbounded_threadpool": use_unbounded_threadpool,
+            "metadata": metadata,
+        },
+        name,
+    )
+
+
 class ParseExampleOutput(_t.NamedTuple):
     sparse_indices: list[Tensor]
     sparse_values: list[Tensor]
@@ -17820,6 +18453,81 @@ def pow(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `Pow`.
     """
     return _apply("Pow", [x, y], {}, name)
+
+
+def PrefetchDataset(
+    *,
+    input_dataset: TensorLike,
+    buffer_size: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    slack_period: int | None = 0,
+    legacy_autotune: bool | None = True,
+    buffer_size_min: int | None = 0,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return the same dataset.
+
+    Parameters
+    ----------
+    input_dataset : tensor of variant
+    buffer_size : tensor of int64
+    output_types : list(type)
+    output_shapes : list(shape)
+    slack_period : int, optional
+    legacy_autotune : bool, optional
+    buffer_size_min : int, optional
+    metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "PrefetchDataset",
+        [input_dataset, buffer_size],
+        {
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "slack_period": slack_period,
+            "legacy_autotune": legacy_autotune,
+            "buffer_size_min": buffer_size_min,
+            "metadata": metadata,
+        },
+        name,
+    )
+
+
+def prefetch_dataset(
+    input_dataset: TensorLike,
+    buffer_size: TensorLike,
+    output_types: _t.Sequence[DTypeLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    slack_period: int | None = 0,
+    legacy_autotune: bool | None = True,
+    buffer_size_min: int | None = 0,
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return the same dataset.
+
+    See `PrefetchDataset`.
+    """
+    return _apply(
+        "PrefetchDataset",
+        [input_dataset, buffer_size],
+        {
+            "output_types": output_types,
+            "output_shapes": output_shapes,
+            "slack_period": slack_period,
+            "legacy_autotune": legacy_autotune,
+            "buffer_size_min": buffer_size_min,
+            "metadata": metadata,
+        },
+        name,
+    )
 
 
 def PreventGradient(
@@ -25305,6 +26013,104 @@ def selu_grad(gradients: TensorLike, outputs: TensorLike, name: str | None = Non
     return _apply("SeluGrad", [gradients, outputs], {}, name)
 
 
+def SerializeManySparse(
+    *,
+    sparse_indices: TensorLike,
+    sparse_values: TensorLike,
+    sparse_shape: TensorLike,
+    out_type: DTypeLike | None = _dtypes.string,
+    name: str | None = None,
+) -> Tensor:
+    """Return what SerializeSparse does, for each row of a sparse tensor.
+
+    Parameters
+    ----------
+    sparse_indices : tensor of int64
+    sparse_values : tensor of type T
+    sparse_shape : tensor of int64
+    out_type : one of string, variant, optional
+    name : str, optional
+
+    Returns
+    -------
+    serialized_sparse : tensor of type out_type
+    """
+    return _apply(
+        "SerializeManySparse",
+        [sparse_indices, sparse_values, sparse_shape],
+        {"out_type": out_type},
+        name,
+    )
+
+
+def serialize_many_sparse(
+    sparse_indices: TensorLike,
+    sparse_values: TensorLike,
+    sparse_shape: TensorLike,
+    out_type: DTypeLike | None = _dtypes.string,
+    name: str | None = None,
+) -> Tensor:
+    """Return what SerializeSparse does, for each row of a sparse tensor.
+
+    See `SerializeManySparse`.
+    """
+    return _apply(
+        "SerializeManySparse",
+        [sparse_indices, sparse_values, sparse_shape],
+        {"out_type": out_type},
+        name,
+    )
+
+
+def SerializeSparse(
+    *,
+    sparse_indices: TensorLike,
+    sparse_values: TensorLike,
+    sparse_shape: TensorLike,
+    out_type: DTypeLike | None = _dtypes.string,
+    name: str | None = None,
+) -> Tensor:
+    """Return a sparse tensor's indices, values and shape as a vector of three.
+
+    Parameters
+    ----------
+    sparse_indices : tensor of int64
+    sparse_values : tensor of type T
+    sparse_shape : tensor of int64
+    out_type : one of string, variant, optional
+    name : str, optional
+
+    Returns
+    -------
+    serialized_sparse : tensor of type out_type
+    """
+    return _apply(
+        "SerializeSparse",
+        [sparse_indices, sparse_values, sparse_shape],
+        {"out_type": out_type},
+        name,
+    )
+
+
+def serialize_sparse(
+    sparse_indices: TensorLike,
+    sparse_values: TensorLike,
+    sparse_shape: TensorLike,
+    out_type: DTypeLike | None = _dtypes.string,
+    name: str | None = None,
+) -> Tensor:
+    """Return a sparse tensor's indices, values and shape as a vector of three.
+
+    See `SerializeSparse`.
+    """
+    return _apply(
+        "SerializeSparse",
+        [sparse_indices, sparse_values, sparse_shape],
+        {"out_type": out_type},
+        name,
+    )
+
+
 def SerializeTensor(*, tensor: TensorLike, name: str | None = None) -> Tensor:
     """Return `tensor` as a serialized TensorProto.
 
@@ -25942,6 +26748,78 @@ def space_to_depth(
     """
     return _apply(
         "SpaceToDepth", [input], {"block_size": block_size, "data_format": data_format}, name
+    )
+
+
+class SparseAddOutput(_t.NamedTuple):
+    sum_indices: Tensor
+    sum_values: Tensor
+    sum_shape: Tensor
+
+
+def SparseAdd(
+    *,
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b_indices: TensorLike,
+    b_values: TensorLike,
+    b_shape: TensorLike,
+    thresh: TensorLike,
+    name: str | None = None,
+) -> SparseAddOutput:
+    """Add sparse tensors. Where both have a value, a sum smaller than `thresh` is left out.
+
+    Parameters
+    ----------
+    a_indices : tensor of int64
+    a_values : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    a_shape : tensor of int64
+    b_indices : tensor of int64
+    b_values : tensor of type T
+    b_shape : tensor of int64
+    thresh : tensor of type Treal: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    name : str, optional
+
+    Returns
+    -------
+    sum_indices : tensor of int64
+    sum_values : tensor of type T
+    sum_shape : tensor of int64
+    """
+    return SparseAddOutput(
+        *_apply(
+            "SparseAdd",
+            [a_indices, a_values, a_shape, b_indices, b_values, b_shape, thresh],
+            {},
+            name,
+        )
+    )
+
+
+def sparse_add(
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b_indices: TensorLike,
+    b_values: TensorLike,
+    b_shape: TensorLike,
+    thresh: TensorLike,
+    name: str | None = None,
+) -> SparseAddOutput:
+    """Add sparse tensors. Where both have a value, a sum smaller than `thresh` is left out.
+
+    See `SparseAdd`.
+    """
+    return SparseAddOutput(
+        *_apply(
+            "SparseAdd",
+            [a_indices, a_values, a_shape, b_indices, b_values, b_shape, thresh],
+            {},
+            name,
+        )
     )
 
 
@@ -26836,6 +27714,59 @@ def sparse_fill_empty_rows(
     )
 
 
+def SparseReduceMax(
+    *,
+    input_indices: TensorLike,
+    input_values: TensorLike,
+    input_shape: TensorLike,
+    reduction_axes: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest of a sparse tensor's values over `reduction_axes`, or zero for none.
+
+    Parameters
+    ----------
+    input_indices : tensor of int64
+    input_values : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    input_shape : tensor of int64
+    reduction_axes : tensor of int32
+    keep_dims : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "SparseReduceMax",
+        [input_indices, input_values, input_shape, reduction_axes],
+        {"keep_dims": keep_dims},
+        name,
+    )
+
+
+def sparse_reduce_max(
+    input_indices: TensorLike,
+    input_values: TensorLike,
+    input_shape: TensorLike,
+    reduction_axes: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest of a sparse tensor's values over `reduction_axes`, or zero for none.
+
+    See `SparseReduceMax`.
+    """
+    return _apply(
+        "SparseReduceMax",
+        [input_indices, input_values, input_shape, reduction_axes],
+        {"keep_dims": keep_dims},
+        name,
+    )
+
+
 def SparseReduceSum(
     *,
     input_indices: TensorLike,
@@ -27335,6 +28266,35 @@ def sparse_slice(
     )
 
 
+def SparseSoftmax(
+    *, sp_indices: TensorLike, sp_values: TensorLike, sp_shape: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the softmax of the values along the last axis. Missing ones play no part.
+
+    Parameters
+    ----------
+    sp_indices : tensor of int64
+    sp_values : tensor of type T: float16, float32, float64
+    sp_shape : tensor of int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply("SparseSoftmax", [sp_indices, sp_values, sp_shape], {}, name)
+
+
+def sparse_softmax(
+    sp_indices: TensorLike, sp_values: TensorLike, sp_shape: TensorLike, name: str | None = None
+) -> Tensor:
+    """Return the softmax of the values along the last axis. Missing ones play no part.
+
+    See `SparseSoftmax`.
+    """
+    return _apply("SparseSoftmax", [sp_indices, sp_values, sp_shape], {}, name)
+
+
 class SparseSoftmaxCrossEntropyWithLogitsOutput(_t.NamedTuple):
     loss: Tensor
     backprop: Tensor
@@ -27370,6 +28330,192 @@ def sparse_softmax_cross_entropy_with_logits(
     """
     return SparseSoftmaxCrossEntropyWithLogitsOutput(
         *_apply("SparseSoftmaxCrossEntropyWithLogits", [features, labels], {}, name)
+    )
+
+
+class SparseSparseMaximumOutput(_t.NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+
+
+def SparseSparseMaximum(
+    *,
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b_indices: TensorLike,
+    b_values: TensorLike,
+    b_shape: TensorLike,
+    name: str | None = None,
+) -> SparseSparseMaximumOutput:
+    """Return the maximum of sparse tensors, in which a missing value is zero.
+
+    Parameters
+    ----------
+    a_indices : tensor of int64
+    a_values : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32, int64,
+        uint8, uint16, uint32, uint64
+    a_shape : tensor of int64
+    b_indices : tensor of int64
+    b_values : tensor of type T
+    b_shape : tensor of int64
+    name : str, optional
+
+    Returns
+    -------
+    output_indices : tensor of int64
+    output_values : tensor of type T
+    """
+    return SparseSparseMaximumOutput(
+        *_apply(
+            "SparseSparseMaximum",
+            [a_indices, a_values, a_shape, b_indices, b_values, b_shape],
+            {},
+            name,
+        )
+    )
+
+
+def sparse_sparse_maximum(
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b_indices: TensorLike,
+    b_values: TensorLike,
+    b_shape: TensorLike,
+    name: str | None = None,
+) -> SparseSparseMaximumOutput:
+    """Return the maximum of sparse tensors, in which a missing value is zero.
+
+    See `SparseSparseMaximum`.
+    """
+    return SparseSparseMaximumOutput(
+        *_apply(
+            "SparseSparseMaximum",
+            [a_indices, a_values, a_shape, b_indices, b_values, b_shape],
+            {},
+            name,
+        )
+    )
+
+
+class SparseSparseMinimumOutput(_t.NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+
+
+def SparseSparseMinimum(
+    *,
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b_indices: TensorLike,
+    b_values: TensorLike,
+    b_shape: TensorLike,
+    name: str | None = None,
+) -> SparseSparseMinimumOutput:
+    """Return the minimum of sparse tensors, in which a missing value is zero.
+
+    Parameters
+    ----------
+    a_indices : tensor of int64
+    a_values : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128, int8,
+        int16, int32, int64, uint8, uint16, uint32, uint64, qint8, quint8, qint16, quint16, qint32
+    a_shape : tensor of int64
+    b_indices : tensor of int64
+    b_values : tensor of type T
+    b_shape : tensor of int64
+    name : str, optional
+
+    Returns
+    -------
+    output_indices : tensor of int64
+    output_values : tensor of type T
+    """
+    return SparseSparseMinimumOutput(
+        *_apply(
+            "SparseSparseMinimum",
+            [a_indices, a_values, a_shape, b_indices, b_values, b_shape],
+            {},
+            name,
+        )
+    )
+
+
+def sparse_sparse_minimum(
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b_indices: TensorLike,
+    b_values: TensorLike,
+    b_shape: TensorLike,
+    name: str | None = None,
+) -> SparseSparseMinimumOutput:
+    """Return the minimum of sparse tensors, in which a missing value is zero.
+
+    See `SparseSparseMinimum`.
+    """
+    return SparseSparseMinimumOutput(
+        *_apply(
+            "SparseSparseMinimum",
+            [a_indices, a_values, a_shape, b_indices, b_values, b_shape],
+            {},
+            name,
+        )
+    )
+
+
+class SparseSplitOutput(_t.NamedTuple):
+    output_indices: list[Tensor]
+    output_values: list[Tensor]
+    output_shape: list[Tensor]
+
+
+def SparseSplit(
+    *,
+    split_dim: TensorLike,
+    indices: TensorLike,
+    values: TensorLike,
+    shape: TensorLike,
+    num_split: int,
+    name: str | None = None,
+) -> SparseSplitOutput:
+    """Cut a sparse tensor along the axis `split_dim`. The first parts may be larger by one.
+
+    Parameters
+    ----------
+    split_dim : tensor of int64
+    indices : tensor of int64
+    values : tensor of type T
+    shape : tensor of int64
+    num_split : int
+    name : str, optional
+
+    Returns
+    -------
+    output_indices : list of tensors of int64
+    output_values : list of tensors of type T
+    output_shape : list of tensors of int64
+    """
+    return SparseSplitOutput(
+        *_apply("SparseSplit", [split_dim, indices, values, shape], {"num_split": num_split}, name)
+    )
+
+
+def sparse_split(
+    split_dim: TensorLike,
+    indices: TensorLike,
+    values: TensorLike,
+    shape: TensorLike,
+    num_split: int,
+    name: str | None = None,
+) -> SparseSplitOutput:
+    """Cut a sparse tensor along the axis `split_dim`. The first parts may be larger by one.
+
+    See `SparseSplit`.
+    """
+    return SparseSplitOutput(
+        *_apply("SparseSplit", [split_dim, indices, values, shape], {"num_split": num_split}, name)
     )
 
 
@@ -31544,6 +32690,46 @@ def tensor_array_write_v3(
     return _apply("TensorArrayWriteV3", [handle, index, value, flow_in], {}, name)
 
 
+def TensorDataset(
+    *,
+    components: _t.Sequence[TensorLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset whose one element is `components`.
+
+    Parameters
+    ----------
+    components : list of tensors
+    output_shapes : list(shape)
+    metadata : string, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "TensorDataset", [components], {"output_shapes": output_shapes, "metadata": metadata}, name
+    )
+
+
+def tensor_dataset(
+    components: _t.Sequence[TensorLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    metadata: str | bytes | None = "",
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset whose one element is `components`.
+
+    See `TensorDataset`.
+    """
+    return _apply(
+        "TensorDataset", [components], {"output_shapes": output_shapes, "metadata": metadata}, name
+    )
+
+
 class TensorListConcatOutput(_t.NamedTuple):
     tensor: Tensor
     lengths: Tensor
@@ -32518,6 +33704,68 @@ def tensor_scatter_update(
     )
 
 
+def TensorSliceDataset(
+    *,
+    components: _t.Sequence[TensorLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    is_files: bool | None = False,
+    metadata: str | bytes | None = "",
+    replicate_on_split: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset with an element for each row of `components`.
+
+    Parameters
+    ----------
+    components : list of tensors
+    output_shapes : list(shape)
+    is_files : bool, optional
+    metadata : string, optional
+    replicate_on_split : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    handle : tensor of variant
+    """
+    return _apply(
+        "TensorSliceDataset",
+        [components],
+        {
+            "output_shapes": output_shapes,
+            "is_files": is_files,
+            "metadata": metadata,
+            "replicate_on_split": replicate_on_split,
+        },
+        name,
+    )
+
+
+def tensor_slice_dataset(
+    components: _t.Sequence[TensorLike],
+    output_shapes: _t.Sequence[ShapeLike],
+    is_files: bool | None = False,
+    metadata: str | bytes | None = "",
+    replicate_on_split: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return a dataset with an element for each row of `components`.
+
+    See `TensorSliceDataset`.
+    """
+    return _apply(
+        "TensorSliceDataset",
+        [components],
+        {
+            "output_shapes": output_shapes,
+            "is_files": is_files,
+            "metadata": metadata,
+            "replicate_on_split": replicate_on_split,
+        },
+        name,
+    )
+
+
 def TensorStridedSliceUpdate(
     *,
     input: TensorLike,
@@ -33137,6 +34385,73 @@ def unicode_encode(
             "output_encoding": output_encoding,
             "errors": errors,
             "replacement_char": replacement_char,
+        },
+        name,
+    )
+
+
+def UnicodeTranscode(
+    *,
+    input: TensorLike,
+    input_encoding: str | bytes,
+    output_encoding: str | bytes,
+    errors: str | bytes | None = "replace",
+    replacement_char: int | None = 65533,
+    replace_control_characters: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Write each string in another encoding.
+
+    Parameters
+    ----------
+    input : tensor of string
+    input_encoding : string
+    output_encoding : one of 'UTF-8', 'UTF-16-BE', 'UTF-32-BE'
+    errors : one of 'strict', 'replace', 'ignore', optional
+    replacement_char : int, optional
+    replace_control_characters : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of string
+    """
+    return _apply(
+        "UnicodeTranscode",
+        [input],
+        {
+            "input_encoding": input_encoding,
+            "output_encoding": output_encoding,
+            "errors": errors,
+            "replacement_char": replacement_char,
+            "replace_control_characters": replace_control_characters,
+        },
+        name,
+    )
+
+
+def unicode_transcode(
+    input: TensorLike,
+    input_encoding: str | bytes,
+    output_encoding: str | bytes,
+    errors: str | bytes | None = "replace",
+    replacement_char: int | None = 65533,
+    replace_control_characters: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Write each string in another encoding.
+
+    See `UnicodeTranscode`.
+    """
+    return _apply(
+        "UnicodeTranscode",
+        [input],
+        {
+            "input_encoding": input_encoding,
+            "output_encoding": output_encoding,
+            "errors": errors,
+            "replacement_char": replacement_char,
+            "replace_control_characters": replace_control_characters,
         },
         name,
     )

@@ -23,7 +23,6 @@ from pixgraph._src.ops.common import (
     scatter,
     widen_halves,
 )
-from pixgraph._src.ops.indexing import check_indices
 from pixgraph._src.ops.reductions import reduced_shape
 from pixgraph._src.ops.sparse.indices import count_and_rank, flat_indices
 
@@ -158,11 +157,22 @@ def SparseReduceSum(
     indices: Array, values: Array, shape: list[int], axes: int | list[int], *, keep_dims: bool
 ) -> Array:
     """Sum a sparse tensor over `reduction_axes`."""
-    summed = [axis % len(shape) for axis in np.ravel(axes).tolist()]
-    kept = [axis for axis in range(len(shape)) if axis not in summed]
-    sizes = [shape[axis] for axis in kept]
-    total = scatter(math.prod(sizes), flat_indices(indices[:, kept], sizes), widen_halves(values))
-    return np.expand_dims(total.reshape(sizes), summed if keep_dims else ())
+    places, sizes = _reduced(indices, shape, axes, keep_dims)
+    return scatter(math.prod(sizes), places, widen_halves(values)).reshape(sizes)
+
+
+def _reduced(indices: Array, shape: list[int], axes: Any, keep: bool) -> tuple[Array, list[int]]:
+    """Return each value's flat place in the result of a reduction, and that result's shape."""
+    kept = np.delete(np.arange(len(shape)), np.ravel(axes).tolist()).tolist()
+    sizes = [size if axis in kept else 1 for axis, size in enumerate(shape) if keep or axis in kept]
+    return flat_indices(indices[:, kept], [shape[axis] for axis in kept]), sizes
+
+
+def _maxima(places: Array, values: Array) -> tuple[Array, Array, Array]:
+    """Return the distinct places, which of them each value has, and the largest value at each."""
+    distinct, first, groups = np.unique(places, return_index=True, return_inverse=True)
+    np.maximum.at(largest := values[first], groups, values)
+    return distinct, groups, largest
 
 
 @SparseReduceSum.shape
@@ -183,52 +193,35 @@ def _(g: Tensor, indices: Tensor, values: Tensor, shape: Tensor, axes: Tensor) -
     return ops.GatherNd(ops.Reshape(g, shape * kept + 1 - kept), indices * kept)
 
 
-def _by_segment(name: str, types: str, power: float, what: str) -> None:
-    """Define the sum of chosen rows in each segment, over their number to some `power`."""
-
-    def kernel(data: Array, indices: Array, ids: Array, count: int | None = None) -> Array:
-        check_indices("indices", indices, len(data))
-        count = int(ids.max(initial=-1)) + 1 if count is None else count
-        check_indices("segment_ids", ids, count)
-        if (ids[1:] < ids[:-1]).any():
-            raise ValueError("segment_ids must be sorted.")
-        total = scatter(count, ids, widen_halves(data[indices]))
-        sizes = np.bincount(ids, minlength=count).clip(1).astype(total.dtype)
-        return (total.T / sizes**power).T if power else total
-
-    def shape(data: Operand, indices: Operand, ids: Operand, *count: Operand) -> Shape:
-        ids.with_shape(*indices.with_rank(1))
-        dims, rows = data.with_rank_at_least(1), count[0].scalar() if count else None
-        if (rows or 0) < 0:
-            raise ValueError(f"num_segments must not be negative, got {rows}.")
-        return None if dims is None else (rows, *dims[1:])
-
-    def gradient(g: Tensor, data: Tensor, indices: Tensor, ids: Tensor, *_: Tensor) -> Tensor:
-        shares = ops.GatherV2(g, ids, 0)
-        if power:
-            sizes = ops.GatherV2(ops.SegmentSum(ops.OnesLike(shares), ids), ids, 0)
-            shares /= sizes**power
-        return ops.UnsortedSegmentSum(shares, indices, ops.Shape(data)[0])
-
-    for counted in (False, True):
-        op(
-            f"SparseSegment{name}{'WithNumSegments' * counted}",
-            ["data: T", "indices: Tidx", "segment_ids: Tsegmentids"]
-            + ["num_segments: Tnumsegments"] * counted,
-            ["output: T"],
-            [
-                f"T: {types}",
-                f"Tidx: {INDEX} = DT_INT32",
-                *[f"Tnumsegments: {INDEX} = DT_INT32"] * counted,
-                f"Tsegmentids: {INDEX} = DT_INT32",
-                "sparse_gradient: bool = false",
-            ],
-            shape=shape,
-            summary=f"Sum the rows of `data` at `indices` for each sorted id{what}.",
-            static=["num_segments"],
-        )(kernel).gradient("data")(gradient)
+@op(
+    "SparseReduceMax",
+    SparseReduceSum.inputs,
+    ["output: T"],
+    ["keep_dims: bool = false", "T: {floats, signed, unsigned}"],
+    shape=SparseReduceSum.shape_rule,
+    static=SparseReduceSum.static,
+)
+def SparseReduceMax(
+    indices: Array, values: Array, shape: list[int], axes: int | list[int], *, keep_dims: bool
+) -> Array:
+    """Return the largest of a sparse tensor's values over `reduction_axes`, or zero for none."""
+    places, sizes = _reduced(indices, shape, axes, keep_dims)
+    distinct, _, largest = _maxima(places, values)
+    return scatter(math.prod(sizes), distinct, largest).reshape(sizes)
 
 
-_by_segment("Sum", "{floats, signed, unsigned}", 0, "")
-_by_segment("Mean", "{floats}", 1, ", over their number")
-_by_segment("SqrtN", "{floats}", 0.5, ", over the root of their number")
+@op(
+    "SparseSoftmax",
+    ["sp_indices: int64", "sp_values: T", "sp_shape: int64"],
+    ["output: T"],
+    ["T: {half, float, double}"],
+    shape=lambda *sparse: count_and_rank(*sparse)[:1],
+    static=["sp_shape"],
+)
+def SparseSoftmax(indices: Array, values: Array, shape: list[int]) -> Array:
+    """Return the softmax of the values along the last axis. Missing ones play no part."""
+    if len(shape) < 2:
+        raise ValueError(f"the sparse tensor must have rank 2 or more, got shape {shape}.")
+    _, rows, largest = _maxima(flat_indices(indices[:, :-1], shape[:-1]), widen_halves(values))
+    powers = np.exp(values - largest[rows])
+    return powers / scatter(len(largest), rows, powers)[rows]

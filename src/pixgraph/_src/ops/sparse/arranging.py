@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from pixgraph._src.core.shapes import Dim, Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import sum_of_all, sum_over_copies
 from pixgraph._src.ops.common import INDEX, as_sizes, common_shape
-from pixgraph._src.ops.sparse.indices import count_and_rank, flat_indices
+from pixgraph._src.ops.sparse.indices import count_and_rank, flat_indices, require_order
 
 
 @op(
@@ -29,10 +31,8 @@ def SparseToDense(
     """Return `default_value` in `output_shape`, with `sparse_values` at `sparse_indices`."""
     rows = indices if indices.ndim == 2 else indices.reshape(-1, 1)
     flat = flat_indices(rows, shape)
-    if validate_indices and (wrong := rows[1:][flat[1:] <= flat[:-1]]).size:
-        raise ValueError(
-            f"index {wrong[0].tolist()} is repeated or out of order. SparseReorder sorts indices."
-        )
+    if validate_indices:
+        require_order(rows, flat)
     dense = np.full(math.prod(shape), default)
     dense[flat] = values
     return dense.reshape(shape)
@@ -128,6 +128,36 @@ def SparseSlice(
 def _(indices: Operand, values: Operand, shape: Operand, *box: Operand) -> tuple[Shape, ...]:
     common_shape([shape, *box])
     return _sparse_shapes(None, count_and_rank(indices, values, shape)[1])
+
+
+@op(
+    "SparseSplit",
+    ["split_dim: int64", "indices: int64", "values: T", "shape: int64"],
+    [output.replace(":", ": num_split *") for output in _OUTPUTS],
+    ["num_split: int >= 1", "T: type"],
+)
+def SparseSplit(
+    dim: Array, indices: Array, values: Array, shape: Array, *, num_split: int
+) -> tuple[Any, ...]:
+    """Cut a sparse tensor along the axis `split_dim`. The first parts may be larger by one."""
+    axis = Operand("the sparse tensor", tuple(shape.tolist())).axis(dim.item())
+    if num_split > shape[axis]:
+        raise ValueError(f"cannot cut an axis of size {shape[axis]} into {num_split} parts.")
+    along, (size, extra) = np.arange(len(shape)) == axis, divmod(shape[axis], num_split)
+    edges = [part * size + min(part, extra) for part in range(num_split + 1)]
+    parts = [
+        SparseSlice.kernel(
+            indices, values, shape, along * start, np.where(along, stop - start, shape)
+        )
+        for start, stop in itertools.pairwise(edges)
+    ]
+    return tuple(zip(*parts, strict=True))
+
+
+@SparseSplit.shape
+def _(dim: Operand, *sparse: Operand, num_split: int) -> tuple[list[Shape], ...]:
+    dim.with_rank(0)
+    return tuple([shape] * num_split for shape in _sparse_shapes(None, count_and_rank(*sparse)[1]))
 
 
 def _moves_values(of: Op, name: str) -> None:

@@ -27,3 +27,10 @@ def flat_indices(indices: Array, shape: Sequence[int]) -> Array:
         first = indices[outside][0].tolist()
         raise ValueError(f"index {first} is outside the shape {list(shape)}.")
     return indices @ np.array([math.prod(shape[i + 1 :]) for i in range(len(shape))], np.int64)
+
+
+def require_order(indices: Array, flat: Array) -> None:
+    if (wrong := indices[1:][flat[1:] <= flat[:-1]]).size:
+        raise ValueError(
+            f"index {wrong[0].tolist()} is repeated or out of order. SparseReorder sorts indices."
+        )

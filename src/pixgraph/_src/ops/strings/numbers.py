@@ -85,17 +85,3 @@ def AsString(
     if T.is_complex:
         return each(lambda z: b"(%s,%s)" % (real(z.real), real(z.imag)), x)
     return each(real, x.astype(np.float64)) if T.is_floating else each(form.__mod__, x)
-
-
-@op(
-    "StringToHashBucketFast",
-    ["input: string"],
-    ["output: int64"],
-    ["num_buckets: int >= 1"],
-    shape=unchanged,
-)
-def StringToHashBucketFast(strings: Array, *, num_buckets: int) -> Array:
-    """Return each string's 64-bit FarmHash fingerprint, modulo `num_buckets`."""
-    from farmhash import Fingerprint64
-
-    return each(lambda text: Fingerprint64(text) % num_buckets, strings)

@@ -11,13 +11,14 @@ import numpy as np
 
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import op
+from pixgraph._src.core.registry import op, with_attrs
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.ops.common import INDEX, unchanged
 from pixgraph._src.ops.sparse.partitions import check_splits, row_count, splits_of
 from pixgraph._src.ops.strings.editing import each
 
 _REPLACEMENT = "replacement_char: int = 65533"
+_OUTPUT_ENCODING = "output_encoding: {'UTF-8', 'UTF-16-BE', 'UTF-32-BE'}"
 _SPLITS = f"Tsplits: {INDEX} = DT_INT64"
 
 
@@ -119,7 +120,7 @@ UnicodeDecodeWithOffsets.alias(
     ["output: string"],
     [
         "errors: {'ignore', 'replace', 'strict'} = 'replace'",
-        "output_encoding: {'UTF-8', 'UTF-16-BE', 'UTF-32-BE'}",
+        _OUTPUT_ENCODING,
         _REPLACEMENT,
         _SPLITS,
     ],
@@ -145,3 +146,20 @@ def UnicodeEncode(
 def _(codes: Operand, splits: Operand) -> Shape:
     codes.with_rank(1)
     return (row_count(splits),)
+
+
+@op(
+    "UnicodeTranscode",
+    ["input: string"],
+    ["output: string"],
+    [
+        "input_encoding: string",
+        _OUTPUT_ENCODING,
+        *UnicodeDecodeWithOffsets.attrs[1:-1],
+    ],
+    shape=unchanged,
+)
+def UnicodeTranscode(strings: Array, **attrs: Any) -> Array:
+    """Write each string in another encoding."""
+    splits, codes, _ = UnicodeDecodeWithOffsets.kernel(strings, **attrs)
+    return with_attrs(UnicodeEncode.kernel, attrs)(codes, splits).reshape(strings.shape)
