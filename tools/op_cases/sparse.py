@@ -159,6 +159,8 @@ def packing_cases(rng):
         ("DeserializeManySparse", "vector", rows),
     ]:
         yield Case(op, name, {"serialized_sparse": x}, {"dtype": tf.float32})
+    words = tf.io.serialize_sparse(tf.sparse.from_dense(["a", "", "é" * 99])).numpy()
+    yield Case("DeserializeSparse", "strings", {"serialized_sparse": words}, {"dtype": tf.string})
     given = {"serialized_sparse": np.array([packed(2), packed(2, 2)], object)}
     yield Case("DeserializeSparse", "two_ranks", given, {"dtype": tf.float32}, refused=True)
 

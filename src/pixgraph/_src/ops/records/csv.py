@@ -19,8 +19,9 @@ from pixgraph._src.ops.strings.numbers import parse_numbers
 def _fields(line: bytes, delimiter: bytes, quotes: bool) -> Iterator[bytes]:
     end = re.escape(delimiter)
     forms = rb'"((?:[^"]|"")*)"|([^"\r\n%s]*)' if quotes else rb"()([^\r\n%s]*)"
-    field, position = re.compile(rb"(?:%s)(%s|\Z)" % (forms % end, end)), 0
-    while line:
+    field, position = re.compile(rb"[\r\n]*+(?:%s)(%s|\Z)" % (forms % end, end)), 0
+    # Line breaks are skipped where a field would start, and are no field by themselves.
+    while line[position:].strip(b"\r\n") or line[position - 1 :] == delimiter:
         if not (match := field.match(line, position)):
             raise ValueError(f"{line[:80]!r} has a stray quote or line break.")
         yield match[2] or (match[1] or b"").replace(b'""', b'"')
