@@ -56,6 +56,7 @@ bench: .venv/built .venv/group-bench
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/graphs.py
+	$(BIN)/python benchmarks/networks.py
 
 clean:
 	rm -rf .venv build
