@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from builders import graph_def, image_signature, meta_graph, save
+from builders import graph_def, image_signature, meta_graph, node, save
 from recordings import DATA
 from typer.testing import CliRunner
 
@@ -16,6 +16,7 @@ from pixgraph._src.cli.main import app
 from pixgraph._src.proto.meta_graph_pb2 import SavedModel
 
 MODELS = DATA / "models"
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 99\n"
 INPUT = 'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }'
 
 
@@ -50,8 +51,8 @@ def with_op_replaced(name, old, new):
     saved = SavedModel.FromString(file.read_bytes())
     stored = saved.meta_graphs[0].graph_def
     for nodes in (stored.node, *(function.node_def for function in stored.library.function)):
-        for node in nodes:
-            node.op = new if node.op == old else node.op
+        for each in nodes:
+            each.op = new if each.op == old else each.op
     file.write_bytes(saved.SerializeToString())
     return "model"
 
@@ -151,6 +152,36 @@ def test_other_reasons_not_to_run():
     shutil.copy(MODELS / "train_sgd/model.ckpt-5.meta", ".")
     assert "will not run. Its variables cannot be restored." in show("model.ckpt-5.meta")
     assert "will not run" not in show("model.ckpt-5.meta", "--checkpoint", MODELS / "train_sgd")
+
+
+@pytest.mark.parametrize("name", ["vocabulary_main_op", "tf2_object_graph"])
+@pytest.mark.parametrize(
+    ("pattern", "damage", "cause"),
+    [
+        ("variables/*.data*", lambda file: file.write_bytes(file.read_bytes()[:-1]), "truncated"),
+        ("variables/*.data*", lambda file: file.write_text(POINTER), "Git LFS pointer"),
+        ("variables/*.data*", Path.unlink, "No such file"),
+        ("assets/labels*", lambda file: file.write_text(POINTER), "Git LFS pointer"),
+        ("assets/labels*", Path.unlink, "No such file"),
+    ],
+)
+def test_what_will_not_load_will_not_run(name, pattern, damage, cause):
+    damage(next(Path(shutil.copytree(MODELS / name / "model", "model")).glob(pattern)))
+    for signature in graph_of("model")["signatures"].values():
+        assert not signature["runs"]
+        assert cause in signature["problems"][0]
+    with pytest.raises(pg.errors.OpError, match=cause):
+        pg.load("model")
+
+
+def test_the_checkpoint_of_another_model_will_not_do():
+    other = ["--checkpoint", MODELS / "train_sgd"]
+    assert "Key beta1_power not found" in show(MODELS / "train_adam", *other)
+    assert "/.ATTRIBUTES/VARIABLE_VALUE not found" in show(MODELS / "keras3_unet/model", *other)
+    wider = node("conv1/bias", "VariableV2", dtype=pg.float32, shape=pg.TensorShape([7]))
+    nodes = [*graph_def(INPUT).node, wider, node("y", "AddV2", "x", "conv1/bias", T=pg.float32)]
+    Path("graph.pb").write_bytes(pg.compat.v1.GraphDef(node=nodes).SerializeToString())
+    assert "'conv1/bias' has shape [7], but [6] in" in show("graph.pb", *other)
 
 
 @pytest.mark.parametrize("name", ["bundle", "v1"])

@@ -19,6 +19,7 @@ from pixgraph._src.ops.strings.numbers import parse_numbers
 from pixgraph._src.ops.table_kinds import DenseTable, MutableTable, StaticTable, Table
 from pixgraph._src.storage.access import UNRESTRICTED, FileAccess
 from pixgraph._src.storage.failures import os_errors_as_op_errors
+from pixgraph._src.storage.formats import refuse_pointer
 
 _REFERENCE, _RESOURCE = "table_handle: Ref(string)", "table_handle: resource"
 _SHARING = [
@@ -199,6 +200,7 @@ def InitializeTableFromTextFile(
     if len(as_bytes(delimiter)) != 1:
         raise ValueError(f"delimiter must be one byte, got {delimiter!r}.")
     path = files.readable(filename.item())
+    refuse_pointer(path)
     with os_errors_as_op_errors():
         content = path.read_bytes()
     try:

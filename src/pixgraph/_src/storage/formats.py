@@ -19,7 +19,7 @@ _EXPORT = (
 )
 _USE_SOURCE = "If it was converted from a SavedModel or a frozen graph, load that."
 
-LFS_POINTER = (
+_LFS_POINTER = (
     "a Git LFS pointer, not the file that it stands for. Run `git lfs pull` in its repository, "
     "or download the file itself."
 )
@@ -39,7 +39,7 @@ _HTML = "an HTML page, probably saved in place of a download. Fetch the raw file
 
 # No message of TensorFlow's, binary or text, can start in any of these ways.
 _STARTS = {
-    rb"version https://(git-lfs|hawser)\.": LFS_POINTER,
+    rb"version https://(git-lfs|hawser)\.": _LFS_POINTER,
     rb"..\x00\x00TFL3": _TFLITE,
     rb"\x80[\x02-\x05](\x95.{8})?\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19": _PYTORCH,
     rb'\s*\{\s*(?="\w+"\s*:).*"(modelTopology|weightsManifest)"': _TFJS,
@@ -58,6 +58,12 @@ def refuse_foreign(path: Path) -> None:
     """Say what the file is and what to do, if `identify` knows it."""
     if kind := identify(path):
         raise ForeignFileError(None, None, f"{path} is {kind}")
+
+
+def refuse_pointer(path: Path) -> None:
+    """For a file that may hold anything, such as a vocabulary, where a pointer would pass."""
+    if identify(path) == _LFS_POINTER:
+        refuse_foreign(path)
 
 
 def identify(path: Path) -> str | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,12 +23,13 @@ from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef
 from pixgraph._src.runtime.variables import VARIABLE_OPS, spec_of
 from pixgraph._src.storage.checkpoints import find_checkpoint, open_checkpoint
 from pixgraph._src.survey.endpoints import Endpoints
+from pixgraph._src.survey.files import RESTORE_OPS, check_assets, check_checkpoint
 from pixgraph._src.survey.ops import count_ops
 
 Record: TypeAlias = dict[str, Any]
 
 _MOST_LIKELY_OUTPUTS = 20  # Each costs a walk over the graph.
-_RESTORE_OPS = {"Restore", "RestoreSlice", "RestoreV2"}
+_NOT_RESTORED = "Its variables cannot be restored."
 _KINDS = {SparseTensorSpec: "sparse", RaggedTensorSpec: "ragged"}
 
 
@@ -58,25 +60,37 @@ class _Survey:
         self._ops = count_ops(meta_graph.graph_def)
         self._model = model = Model(file, meta_graph, allow_file_io=False)
         self._variables = [x for x in model.graph.get_operations() if x.type in VARIABLE_OPS]
-        self._checkpoint, self._checkpoint_problem = None, None
+        self._checkpoint: Path | None = None
+        self._absence: list[str] = []  # Of the checkpoint, which stops only what reads variables.
+        self._failures: list[str] = []  # Of loading, which stop everything.
         if self._variables:
             try:
-                self._checkpoint = str(prefix := file.find_variables())
-                _ = open_checkpoint(prefix).specs
+                self._checkpoint = file.find_variables()
             except (OpError, OSError) as error:
-                self._checkpoint_problem = f"Its variables cannot be restored. {error}"
+                self._absence.append(f"{_NOT_RESTORED} {error}")
         self._read_startup(file)
 
     def _read_startup(self, file: ModelFile) -> None:
         """Find the files that loading touches, and the state that it cannot set up."""
         imported, environment = self._model._imported, self._model._session._environment
         waiting = startup.init_nodes(file, imported)
-        restore = imported.nodes.built.get(self._meta_graph.saver_def.restore_op_name)
+        saver = imported.saver()
+        name = saver.saver_def.restore_op_name.partition(":")[0] if saver else ""
+        restore = self._model.graph._nodes.get(name)
         restoring = needed_nodes([], [], [restore] if restore else [])
         initializing = environment.needed_nodes([], [], waiting)
+        init_file_ops = Needs.of(initializing).file_ops
         # Reading the checkpoint is no news.
-        self._startup_file_ops = {*Needs.of(restoring).file_ops} - _RESTORE_OPS
-        self._startup_file_ops.update(Needs.of(initializing).file_ops)
+        self._startup_file_ops = {*Needs.of(restoring).file_ops} - RESTORE_OPS | {*init_file_ops}
+
+        if self._checkpoint:
+            with self._noting_failure(_NOT_RESTORED):
+                check_checkpoint(self._checkpoint, restoring, self._variables)
+        if init_file_ops:
+            read = {x for node in initializing for x in node.inputs}
+            assets = [path for x, path in environment.presets.items() if x in read]
+            with self._noting_failure("An asset cannot be read."):
+                check_assets(assets, environment.files)
 
         self._lacking: dict[Operation, set[str]] = {}
         if not Needs.of([*restoring, *initializing]).missing:
@@ -95,12 +109,19 @@ class _Survey:
             for node in filter(_holds_state, nodes):
                 self._lacking.setdefault(node, set()).update(missing)
 
+    @contextlib.contextmanager
+    def _noting_failure(self, summary: str) -> Iterator[None]:
+        try:
+            yield
+        except OpError as error:
+            self._failures.append(f"{summary} {error}")
+
     def record(self) -> Record:
         signatures = self._model.signatures
         return {
             "tags": sorted(self._meta_graph.meta_info_def.tags),
             "written_by": self._meta_graph.meta_info_def.tensorflow_version or None,
-            "checkpoint": self._checkpoint,
+            "checkpoint": self._checkpoint and str(self._checkpoint),
             "signatures": {key: self._signature(x) for key, x in signatures.items()},
             **self._endpoints(),
             "variables": [
@@ -141,8 +162,8 @@ class _Survey:
         except OpError as error:  # A function is absent, or is not valid.
             needs, problems = Needs({}), [*problems, str(error)]
         missing = set(needs.missing).union(*(self._lacking.get(node, ()) for node in nodes))
-        if self._checkpoint_problem and not needs.ops.keys().isdisjoint(VARIABLE_OPS):
-            problems = [*problems, self._checkpoint_problem]
+        problems = [*problems, *self._failures]
+        problems += [] if needs.ops.keys().isdisjoint(VARIABLE_OPS) else self._absence
         return {
             "runs": not (missing or problems),
             "missing_ops": sorted(missing),

@@ -20,7 +20,7 @@ from pixgraph._src.storage.checkpoints.checkpoint import (
     Values,
     check_version,
 )
-from pixgraph._src.storage.checkpoints.files import blaming, checksum, read_range
+from pixgraph._src.storage.checkpoints.files import blaming, checksum, read_range, truncated
 from pixgraph._src.storage.checkpoints.table import Table
 from pixgraph._src.storage.wire import read_varint
 
@@ -37,6 +37,16 @@ class Bundle(Checkpoint):
         check_version(index, header.version)
         self._shard_count = header.num_shards
         self._byte_order = ">" if header.endianness == header.BIG else "<"
+
+    def check_lengths(self) -> None:
+        with blaming(self._index.path):
+            entries = [BundleEntryProto.FromString(bytes(x)) for k, x in self._index.items() if k]
+        last = {x.shard_id: x for x in sorted(entries, key=lambda x: x.offset) if x.size}
+        for shard, entry in last.items():
+            path = naming.data_file(self._index.path, shard, self._shard_count)
+            with blaming(path):
+                if (length := path.stat().st_size) < entry.offset + entry.size:
+                    raise truncated(entry.offset, entry.size, length)
 
     def _list(self) -> Iterator[tuple[str, Spec]]:
         with blaming(self._index.path):

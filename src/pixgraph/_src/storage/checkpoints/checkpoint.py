@@ -70,17 +70,17 @@ class Checkpoint(abc.ABC):
     def __contains__(self, name: str) -> bool:
         return self._find(name) is not None
 
+    def check_lengths(self) -> None:  # noqa: B027
+        """Raise if a file is missing or cut short. Opening a table has shown that it is not."""
+
+    def spec_of(self, name: str) -> Spec:
+        return self._require(name)[0]
+
     def read(
         self, name: str, shape_and_slice: str = "", dtype: dtypes.DType | None = None
     ) -> Values:
         """Return a tensor, or a slice of it, as a fresh array. It must have `dtype`, if given."""
-        found = self._find(name)
-        if found is None:
-            near = _near_names(name, self.specs)
-            hint = f" Near names: {', '.join(map(repr, near))}." if near else ""
-            message = f"Key {name} not found in checkpoint {self.prefix}.{hint}"
-            raise errors.NotFoundError(None, None, message)
-        spec, pieces = found
+        spec, pieces = self._require(name)
         failure = f"Cannot read {name!r} from {self.prefix}"
         if spec.dtype in _OPAQUE:
             message = f"{failure}: its dtype is {spec.dtype.name}, which no array can hold."
@@ -89,6 +89,14 @@ class Checkpoint(abc.ABC):
             return _assemble(pieces, _wanted_box(spec, shape_and_slice, dtype), spec.dtype)
         except ValueError as error:
             raise errors.InvalidArgumentError(None, None, f"{failure}: {error}") from None
+
+    def _require(self, name: str) -> tuple[Spec, list[Piece]]:
+        if found := self._find(name):
+            return found
+        near = _near_names(name, self.specs)
+        hint = f" Near names: {', '.join(map(repr, near))}." if near else ""
+        message = f"Key {name} not found in checkpoint {self.prefix}.{hint}"
+        raise errors.NotFoundError(None, None, message)
 
 
 def check_version(path: Path, version: VersionDef) -> None:

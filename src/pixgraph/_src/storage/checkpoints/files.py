@@ -45,7 +45,11 @@ def read_range(path: Path, offset: int, size: int) -> npt.NDArray[np.uint8]:
             file.seek(offset)
             if file.readinto(data.data) == size:
                 return data
-    raise ValueError(
+    raise truncated(offset, size, length)
+
+
+def truncated(offset: int, size: int, length: int) -> ValueError:
+    return ValueError(
         f"it should have {size} bytes at offset {offset}, but is {length} bytes long, "
         "so it may be truncated"
     )
