@@ -146,6 +146,7 @@ def test_an_open_shape_follows_from_what_reads_the_input(shape, channels):
         (pg.int32, "(1, 2)", [1, 2]),
         (pg.bool, "False", False),
         (pg.bool, "true", True),
+        (pg.bool, "0", False),
         (pg.string, "a=b", "a=b"),
         (pg.string, "12", "12"),
         (pg.string, "['é', b'b']", ["é", "b"]),

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,23 @@ def test_a_training_graph_offers_its_prediction_first():
     assert needs == [("logits:0", ["images:0"]), ("loss:0", ["images:0", "labels:0"])]
     listed = {x["name"]: x["shape"] for x in graph["variables"]}
     assert listed == dict(pg.train.list_variables(MODELS / "train_adam"))
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda y, labels: labels * pg.math.log(y / pg.reduce_sum(y, -1, keepdims=True)),
+        lambda y, labels: pg.identity(y, name="PSNR/Identity") - labels,
+    ],
+)
+def test_the_first_steps_of_a_loss_are_not_the_prediction(loss):
+    with pg.Graph().as_default() as graph:
+        x, labels = (pg.compat.v1.placeholder(pg.float32, [None, 4]) for _ in range(2))
+        weights = pg.raw_ops.VariableV2(shape=[4], dtype=pg.float32)
+        step = pg.reduce_sum(loss(pg.multiply(x, weights, name="prediction"), labels), 0)
+        pg.raw_ops.ApplyGradientDescent(var=weights, alpha=0.1, delta=step)
+    Path("graph.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    assert names(graph_of("graph.pb")["likely_outputs"])[0] == "prediction:0"
 
 
 def test_the_text_has_tags_signatures_variables_and_ops():
@@ -237,6 +255,19 @@ def test_names_stay_text():
     if shutil.which("dot"):
         laid_out = subprocess.run(["dot", "-Tplain"], input=source.encode(), capture_output=True)
         assert re.findall(rb"^node (\w+)", laid_out.stdout, re.MULTILINE) == [b"n0", b"n1"]
+
+
+def test_a_large_drawing_asks_for_a_quick_layout():
+    assert "nslimit" not in show(chain(f"step_{n}" for n in range(30)), "--dot")
+    assert "nslimit" in show(chain(f"step_{n}" for n in range(300)), "--dot")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_line():
+    command = [sys.executable, "-m", "pixgraph", "show", chain("a")]
+    with Path("/dev/full").open("w") as full:
+        said = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True).stderr
+    assert said.startswith("pixgraph: [Errno 28]")
 
 
 def test_a_long_chain_gives_a_short_report():

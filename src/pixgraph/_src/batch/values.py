@@ -55,9 +55,11 @@ def read_arrays(path: Path, *, allow_pickle: bool = False, flag: str = "") -> An
 
 def setting(key: str, text: str, spec: Spec) -> Any:
     """Return what `--set KEY=TEXT` stands for, having checked that it fits the input."""
-    value = read_arrays(Path(text)) if text.endswith(".npy") else _spelt(text, spec.dtype)
+    value = read_arrays(Path(text)) if text.lower().endswith(".npy") else _spelt(text, spec.dtype)
     if isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and spec.dtype.is_floating:
         value = value.astype(dtypes.to_numpy(spec.dtype))
+    if spec.dtype is dtypes.bool and text in ("0", "1"):
+        value = text == "1"
     conform_parts(value, spec, key)
     return value
 

@@ -38,6 +38,7 @@ def print_lines(lines: Iterable[str]) -> None:
     encoding = sys.stdout.encoding
     for line in lines:
         print(line.encode(encoding, "backslashreplace").decode(encoding))
+    sys.stdout.flush()  # A full disk is reported now, and not as Python exits.
 
 
 @contextlib.contextmanager

@@ -58,8 +58,7 @@ def show(
         else:
             record = report.describe(model, split_tags(tags), checkpoint)
             lines = map(visible, _text(record, None if everything else _MOST_ROWS))
-        lines = list(lines)
-    print_lines(lines)
+        print_lines(list(lines))  # All or nothing.
 
 
 def _drawn(model: Model, key: str | None) -> Sequence[Operation]:

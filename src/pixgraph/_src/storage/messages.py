@@ -26,7 +26,8 @@ def parse_message(path: Path, data: bytes, kind: type[M], *, text: bool) -> M:
         pool: Any = _PoolUnderTheirNames()
         parsed = text_format.Parse(data.decode("utf-8-sig"), kind(), descriptor_pool=pool)
     except (message.DecodeError, text_format.ParseError, UnicodeError) as error:
-        raise DataLossError(None, None, f"{path} is not a whole {kind.__name__}: {error}") from None
+        cause = error if text else "it may be truncated, or have had its line ends converted."
+        raise DataLossError(None, None, f"{path} is not a whole {kind.__name__}: {cause}") from None
     if pool.was_used:
         _restore_type_urls(parsed)
     return parsed

@@ -15,6 +15,7 @@ from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor
 
 _FEW_BOXES = 60
+_MANY_BOXES = 200
 _MOST_BOXES = 500  # That dot lays out in a few seconds.
 _SMALL_SCOPE = 30  # Nodes. It is about one layer, and is left folded.
 _DEEPEST = 12
@@ -40,6 +41,8 @@ def draw(nodes: Sequence[Operation], depth: int | None) -> Iterator[str]:
     ids = {name: f"n{number}" for number, name in enumerate(boxes)}
 
     yield "digraph model {"
+    if len(boxes) > _MANY_BOXES:
+        yield "  graph [nslimit=1, splines=line];"  # Else long edges can take dot minutes.
     yield '  node [shape=box, fontname="sans-serif"];'
     for name, ops in boxes.items():
         missing = ", ".join(sorted(set(ops) - OPS.keys()))

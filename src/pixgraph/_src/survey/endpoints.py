@@ -20,8 +20,8 @@ _UPKEEP = re.compile(
 )
 _UPKEEP_SCOPE = re.compile(r"(^|/)(gradients|gradient_tape|save)(_\d+)?/")
 _SHAPE_OPS = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike")
-_LOSS = re.compile("entropy|loss|clip_by_value", re.IGNORECASE)
-_LOSS_STEPS = ("Log", "Reshape", "Cast", "Minimum", "Maximum")
+_LOSS = re.compile("entropy|loss|clip_by_value|psnr|ssim", re.IGNORECASE)
+_LOSS_STEPS = ("Log", "Reshape", "Cast", "Identity", "Minimum", "Maximum")
 _TRAINING = re.compile(r"(Resource)?(Sparse)?Apply.*")
 
 
@@ -119,6 +119,10 @@ def _predictions_first(
 def _before_the_loss(tensor: SymbolicTensor) -> SymbolicTensor:
     while tensor.op.type in _LOSS_STEPS and (tensor.op.type == "Log" or _LOSS.search(tensor.name)):
         tensor = tensor.op.inputs[0]
+    # Keras's cross entropy first divides the probabilities by their sum.
+    parts = tensor.op.inputs
+    if tensor.op.type == "RealDiv" and parts[1].op.type == "Sum":
+        return parts[0] if parts[1].op.inputs[0] is parts[0] else tensor
     return tensor
 
 
