@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builders import image_signature, meta_graph, save
+from PIL import Image
 from recordings import DATA, assert_matches, load
 from test_cli import PIXELS, equal, lines, model, photo, run, stored
 
@@ -211,6 +212,18 @@ def test_an_encoded_image_is_decoded_by_the_model():
     run(path, "a.jpg", *each("--output", recorded["fetches"]))
     for key, expected in recorded["fetches"].items():
         assert_matches(result(key, expected), expected, recorded)
+
+
+def test_an_encoded_output_is_its_own_file():
+    def body(x):
+        pair = pg.stack([pg.io.encode_png(x[0]), pg.io.encode_jpeg(x[0])])
+        return {"one": pair[:1], "both": pair}
+
+    found = outputs(model(body), photo("a.png"))
+    files = [{"file": "both/a.png.0.png"}, {"file": "both/a.png.1.jpg"}]
+    assert found == {"one": {"file": "one/a.png.png"}, "both": files}
+    equal(stored(lines()[0], "one"), PIXELS)
+    assert Image.open("out/both/a.png.1.jpg").format == "JPEG"
 
 
 def test_bytes_are_wrapped_in_an_example():

@@ -24,6 +24,7 @@ from pixgraph._src.storage.images import write_png
 INDEX = "results.jsonl"
 _UNFINISHED_INDEX = f"{INDEX}.part"
 _MOST_VALUES_IN_A_LINE = 1024
+_ENCODED = {b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpg"}  # What the ops can encode.
 
 
 class ResultFolder:
@@ -64,17 +65,23 @@ class ResultFolder:
             return self._store_ragged(key, name, value)
         if dtypes.bfloat16 == value.dtype:
             value = value.astype(np.float32)  # Exact, and readable without ml_dtypes.
-        if value.size <= _MOST_VALUES_IN_A_LINE:
+        ending = _ending_of_encoded(value)
+        if ending and value.ndim:
+            return [self.store(key, f"{name}.{at}", value[at, ...]) for at in range(len(value))]
+        if not ending and value.size <= _MOST_VALUES_IN_A_LINE:
             return _as_json(value.tolist())
         is_picture = (
             value.dtype == np.uint8 and value.ndim > 1 and value.shape[2:] in ((), (1,), (3,), (4,))
         )
-        path = self.subfolders[key] / f"{name}.{'png' if is_picture else 'npy'}"
+        path = self.subfolders[key] / f"{name}.{ending or ('png' if is_picture else 'npy')}"
         if is_picture:
             write_png(path, value)
         else:
             with replacing(path) as file:
-                np.save(file, value.astype(bytes) if value.dtype.hasobject else value)
+                if ending:
+                    file.write(value.item())
+                else:
+                    np.save(file, value.astype(bytes) if value.dtype.hasobject else value)
         return {"file": path.relative_to(self.root).as_posix()}
 
     def _store_ragged(self, key: str, name: str, value: RaggedTensor) -> Any:
@@ -99,6 +106,12 @@ def names_of_results(folder: Path) -> set[str]:
         with contextlib.suppress(ValueError):  # Another program may use the same file name.
             names.update(json.loads(f'{name}"') for name in mentions)
     return names
+
+
+def _ending_of_encoded(value: Array) -> str | None:
+    """Return the extension for an array's first string, if it is an encoded image."""
+    first = value.flat[0] if value.dtype.hasobject and value.size else b""
+    return next((ending for start, ending in _ENCODED.items() if first.startswith(start)), None)
 
 
 def _as_json(value: Any) -> Any:
