@@ -96,6 +96,61 @@ def test_grey_inputs(shape):
     equal(stored(lines()[0]), PIXELS[..., 0], strict=True)
 
 
+@pytest.mark.parametrize("batch", [(), (None,), (1,)])
+def test_an_image_is_flattened_for_a_row_of_its_size(batch):
+    run(model(shape=(*batch, 3600)), photo("a.png"))
+    equal(stored(lines()[0]), PIXELS.ravel(), strict=True)
+    run(model(shape=(*batch, 1200)), photo("a.png", PIXELS[..., 0]), "--overwrite")
+    equal(stored(lines()[0]), PIXELS[..., 0].ravel(), strict=True)
+    assert "--resize 28x28" in run(model(shape=(*batch, 784)), "a.png", "--overwrite", exits=1)
+
+
+def test_an_image_as_wide_as_the_row_is_not_flattened():
+    grey = PIXELS.reshape(30, 120)
+    run(model(shape=(None, 120)), photo("a.png", grey))
+    equal(stored(lines()[0]), grey, strict=True)
+
+
+# Halving a side by bilinear interpolation takes the mean of two pixels.
+HALVED = PIXELS.reshape(30, 20, 2, 3).mean(2)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "flags", "expected"),
+    [
+        (pg.float32, ["--scale=1"], PIXELS),
+        (pg.float64, ["--mean=127.5", "--scale=1/127.5"], PIXELS / 127.5 - 1),
+        (pg.float32, ["--mean=1,2,3"], (PIXELS - [1, 2, 3]) / 255),
+        (pg.float32, ["--resize=30x20"], HALVED / 255),
+        (pg.uint8, ["--resize=30x20"], HALVED.round()),
+    ],
+)
+def test_an_image_is_prepared_as_asked(dtype, flags, expected):
+    run(model(dtype=dtype), photo("a.png"), *flags)
+    np.testing.assert_allclose(stored(lines()[0]), expected, rtol=1e-6, atol=1e-12)
+
+
+def test_sixteen_bits_are_scaled_as_eight():
+    deep = PIXELS[..., 0] * np.uint16(257)
+    run(model(shape=(None, None), dtype=pg.float32), photo("a.png", deep), "--scale=1")
+    equal(stored(lines()[0]), PIXELS[..., 0])
+
+
+@pytest.mark.parametrize(
+    ("spec", "flag", "cause"),
+    [
+        ({}, "--scale=1", "for a float input"),
+        ({"dtype": pg.string, "shape": ()}, "--resize=8x8", "for an input of pixels"),
+        ({"shape": (1, 5, 6, 3)}, "--resize=6x5", "Pass --resize 5x6"),
+        ({"dtype": pg.float32}, "--mean=1,2", "one for each channel"),
+        ({}, "--resize=224", "as in 224x224"),
+        ({}, "--scale=1/0", "a number or a fraction"),
+    ],
+)
+def test_a_preparation_that_cannot_apply(spec, flag, cause):
+    assert cause in run(model(**spec), photo("a.png"), flag, exits=2)
+
+
 def test_exif_turns_a_photo_unless_told_not_to():
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6

@@ -9,6 +9,7 @@ from typing import Any
 from pixgraph._src.batch.choosing import Request, choose_call
 from pixgraph._src.batch.feeding import ImageFunction
 from pixgraph._src.batch.inputs import Input, find_inputs
+from pixgraph._src.batch.preparing import Preparation
 from pixgraph._src.batch.results import ResultFolder
 from pixgraph._src.core.errors import OpError
 from pixgraph._src.models.loading import Model
@@ -26,13 +27,12 @@ class Job:
         request: Request,
         paths: Sequence[Path],
         out: Path,
+        preparation: Preparation,
         *,
-        example_key: str | None = None,
-        upright: bool = True,
         overwrite: bool = False,
     ) -> None:
         call = choose_call(model, request)
-        self._function = ImageFunction(call, upright=upright, example_key=example_key)
+        self._function = ImageFunction(call, preparation)
         self._results = ResultFolder(out, self._function.output_keys)
 
         if out.exists() and not out.is_dir():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from pixgraph._src.batch.choosing import Request, open_model
 from pixgraph._src.batch.job import Job
+from pixgraph._src.batch.preparing import Preparation
 from pixgraph._src.batch.results import INDEX
 from pixgraph._src.cli.options import Checkpoint, ModelPath, Tags, split_tags
 from pixgraph._src.cli.output import SOME_FAILED, errors_as_messages, say, with_progress
@@ -45,6 +47,20 @@ def run(
         str | None,
         typer.Option(metavar="KEY", help="Wrap each file's bytes in an Example, as this feature."),
     ] = None,
+    resize: Annotated[
+        str | None, typer.Option(metavar="HxW", help="Stretch each image to this size first.")
+    ] = None,
+    mean: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="Subtract this, or R,G,B, from pixels of 0 to 255."),
+    ] = None,
+    scale: Annotated[
+        str | None,
+        typer.Option(
+            metavar="S",
+            help="Then multiply by this. It is 1/255, so pass 1 if the model takes 0 to 255.",
+        ),
+    ] = None,
     checkpoint: Checkpoint = None,
     allow_file_io: Annotated[
         bool, typer.Option("--allow-file-io", help="Let the model read and write any file.")
@@ -61,10 +77,11 @@ def run(
     failed = 0
     with errors_as_messages():
         request = Request(signature, image_input, outputs or (), dict(map(_pair, settings or ())))
-        opened = open_model(model, split_tags(tags), checkpoint, allow_file_io=allow_file_io)
-        job = Job(
-            opened, request, inputs, out, example_key=example_key, upright=exif, overwrite=overwrite
+        preparation = Preparation(
+            exif, example_key, _size(resize), _numbers("--mean", mean), _numbers("--scale", scale)
         )
+        opened = open_model(model, split_tags(tags), checkpoint, allow_file_io=allow_file_io)
+        job = Job(opened, request, inputs, out, preparation, overwrite=overwrite)
         for line in with_progress(job.run(), len(job.inputs)):
             if "error" in line:
                 failed += 1
@@ -79,3 +96,22 @@ def _pair(setting: str) -> tuple[str, str]:
     if not equals:
         raise ValueError(f"--set takes KEY=VALUE, got {setting!r}.")
     return key, value
+
+
+def _size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (sides := re.fullmatch(r"([1-9]\d{0,5})[xX]([1-9]\d{0,5})", text)):
+        raise ValueError(f"--resize takes a height and a width, as in 224x224, got {text!r}.")
+    return int(sides[1]), int(sides[2])
+
+
+def _numbers(flag: str, text: str | None) -> list[float]:
+    try:
+        parts = [] if text is None else [part.partition("/") for part in text.split(",")]
+        return [float(above) / float(below if slash else 1) for above, slash, below in parts]
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(
+            f"{flag} takes a number or a fraction, or one for each channel with commas between "
+            f"them, got {text!r}."
+        ) from None
