@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from recordings import DATA
 
 import pixgraph as pg
 from pixgraph._src.storage.checkpoints import find_checkpoint
@@ -136,3 +137,8 @@ def test_states_are_spelled_as_tensorflow_does(tmp_path, monkeypatch):
     assert pg.train.latest_checkpoint("./", latest_filename="best") == "./m-1"
     with pytest.raises(ValueError, match="names no checkpoint"):
         pg.train.get_checkpoint_state(".", "blank")
+
+
+def test_a_saved_model_is_named_by_its_graph_too():
+    folder = DATA / "models/vocabulary_main_op/model"
+    assert ("conv1/bias", [6]) in pg.train.list_variables(folder / "saved_model.pb")

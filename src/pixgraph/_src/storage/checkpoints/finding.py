@@ -26,7 +26,7 @@ def find_checkpoint(path: Path) -> Path:
         return _find_in_folder(path)
     prefix = naming.prefix_of(path)
     if prefix == path and path.is_file() and not _is_v1_file(path):
-        if path.name == naming.STATE_FILE:
+        if path.name in (naming.STATE_FILE, "saved_model.pb", "saved_model.pbtxt"):
             return _find_in_folder(path.parent)
         what = formats.identify(path) or "not a checkpoint, or is a truncated one."
         raise NotFoundError(None, None, f"{path} is {what}")
