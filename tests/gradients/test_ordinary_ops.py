@@ -222,7 +222,7 @@ WITHOUT_A_GRADIENT = {
         Pixgraph>.*Grad[BGT].* Conv[23]DBackprop.* Dilation2DBackprop.* FakeQuant.*Gradient
         QuantizeAndDequantizeV4Grad .*BatchNorm.*Grad.* MaxPool.*Grad.*""",
     "choices": r"""CombinedNonMaxSuppression NonMaxSuppressionV5 Unique.* ListDiff .*Bincount
-        ExtractGlimpse.* LookupTableFind.* EditDistance Parse.*Example.*""",
+        ExtractGlimpse.* LookupTableFind.* EditDistance Parse.*Example.* DecodeCSV""",
     "eight bits": r"Dequantize Quantize[dDV].* Requanti.*",
     "random": r"Random[CGPS].* Stateless(Shuffle|Random[GP].*) Stateful[STU].*",
     "control flow": r"""(Stateless)?(Case|If|While) .*PartitionedCall StackPush.* TensorArray.*
@@ -231,7 +231,8 @@ WITHOUT_A_GRADIENT = {
         StridedSliceAssign DestroyTemporaryVariable""",
     "fused": r"_Fused.* Fused.*Conv2D BlockLSTM.* (GRU|LSTM)BlockCell.*",
     "rare": r"""(Batch)?(MatrixSolveLs|SelfAdjointEig.*|Svd) Qr AdjustContrast CumulativeLogsumexp
-        Digamma Conv SparseConcat RaggedRange""",
+        Digamma Conv RaggedRange""",
+    "sparse": r"Sparse(Add|Concat|Reduce.*|Softmax|Sparse.*|Split)",
 }
 
 

@@ -15,18 +15,11 @@ from pixgraph._src.storage.checkpoints import find_checkpoint, finding, naming, 
 PathLike: TypeAlias = str | bytes | os.PathLike[str]
 
 
-class NoCheckpointError(NotFoundError, ValueError):
-    """TensorFlow raises one base class for a prefix, and the other for a folder."""
-
-
 class CheckpointReader:
     """The tensors of a checkpoint, each read when it is asked for. Threads may share one."""
 
     def __init__(self, path: PathLike) -> None:
-        try:
-            prefix = find_checkpoint(Path(os.fsdecode(path)))
-        except NotFoundError as error:
-            raise NoCheckpointError(None, None, error.message) from None
+        prefix = find_checkpoint(Path(os.fsdecode(path)))
         self._checkpoint = open_checkpoint(prefix)
 
     def get_tensor(self, tensor_str: str | bytes) -> Any:

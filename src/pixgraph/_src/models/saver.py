@@ -13,17 +13,12 @@ import numpy as np
 from pixgraph._src.compiler.prune import Needs, needed_nodes
 from pixgraph._src.core import context, dtypes, nest
 from pixgraph._src.core.dispatch import apply
-from pixgraph._src.core.errors import NotFoundError
 from pixgraph._src.core.graph import Operation, add_group, get_default_graph
 from pixgraph._src.models.collections import GraphKeys
 from pixgraph._src.proto.meta_graph_pb2 import SaverDef
 from pixgraph._src.runtime.session import Session
 from pixgraph._src.runtime.variables import VARIABLE_OPS, GraphVariable
 from pixgraph._src.storage.checkpoints import find_checkpoint
-
-
-class NoCheckpointError(NotFoundError, ValueError):
-    """TensorFlow has raised both of the base classes for this."""
 
 
 class Saver:
@@ -63,10 +58,7 @@ class Saver:
         """Restore from a checkpoint, named by its prefix, its folder or any of its files."""
         if save_path is None:
             raise ValueError("save_path is None, as latest_checkpoint gives where it finds none.")
-        try:
-            prefix = find_checkpoint(Path(os.fsdecode(save_path)))
-        except NotFoundError as error:
-            raise NoCheckpointError(None, None, error.message) from None
+        prefix = find_checkpoint(Path(os.fsdecode(save_path)))
         if self._folder:
             sess._environment.files.allow_reading(self._folder)
         node = sess.graph.get_operation_by_name(self.saver_def.restore_op_name.partition(":")[0])

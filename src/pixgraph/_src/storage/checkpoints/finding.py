@@ -18,6 +18,10 @@ from pixgraph._src.storage.checkpoints.table import is_table
 _MOST_LISTED = 8
 
 
+class NoCheckpointError(NotFoundError, ValueError):
+    """TensorFlow raises one base class for a prefix, and the other for a folder."""
+
+
 def find_checkpoint(path: Path) -> Path:
     """Return the prefix of a checkpoint that is named by that, its folder or any of its files."""
     if naming.index_file(path) == Path(f"{path}.index"):
@@ -29,7 +33,7 @@ def find_checkpoint(path: Path) -> Path:
         if path.name in (naming.STATE_FILE, "saved_model.pb", "saved_model.pbtxt"):
             return _find_in_folder(path.parent)
         what = formats.identify(path) or "not a checkpoint, or is a truncated one."
-        raise NotFoundError(None, None, f"{path} is {what}")
+        raise NoCheckpointError(None, None, f"{path} is {what}")
     if naming.exists(prefix):
         return prefix
     raise no_checkpoint(prefix)
@@ -58,7 +62,7 @@ def follow(recorded: str, folder: Path) -> Path | None:
     return next(filter(naming.exists, [literal, *tails] if is_own else [*tails, literal]), None)
 
 
-def no_checkpoint(prefix: Path) -> NotFoundError:
+def no_checkpoint(prefix: Path) -> NoCheckpointError:
     """Return the error for a prefix that has no files, with what is there in their place."""
     prefix = prefix.absolute()
     folder = prefix if prefix.is_dir() else prefix.parent
@@ -74,7 +78,7 @@ def no_checkpoint(prefix: Path) -> NotFoundError:
         found = f"{folder} holds {_some(held) or 'nothing'}."
     else:
         found = f"The folder {folder} does not exist."
-    return NotFoundError(None, None, f"There is no checkpoint at {prefix}. {found}")
+    return NoCheckpointError(None, None, f"There is no checkpoint at {prefix}. {found}")
 
 
 def _find_in_folder(folder: Path) -> Path:
@@ -98,7 +102,9 @@ def _find_in_folder(folder: Path) -> Path:
     latest = [prefix for prefix in found if naming.step_of(prefix) == last_step]
     if len(latest) > 1:
         names = _some(prefix.name for prefix in latest)
-        raise NotFoundError(None, None, f"{folder} has several checkpoints. Name one of {names}.")
+        raise NoCheckpointError(
+            None, None, f"{folder} has several checkpoints. Name one of {names}."
+        )
     return latest[0]
 
 
