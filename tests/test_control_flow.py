@@ -65,6 +65,18 @@ def test_control_edges_carry_death_but_for_a_trigger():
         session.run("after:0", {"p:0": True})
 
 
+@pytest.mark.parametrize(("index", "y"), [(0, -3), (1, 9), (2, -4), (3, -4), (-1, -4)])
+def test_a_case_that_freezing_has_lowered(index, y):
+    nodes = [
+        node("index", "Placeholder", dtype=pg.int32),
+        const("x", np.int32(3)),
+        node("fork", "_SwitchN", "x", "index", num_outs=3, **INTS),
+        *(node(op, op, f"fork:{at}", **INTS) for at, op in enumerate(["Neg", "Square", "Invert"])),
+        node("y", "Merge", "Neg", "Square", "Invert", N=3, **INTS),
+    ]
+    assert session_of(stored(nodes)).run("y:0", {"index:0": index}) == y
+
+
 @pytest.mark.parametrize("turns", [0, 1, 1100])
 def test_loops(turns):
     feeds = {"turns:0": turns}

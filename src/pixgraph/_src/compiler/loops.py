@@ -21,6 +21,8 @@ from pixgraph._src.core.tensor import SymbolicTensor
 
 Item: TypeAlias = "Operation | Frame"
 
+SWITCHES = ("Switch", "RefSwitch", "_SwitchN")
+
 
 class Part(enum.IntEnum):
     HEAD = 0  # Runs before each test of the condition.

@@ -13,7 +13,7 @@ from pixgraph._src.core import interface
 from pixgraph._src.core.errors import InvalidArgumentError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import DEAD, Array, Kernel
-from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.registry import OPS, with_attrs
 from pixgraph._src.core.tensor import SymbolicTensor
 
 Slots = tuple[int, ...]
@@ -122,9 +122,10 @@ class _Planner:
             return ()
         if loops.tests_loop(node):  # Only what reads the output that has a value is ever run.
             return inputs[0], inputs[0]
-        if kind == "Switch":
+        if kind in loops.SWITCHES:
             arguments = inputs[0], self._value(inputs[1], node)
-            outputs = self._emit(OPS[node.type].kernel, arguments, 2, guards, node)
+            route = with_attrs(OPS[node.type].kernel, node._attrs)
+            outputs = self._emit(route, arguments, len(node.outputs), guards, node)
             self._mortal.update(outputs)
         elif kind != "Const" and kind not in _FORWARDERS:
             outputs = self._call(node, inputs, guards)

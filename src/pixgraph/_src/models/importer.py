@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
 from pixgraph._src.compiler.inlining import is_call
+from pixgraph._src.compiler.loops import SWITCHES
 from pixgraph._src.core import dtypes, interface, shapes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.graph import Graph, Operation, add_nodes, get_default_graph, make_node
@@ -109,7 +110,7 @@ class Importer:
         self._graph_def = graph_def
         self._in_function = caller is not None
         # A branch that is never taken may well hold shapes that do not fit.
-        self._strict = strict and all(node.op != "Switch" for node in graph_def.node)
+        self._strict = strict and all(node.op not in SWITCHES for node in graph_def.node)
         self._described: dict[str, Interface] = (
             caller._described
             if caller

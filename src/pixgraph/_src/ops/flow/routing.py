@@ -41,6 +41,21 @@ def Switch(data: Any, pred: Array) -> tuple[Any, Any]:
 
 
 @op(
+    "_SwitchN",
+    ["data: T", "output_index: int32"],
+    ["outputs: num_outs * T"],
+    ["num_outs: int >= 1", "T: type"],
+    shape=lambda data, _, *, num_outs: [data.shape] * num_outs,
+    routes=True,
+)
+def SwitchN(data: Any, index: Array, *, num_outs: int) -> list[Any]:
+    """Send `data` to one output: the last, if `output_index` is out of range. Case becomes this."""
+    outputs = [DEAD] * num_outs
+    outputs[index.item() if 0 <= index.item() < num_outs else -1] = data
+    return outputs
+
+
+@op(
     "Merge",
     ["inputs: N * T"],
     ["output: T", "value_index: int32"],
