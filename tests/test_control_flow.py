@@ -65,6 +65,24 @@ def test_control_edges_carry_death_but_for_a_trigger():
         session.run("after:0", {"p:0": True})
 
 
+def test_a_chain_of_control_edges_in_a_branch_takes_linear_memory():
+    def peak(count):
+        nodes = [node("link0", "NoOp"), const("end", np.int32(7), f"^link{count}")]
+        for at in range(count):
+            nodes.append(node(f"work{at}", "Neg", "yes", **INTS))
+            nodes.append(node(f"link{at + 1}", "NoOp", f"^link{at}", f"^work{at}"))
+        session = branches(*nodes)
+        tracemalloc.start()
+        assert session.run("end:0", {"p:0": True}) == 7
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        with pytest.raises(Invalid, match="branch that was not taken"):
+            session.run("end:0", {"p:0": False})
+        return most
+
+    assert peak(1200) < 8 * peak(300)  # Between 4 times, and the square of that.
+
+
 @pytest.mark.parametrize(("index", "y"), [(0, -3), (1, 9), (2, -4), (3, -4), (-1, -4)])
 def test_a_case_that_freezing_has_lowered(index, y):
     nodes = [

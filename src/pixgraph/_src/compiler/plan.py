@@ -19,6 +19,7 @@ from pixgraph._src.core.tensor import SymbolicTensor
 Slots = tuple[int, ...]
 
 _FORWARDERS = frozenset(("Identity", "Enter", "Exit", "NextIteration", "LoopCond"))
+_MOST_GUARDS = 8
 
 
 class Loop(NamedTuple):
@@ -116,7 +117,10 @@ class _Planner:
             return outputs
         if kind == "Const":
             inputs = [self._constant(node._attrs["value"])]
-        self._life[node] = guards = self._guards([*inputs, *controls])
+        guards = self._guards([*inputs, *controls])
+        if len(guards) > _MOST_GUARDS:  # Along a chain of control edges, they would pile up.
+            guards = self._emit(_pass_on, [self._constant(True)], 1, guards, node)
+        self._life[node] = guards
 
         if kind == "NoOp":
             return ()
