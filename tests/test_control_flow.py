@@ -159,6 +159,19 @@ def test_an_op_that_a_function_lacks_is_named_before_anything_runs():
         choice("Homemade").run("y:0", {"x:0": 0})
 
 
+def call(name, callee, *inputs, result=pg.int32):
+    attrs = {"Tin": [pg.int32] * len(inputs), "Tout": [result], "f": v1.NameAttrList(name=callee)}
+    return node(name, "StatefulPartitionedCall", *inputs, **attrs)
+
+
+def test_a_function_that_calls_itself_for_ever():
+    endless = function("f", {}, [call("again", "f")], [("again:output:0", pg.int32)])
+    with pytest.raises(
+        pg.errors.ResourceExhaustedError, match=r"^\w+ node 'again': its calls nest"
+    ):
+        session_of(stored([call("y", "f")], endless)).run("y:0")
+
+
 class Array:
     """A TensorArray by the ops of one generation."""
 

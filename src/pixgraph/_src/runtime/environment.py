@@ -11,6 +11,7 @@ import numpy as np
 from pixgraph._src.compiler.plan import compile_plan
 from pixgraph._src.compiler.prune import Needs, bodies_of, needed_nodes
 from pixgraph._src.core import kernels
+from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.origins import Body
@@ -83,4 +84,8 @@ class _Callee:
         if len(arguments) != len(self._body.inputs):
             expected = len(self._body.inputs)
             raise ValueError(f"its function takes {expected} inputs, got {len(arguments)}.")
-        return self._run(*arguments)
+        try:
+            return self._run(*arguments)
+        except RecursionError:
+            message = "its calls nest too deeply. If they do end, use sys.setrecursionlimit."
+            raise ResourceExhaustedError(None, None, message) from None

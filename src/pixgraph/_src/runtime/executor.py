@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from pixgraph._src.compiler.plan import Loop, Plan, Slots, Step
-from pixgraph._src.core.errors import KERNEL_FAILURES, blame
+from pixgraph._src.core.errors import KERNEL_FAILURES, OpError, blame
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import DEAD, Array, Kernel
 
@@ -27,19 +27,18 @@ def link(plan: Plan) -> Kernel:
 
 
 def _sequence(steps: Sequence[Step]) -> _Action:
-    linked: list[tuple[_Action, list[int], Operation | None]] = []
+    linked: list[tuple[_Action, list[int], Operation]] = []
     for action, inputs, outputs, guards, releases, node in steps:
-        is_loop = isinstance(action, Loop)
         run = _loop(action) if isinstance(action, Loop) else _call(action, inputs, outputs)
         run = _guarded(run, guards, outputs) if guards else run
-        linked.append((run, releases, None if is_loop else node))
+        linked.append((run, releases, node))
 
     def run_all(values: list[Any]) -> None:
         for run, releases, node in linked:
             try:
                 run(values)
             except KERNEL_FAILURES as failure:
-                if node is None:  # A step of the loop has been blamed.
+                if isinstance(failure, OpError) and failure.op:  # A node in a loop or a function.
                     raise
                 raise blame(failure, node.type, node) from None
             for slot in releases:
