@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from builders import const, node, session_of, stored
+from builders import const, function, node, session_of, stored
 from recordings import DATA
 
 import pixgraph as pg
@@ -92,3 +92,24 @@ def test_each_loaded_model_counts_for_itself():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: first.signatures["serving_default"](IMAGES), range(40)))
     assert (first.seen.numpy(), second.seen.numpy()) == (start + 40 * len(IMAGES), start)
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_each_call_of_a_function_has_a_random_stream_of_its_own(traced, tmp_path):
+    def call(name, callee):
+        f = v1.NameAttrList(name=callee)
+        return node(name, "StatefulPartitionedCall", Tin=[], Tout=[pg.float32], f=f)
+
+    def wrapping(name, *nodes):
+        return function(name, {}, nodes, [("out:output:0", pg.float32)])
+
+    seeded = {"seed": 3, "seed2": 2, "dtype": pg.float32}
+    draw = node("out", "RandomUniform", "size:output:0", T=pg.int32, **seeded)
+    inner = wrapping("inner", const("size", np.int32([3])), draw)
+    nodes = [call("a", "outer"), call("b", "outer")]
+    graph_def = stored(nodes, wrapping("outer", call("out", "inner")), inner)
+    (tmp_path / "graph.pb").write_bytes(graph_def.SerializeToString())
+    run = pg.load(tmp_path, outputs=["a", "b"]).signatures["serving_default"]
+    step = pg.function(lambda: run()) if traced else run
+    for want in np.float32([0.8509835, 0.49916136]):  # As TensorFlow 2.22 draws them.
+        assert [x.numpy()[0] for x in step().values()] == [want, want]

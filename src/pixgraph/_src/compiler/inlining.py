@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pixgraph._src.compiler.loops import is_back_edge
-from pixgraph._src.compiler.prune import bodies_of, needed_nodes
+from pixgraph._src.compiler.prune import bodies_of, instance_at, needed_nodes
 from pixgraph._src.core.graph import Graph, Operation, add_nodes, make_node
 from pixgraph._src.core.origins import Origin
 from pixgraph._src.core.registry import OPS
@@ -41,7 +41,9 @@ class _Copier:
         self._environment = environment
         self.copies: list[Operation] = []
 
-    def copy(self, nodes: Sequence[Operation], given: Tensors, callers: tuple[int, ...]) -> Tensors:
+    def copy(
+        self, nodes: Sequence[Operation], given: Tensors, callers: tuple[int, ...], site: str = ""
+    ) -> Tensors:
         tensors = dict(given)
         routed = has_routing(nodes)
         # Only a function runs all its stateful nodes, and in order, as the calls' edges demand.
@@ -54,16 +56,17 @@ class _Copier:
         copies: dict[Operation, Operation] = {}
         for node in nodes:
             inputs = [tensors[x] for x in node.inputs if not is_back_edge(x)]
+            instance = instance_at(site, node)
             body = bodies_of(node, "f")[0] if opens_calls and is_call(node) else None
             if body and id(body) not in callers:
                 arguments = dict(zip(body.inputs, inputs, strict=True))
-                inner = self.copy(needed_nodes(*body), arguments, (*callers, id(body)))
+                inner = self.copy(needed_nodes(*body), arguments, (*callers, id(body)), instance)
                 outputs = [inner[x] for x in body.outputs]
             else:
                 controls = [copies[x] for x in node.control_inputs if x in copies]
                 copies[node] = copy = self._copy_one(node, inputs, controls, infer=not routed)
                 if node._origin:
-                    copy._origin, copy._instance = origins[node._origin], node._instance
+                    copy._origin, copy._instance = origins[node._origin], instance
                 outputs = copy.outputs
             for original, output in zip(node.outputs, outputs, strict=True):
                 tensors.setdefault(original, output)

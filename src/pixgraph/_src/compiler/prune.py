@@ -41,6 +41,20 @@ def side_effects(nodes: Iterable[Operation]) -> list[Operation]:
     ]
 
 
+def is_seeded(node: Operation) -> bool:
+    """Tell a random op that keeps its place in a stream."""
+    return bool(node._attrs.get("seed") or node._attrs.get("seed2"))
+
+
+def instance_at(site: str, node: Operation) -> str:
+    """Return the key of a node's state, where its function is called from `site`.
+
+    TensorFlow copies a function into each caller, and so gives each its own random streams.
+    """
+    is_own = is_seeded(node) or OPS[node.type].interface.function_attrs
+    return f"{site}/{node._instance}" if site and is_own else node._instance
+
+
 def bodies_of(node: Operation, attr: str) -> list[Body]:
     """Return the function that an attr names, or each of a list of them."""
     origin, value = node._origin or node.graph._origin, node._attrs[attr]

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from pixgraph._src.compiler.plan import compile_plan
-from pixgraph._src.compiler.prune import Needs, bodies_of, needed_nodes
+from pixgraph._src.compiler.prune import (
+    Needs,
+    bodies_of,
+    instance_at,
+    is_seeded,
+    needed_nodes,
+    with_called_nodes,
+)
 from pixgraph._src.core import kernels
 from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.graph import Operation
@@ -26,7 +33,8 @@ class Environment:
         self.resources: dict[str, Any] = {}  # Variables, tables and random streams, by name.
         self.files = access.FileAccess(unrestricted=allow_file_io)
         self.presets: dict[SymbolicTensor, Array] = {}  # The paths of assets.
-        self._callees: dict[int, _Callee] = {}
+        self._callees: dict[tuple[int, str], _Callee] = {}
+        self._has_streams: dict[int, bool] = {}
 
     def needed_nodes(
         self,
@@ -51,34 +59,40 @@ class Environment:
             run = access.trusting_arguments(run)
         return np.errstate(all="ignore")(run)  # Infinity and NaN are results like any other.
 
-    def _kernel_for(self, node: Operation) -> Kernel:
+    def _kernel_for(self, node: Operation, site: str = "") -> Kernel:
         home = (node._origin and node._origin.environment) or self
-        op, attrs = OPS[node.type], dict(node._attrs)
+        op, attrs, instance = OPS[node.type], dict(node._attrs), instance_at(site, node)
         if op.stateful:
-            attrs |= {"resources": home.resources, "instance": node._instance}
+            attrs |= {"resources": home.resources, "instance": instance}
         if op.touches_files and node._origin:
             attrs["files"] = home.files
         for name in op.interface.function_attrs:
-            callees = list(map(home._callee, bodies_of(node, name)))
+            callees = [home._callee(body, instance) for body in bodies_of(node, name)]
             attrs[name] = callees if isinstance(attrs[name], tuple) else callees[0]
         return kernels.bind(op, attrs)
 
-    def _callee(self, body: Body) -> _Callee:
-        return self._callees.setdefault(id(body), _Callee(body, self))
+    def _callee(self, body: Body, site: str) -> _Callee:
+        """Callers share one plan, unless it has random streams."""
+        if id(body) not in self._has_streams:
+            nodes = with_called_nodes(needed_nodes(*body))
+            self._has_streams[id(body)] = any(map(is_seeded, nodes))
+        site = site if self._has_streams[id(body)] else ""
+        callee = _Callee(body, functools.partial(self._kernel_for, site=site))
+        return self._callees.setdefault((id(body), site), callee)
 
 
 class _Callee:
     """A function attr, as a kernel gets it. It is planned when it is first called."""
 
-    def __init__(self, body: Body, environment: Environment) -> None:
+    def __init__(self, body: Body, kernel_for: Callable[[Operation], Kernel]) -> None:
         self._body = body
-        self._environment = environment
+        self._kernel_for = kernel_for
 
     @functools.cached_property
     def _run(self) -> Kernel:
         inputs, outputs, _ = self._body
         nodes = needed_nodes(*self._body)
-        return link(compile_plan(nodes, inputs, outputs, self._environment._kernel_for, {}))
+        return link(compile_plan(nodes, inputs, outputs, self._kernel_for, {}))
 
     def __call__(self, *arguments: Array) -> Sequence[Array]:
         if len(arguments) != len(self._body.inputs):
