@@ -27,6 +27,13 @@ def folder(tf, tmp_path_factory):
             self.words = tf.lookup.StaticHashTable(words, -1)
             self.counts = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, 0)
             self.counts.insert("cat", 7)
+            unshared = {"experimental_is_anonymous": True}
+            self.sizes = tf.lookup.StaticHashTable(
+                tf.lookup.KeyValueTensorInitializer(["owl"], [3]), 0, **unshared
+            )
+            self.ages = tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, 0, **unshared)
+            self.ages.insert("dog", 9)
+            self.pair = Pair(tf.Variable(False), tf.Variable([4, 5]))
             self.generator = tf.random.Generator.from_seed(5)
 
         @tf.function
@@ -41,7 +48,8 @@ def folder(tf, tmp_path_factory):
         @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
         def look_up(self, keys):
             text = tf.io.read_file(self.file)
-            return self.words[keys], self.counts[keys], text, self.generator.uniform([2])
+            tables = self.words, self.counts, self.sizes, self.ages
+            return *(table[keys] for table in tables), text, self.generator.uniform([2])
 
         @tf.function(
             input_signature=[tf.RaggedTensorSpec([None] * 3), tf.SparseTensorSpec([None, 4])]
@@ -73,6 +81,8 @@ def use(library, model):
     assert (result["new"].first, type(result["a"])) == (None, list)
     yield from (result["new"].second, model.scale, model.parts[2]["deep"][0])
     yield model.signatures["serving_default"](x=library.constant(X))["output_0"]
+    flag, rows = model.pair
+    yield library.constant([float(model.scale), bool(flag) * 1, *map(int, rows)])
     model.scale.assign_add(1)
     model.parts[0].assign([7, 8])
     yield model(X, training=True)
@@ -94,6 +104,7 @@ def test_a_module_behaves_as_in_tensorflow(folder):
     for want, got in zip(use(tf, theirs), use(pg, ours), strict=True):
         np.testing.assert_array_equal(got.numpy(), want.numpy(), strict=True)
     assert (ours.scale.name, ours.scale.trainable) == (theirs.scale.name, theirs.scale.trainable)
+    assert ours.pair.first is ours.pair[1]
     assert ours.file.asset_path.numpy() == theirs.file.asset_path.numpy()
     with pytest.raises(ValueError, match=r"other arguments.*must have shape \[None, 2\]"):
         ours(np.zeros(3, np.float32))

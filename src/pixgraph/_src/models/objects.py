@@ -22,6 +22,7 @@ from pixgraph._src.models.restored_functions import (
     Trace,
 )
 from pixgraph._src.models.startup import asset_path, assets_of
+from pixgraph._src.models.structures import named_tuple
 from pixgraph._src.ops.state.cell import Cell, cell_of
 from pixgraph._src.proto.object_graph_pb2 import TrackableObjectGraph
 from pixgraph._src.proto.op_def_pb2 import NameAttrList
@@ -112,11 +113,15 @@ class ObjectGraph:
         children = self.children(index)
         if identifier in _MAPPINGS:
             return {name: self[child] for name, child in children.items()}
-        if identifier in _SEQUENCES and all(name.isdecimal() for name in children):
-            # What was not an object, such as a number, was not saved.
-            items = {int(name): self[child] for name, child in children.items()}
-            return _SEQUENCES[identifier](map(items.get, range(max(items, default=-1) + 1)))
-        return RestoredObject(self, index)
+        places = {int(name): child for name, child in children.items() if name.isdecimal()}
+        if identifier not in _SEQUENCES or (children and not places):
+            return RestoredObject(self, index)
+        # What was not an object, such as a number, was not saved.
+        order = list(map(places.get, range(max(places, default=-1) + 1)))
+        items = [None if child is None else self[child] for child in order]
+        if fields := {child: name for name, child in children.items() if not name.isdecimal()}:
+            return named_tuple("", [fields.get(child or 0, "") for child in order], items)
+        return _SEQUENCES[identifier](items)
 
     def _trace(self, name: str) -> Trace:
         body = functools.partial(self._imported.nodes.library.body, NameAttrList(name=name))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
 
@@ -68,7 +69,17 @@ def prepare(session: Session, file: ModelFile, imported: Imported) -> None:
             environment.presets[tensor] = asset_path(file, asset)
 
 
+def _keep_anonymous_tables(session: Session, imported: Imported) -> None:
+    """Their nodes make a new table on each run, where the saved object had just one."""
+    environment = session._environment
+    for node in imported.nodes.built.values():
+        if re.fullmatch(r"Anonymous\w*HashTable\w*", node.type):
+            (environment.presets[node.outputs[0]],) = environment.compile([], node.outputs, [])()
+
+
 def start(session: Session, file: ModelFile, imported: Imported) -> None:
+    if imported.meta_graph.object_graph_def.nodes:
+        _keep_anonymous_tables(session, imported)
     _restore(session, file, imported)
     for node in init_nodes(file, imported):
         try:

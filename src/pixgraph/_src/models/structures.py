@@ -25,9 +25,8 @@ def decode(proto: StructuredValue) -> Any:
         case "dict_value":
             return {key: decode(value.fields[key]) for key in sorted(value.fields)}
         case "named_tuple_value":
-            name = value.name if value.name.isidentifier() else "Structure"
-            made = collections.namedtuple(name, [x.key for x in value.values], rename=True)  # type: ignore[misc]
-            return made(*(decode(pair.value) for pair in value.values))
+            pairs = value.values
+            return named_tuple(value.name, [x.key for x in pairs], [decode(x.value) for x in pairs])
         case "tensor_spec_value" | "bounded_tensor_spec_value":
             return TensorSpec(value.shape, value.dtype, value.name or None)
         case "type_spec_value":
@@ -39,6 +38,11 @@ def decode(proto: StructuredValue) -> Any:
         case "tensor_value" | "numpy_value":
             return tensor_proto.make_ndarray(value)
     return value
+
+
+def named_tuple(name: str, fields: list[str], items: list[Any]) -> Any:
+    name = name if name.isidentifier() else "Structure"
+    return collections.namedtuple(name, fields, rename=True)(*items)
 
 
 def decode_spec(proto: TypeSpecProto) -> Spec:

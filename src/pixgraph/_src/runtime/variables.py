@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,18 @@ class Variable(Readable):
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Any:
         return np.asarray(self.numpy(), dtype)
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy()) if isinstance(self.handle, EagerTensor) else True
+
+    def __int__(self) -> int:
+        return int(self.numpy().item())
+
+    def __float__(self) -> float:
+        return float(self.numpy().item())
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self.value())
 
     def __repr__(self) -> str:
         return f"<pg.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}>"
