@@ -10,6 +10,8 @@ from pixgraph import (
     io as io,
     linalg as linalg,
     math as math,
+    nest as nest,
+    nn as nn,
     random as random,
     raw_ops as raw_ops,
     saved_model as saved_model,

@@ -1,5 +1,5 @@
 """What TensorFlow 1 had in `tf.contrib`."""
 
-from pixgraph.contrib import image, resampler
+from pixgraph.contrib import image, predictor, resampler
 
-__all__ = ["image", "resampler"]
+__all__ = ["image", "predictor", "resampler"]

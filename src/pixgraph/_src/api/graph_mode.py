@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
-from pixgraph._src.core import composite, nest
+from pixgraph._src.core import composite, context, nest
 from pixgraph._src.core.graph import Graph, Operation, add_group, get_default_graph
 from pixgraph._src.models.collections import GraphKeys
 from pixgraph._src.models.signatures import read_port
@@ -51,6 +51,10 @@ def get_global_step(graph: Graph | None = None) -> Any:
     with contextlib.suppress(KeyError):
         return graph.get_tensor_by_name("global_step:0")
     return None
+
+
+def global_step(sess: context.Runner, global_step_tensor: Any) -> int:
+    return int(sess.run(global_step_tensor))
 
 
 def group(*inputs: Any, name: str | None = None) -> Operation:

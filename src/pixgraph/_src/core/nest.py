@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
@@ -24,6 +25,29 @@ def leaves(structure: Any) -> list[Any]:
     found: list[Any] = []
     map_leaves(found.append, structure)
     return found
+
+
+def flatten(structure: Any) -> list[Any]:
+    """Return the leaves in TensorFlow's order, in which a dict goes by its sorted keys."""
+    if isinstance(structure, Mapping):
+        structure = [structure[key] for key in sorted(structure)]
+    if not isinstance(structure, list | tuple):
+        return [structure]
+    return [leaf for item in structure for leaf in flatten(item)]
+
+
+def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
+    """Apply `func` to the matching leaves of one or more structures that have one layout.
+
+    >>> pg.nest.map_structure(max, {"a": 1, "b": [5, 0]}, {"b": [2, 3], "a": 4})
+    {'a': 4, 'b': [5, 3]}
+    """
+    layouts = [map_leaves(lambda _: None, each) for each in structure]
+    if not layouts or layouts.count(layouts[0]) < len(layouts):
+        raise ValueError(f"Expected structures of one layout, got {layouts}.")
+    places = with_leaves(structure[0], itertools.count())
+    results = dict(zip(flatten(places), map(func, *map(flatten, structure)), strict=True))
+    return map_leaves(results.get, places)
 
 
 def with_leaves(structure: Any, replacements: Iterable[Any]) -> Any:

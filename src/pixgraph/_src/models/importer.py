@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import heapq
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
@@ -52,6 +53,8 @@ def import_graph_def(
     input_map: Mapping[str, TensorLike] | None = None,
     return_elements: None = None,
     name: str | None = None,
+    op_dict: object = None,
+    producer_op_list: object = None,
 ) -> None: ...
 @overload
 def import_graph_def(
@@ -59,12 +62,16 @@ def import_graph_def(
     input_map: Mapping[str, TensorLike] | None = None,
     return_elements: Sequence[str] = ...,
     name: str | None = None,
+    op_dict: object = None,
+    producer_op_list: object = None,
 ) -> list[Any]: ...
 def import_graph_def(
     graph_def: GraphDef,
     input_map: Mapping[str, TensorLike] | None = None,
     return_elements: Sequence[str] | None = None,
     name: str | None = None,
+    op_dict: object = None,
+    producer_op_list: object = None,
 ) -> list[Any] | None:
     """Add the nodes of `graph_def` to the default graph. If that fails, none of them is added.
 
@@ -73,6 +80,7 @@ def import_graph_def(
     input_map : values to use in place of the tensors of these names.
     return_elements : names of tensors and nodes to return, as `graph_def` has them.
     name : the prefix for the nodes' names, "import" by default. Pass "" for none.
+    op_dict, producer_op_list : have no effect, since an attr that an op lacks is let be.
     """
     if not hasattr(graph_def, "SerializeToString"):
         raise TypeError(f"graph_def must be a GraphDef, got {type(graph_def).__name__}.")
@@ -82,7 +90,7 @@ def import_graph_def(
     with graph.as_default():
         mapped = {key: convert_to_tensor(value) for key, value in (input_map or {}).items()}
     importer = Importer(graph, own, "import" if name is None else name, mapped, strict=True)
-    elements = [importer.element(text) for text in return_elements or ()]
+    elements = [importer.element(os.fsdecode(text)) for text in return_elements or ()]
     importer.commit()
     return None if return_elements is None else elements
 

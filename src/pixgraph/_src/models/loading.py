@@ -18,6 +18,7 @@ from pixgraph._src.models.collections import GraphKeys
 from pixgraph._src.models.files import ModelFile, find_model
 from pixgraph._src.models.meta_graph import Imported, add_meta_graph
 from pixgraph._src.models.objects import ObjectGraph, RestoredObject
+from pixgraph._src.models.pruned import WrappedFunction
 from pixgraph._src.models.signatures import INTERNAL_KEYS, Names, Signature, define_signature
 from pixgraph._src.ops.state.variables import VariableV2
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef
@@ -79,6 +80,10 @@ class Model(RestoredObject):
             handle, spec = EagerTensor(handles.box(cell, dtypes.resource)), spec_of(node)
             variables.append(Variable(handle, spec, trainable=spec.name in trainable))
         return variables
+
+    def prune(self, feeds: Any, fetches: Any) -> WrappedFunction:
+        """Return the function from some tensors of the graph to others, by object or by name."""
+        return WrappedFunction(self.graph, feeds, fetches, self._session._environment)
 
     def __repr__(self) -> str:
         return f"<pg model {str(self._file.path)!r}, with the signatures {list(self.signatures)}>"

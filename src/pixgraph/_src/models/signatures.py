@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from pixgraph._src.compiler.prune import needed_nodes
 from pixgraph._src.core import composite, tensor_proto
 from pixgraph._src.core.composite import SparseTensorSpec, Spec
+from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.core.graph import Graph
 from pixgraph._src.core.shapes import TensorShape
@@ -51,6 +52,14 @@ class Signature:
     @property
     def structured_outputs(self) -> dict[str, Any]:
         return {key: port.spec for key, port in self._output_ports.items()}
+
+    @property
+    def output_dtypes(self) -> dict[str, DType]:
+        return {key: spec.dtype for key, spec in self.structured_outputs.items()}
+
+    @property
+    def output_shapes(self) -> dict[str, TensorShape]:
+        return {key: spec.shape for key, spec in self.structured_outputs.items()}
 
     @property
     def inputs(self) -> list[SymbolicTensor]:

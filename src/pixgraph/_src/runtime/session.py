@@ -64,21 +64,28 @@ class Session:
 
         `fetches` is a tensor, a node or a name, or lists, tuples and dicts of those. `feed_dict`
         gives values for any tensors, by object or by name; each is cast to its tensor's dtype.
+        A tensor that was computed at once, outside any graph, gives the value that it has.
         """
         if self._closed:
             raise RuntimeError("This session is closed.")
         if any(isinstance(x, SparseTensor | RaggedTensor) for x in nest.leaves(fetches)):
             parts = self.run([_parts(x) for x in nest.leaves(fetches)], feed_dict)
             return nest.with_leaves(fetches, map(_rejoined, nest.leaves(fetches), parts))
-        wanted = [self.graph.as_graph_element(fetch) for fetch in nest.leaves(fetches)]
+        wanted = [
+            x if isinstance(x, EagerTensor) else self.graph.as_graph_element(x)
+            for x in nest.leaves(fetches)
+        ]
         tensors = tuple(fetch for fetch in wanted if isinstance(fetch, SymbolicTensor))
         targets = tuple(fetch for fetch in wanted if isinstance(fetch, Operation))
         feeds = dict(self._feeds(feed_dict or {}))
         results = _hand_over(self._compile(tuple(feeds), tensors, targets)(*feeds.values()))
-        return nest.with_leaves(
-            fetches,
-            [None if isinstance(x, Operation) else next(results) for x in wanted],
-        )
+
+        def result(fetch: Any) -> Any:
+            if isinstance(fetch, SymbolicTensor):
+                return next(results)
+            return None if isinstance(fetch, Operation) else fetch.numpy()
+
+        return nest.with_leaves(fetches, map(result, wanted))
 
     def _feeds(self, feed_dict: Mapping[Any, Any]) -> Iterator[tuple[SymbolicTensor, Array]]:
         for key, value in feed_dict.items():

@@ -1,10 +1,13 @@
 """TensorFlow 1's graph mode: `import pixgraph.compat.v1 as tf`."""
 
 from pixgraph import (
+    compat as compat,
     contrib as contrib,
     dtypes as dtypes,
     errors as errors,
     linalg as linalg,
+    nest as nest,
+    nn as nn,
     raw_ops as raw_ops,
 )
 from pixgraph._src.api import gradients as _gradients, random as _random
@@ -68,6 +71,7 @@ from pixgraph._src.core.graph import (
 )
 from pixgraph._src.core.shapes import Dimension as Dimension
 from pixgraph._src.models.collections import GraphKeys as GraphKeys
+from pixgraph._src.models.pruned import wrap_function as wrap_function
 from pixgraph._src.opgen.generated_ops import (
     ceil as ceil,
     decode_base64 as decode_base64,
@@ -111,6 +115,8 @@ from pixgraph._src.runtime.session import (
     Session as Session,
 )
 from pixgraph.compat.v1 import (
+    app as app,
+    flags as flags,
     gfile as gfile,
     image as image,
     io as io,
@@ -120,6 +126,9 @@ from pixgraph.compat.v1 import (
     saved_model as saved_model,
     train as train,
 )
+
+# The release whose API this follows, since scripts check it. pixgraph's own is `pg.__version__`.
+__version__ = VERSION = "1.15.5"
 
 decode_raw = io.decode_raw
 gradients = _gradients.gradients_v1

@@ -6,7 +6,7 @@ from logging import DEBUG, ERROR, FATAL, INFO, WARNING as WARN
 _logger = _logging.getLogger("pixgraph")
 
 debug, info, warning, error = _logger.debug, _logger.info, _logger.warning, _logger.error
-warn = warning
+warn, fatal = warning, _logger.critical
 get_verbosity, set_verbosity = _logger.getEffectiveLevel, _logger.setLevel
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "WARN",
     "debug",
     "error",
+    "fatal",
     "get_verbosity",
     "info",
     "set_verbosity",

@@ -9,7 +9,7 @@ from pixgraph._src.api.checkpoints import (
     load_checkpoint,
     load_variable,
 )
-from pixgraph._src.api.graph_mode import get_global_step
+from pixgraph._src.api.graph_mode import get_global_step, global_step
 from pixgraph._src.models.meta_graph import import_meta_graph
 from pixgraph._src.models.saver import Saver
 from pixgraph._src.proto.example_pb2 import (
@@ -41,6 +41,7 @@ __all__ = [
     "checkpoint_exists",
     "get_checkpoint_state",
     "get_global_step",
+    "global_step",
     "import_meta_graph",
     "latest_checkpoint",
     "list_variables",
