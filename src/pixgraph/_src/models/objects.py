@@ -24,6 +24,7 @@ from pixgraph._src.models.restored_functions import (
 from pixgraph._src.models.startup import asset_path, assets_of
 from pixgraph._src.models.structures import named_tuple
 from pixgraph._src.ops.state.cell import Cell, cell_of
+from pixgraph._src.ops.table_kinds import MutableTable
 from pixgraph._src.proto.object_graph_pb2 import TrackableObjectGraph
 from pixgraph._src.proto.op_def_pb2 import NameAttrList
 from pixgraph._src.runtime.environment import Environment
@@ -76,6 +77,7 @@ class ObjectGraph:
         self._environment = environment
         self._stored = imported.meta_graph.object_graph_def
         self._made: dict[int, Any] = {}
+        self._handles: dict[int, Tensor] = {}
         self._lock = threading.RLock()
 
     def children(self, index: int) -> dict[str, int]:
@@ -132,6 +134,12 @@ class ObjectGraph:
         if isinstance(made, Variable | Asset | Tensor):
             tensor: Tensor = getattr(made, "handle", getattr(made, "asset_path", made))
             return tensor
+        with self._lock:
+            if index not in self._handles:
+                self._handles[index] = self._resource_handle(index)
+            return self._handles[index]
+
+    def _resource_handle(self, index: int) -> Tensor:
         if index in self._nodes_of_objects:
             return self._evaluate(self._nodes_of_objects[index])
         if "_create_resource" not in self.children(index):
@@ -139,7 +147,13 @@ class ObjectGraph:
             raise UnimplementedError(
                 None, None, f"A function captures a {kind}, which has no value."
             )
-        handle: Tensor = made._create_resource()  # Which finds a table by its shared_name.
+        handle: EagerTensor = self[index]._create_resource()  # Which finds a table by its name.
+        table = handles.unbox(handle._array, object)
+        if isinstance(table, MutableTable) and not table.names[1]:  # So this one is new.
+            checkpoint, saved = self._checkpoint
+            for stored in saved.nodes[index].attributes if index < len(saved.nodes) else ():
+                prefix = stored.checkpoint_key.removesuffix("-keys").removesuffix("-values")
+                table.load(checkpoint.read(f"{prefix}-keys"), checkpoint.read(f"{prefix}-values"))
         return handle
 
     @functools.cached_property
