@@ -65,6 +65,14 @@ def test_what_does_not_wait_for_an_update_sees_the_old_value(counter):
     assert counter.run(["add", "negated:0"], {"x:0": [5, 5]})[1].tolist() == [-1, -2]
 
 
+def test_it_does_so_inside_a_traced_function_too(counter):
+    graph_def = counter.graph_def
+    wrapped = v1.wrap_function(lambda: v1.import_graph_def(graph_def, name=""), [])
+    wrapped.prune("x:0", "set")([1, 2])
+    step = pg.function(wrapped.prune("x:0", ["add", "negated:0"]))
+    assert [step(np.float32([5, 5]))[1].numpy().tolist() for _ in range(2)] == [[-1, -2], [-6, -7]]
+
+
 def test_a_refused_update_changes_nothing(counter):
     counter.run("set", {"x:0": [1, 2]})
     with pytest.raises(pg.errors.InvalidArgumentError, match=r"shape \[2\] of the variable 'v'"):

@@ -71,6 +71,15 @@ def schedule(
     return _Scheduler(nodes, fed).outermost(results)
 
 
+def flattened(items: Sequence[Item]) -> Iterator[Operation]:
+    """Yield the nodes of a schedule, with those of each loop in its place."""
+    for item in items:
+        if isinstance(item, Frame):
+            yield from flattened([x for part in Part for x in item.parts[part]])
+        else:
+            yield item
+
+
 def _waits(node: Operation) -> bool:
     """Tell an update of a variable, which goes after all that does not depend on it.
 

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from pixgraph._src.compiler import inlining
+from pixgraph._src.compiler import inlining, loops
 from pixgraph._src.compiler.prune import Needs, side_effects
 from pixgraph._src.core import composite, context, nest, shapes
 from pixgraph._src.core.composite import Spec
@@ -91,7 +91,9 @@ class Subgraph:
             fed: x if isinstance(x, SymbolicTensor) else add_constant(graph, x, fed.op.name)
             for fed, x in feeds.items()
         }
-        tensors = inlining.inline(graph, self.nodes, given, self._environment)
+        # A function runs its nodes in the order in which they were added.
+        nodes = list(loops.flattened(loops.schedule(self.nodes, given, [])))
+        tensors = inlining.inline(graph, nodes, given, self._environment)
         return [tensors[tensor] for tensor in self.fetches]
 
     @functools.cached_property
