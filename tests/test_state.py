@@ -88,10 +88,18 @@ def test_threads_lose_no_update(counter):
     assert set(counter.run("read:0").tolist()) == {400}
 
 
-def test_a_frozen_variable_cannot_be_assigned():
-    frozen = stored([const("v", np.float32(1)), node("set", "Assign", "v", "v", **FLOATS)])
-    with pytest.raises(pg.errors.InvalidArgumentError, match="'set' needs a variable"):
-        session_of(frozen).run("set")
+def test_a_frozen_variable_is_refused_only_in_the_branch_that_assigns_it():
+    nodes = [
+        const("v", np.float32(3)),
+        node("training", "Placeholder", dtype=pg.bool),
+        node("fork", "RefSwitch", "v", "training", **FLOATS),
+        node("set", "AssignSub", "fork:1", "v", **FLOATS),
+        node("y", "Merge", "fork", "set", N=2, **FLOATS),
+    ]
+    session = session_of(stored(nodes))
+    assert session.run("y:0", {"training:0": False}) == 3
+    with pytest.raises(pg.errors.InvalidArgumentError, match="'set': it needs a variable"):
+        session.run("y:0", {"training:0": True})
 
 
 def test_each_loaded_model_counts_for_itself():

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from pixgraph._src.compiler import loops
 from pixgraph._src.compiler.loops import Frame, Item, Part, role
 from pixgraph._src.core import interface
-from pixgraph._src.core.errors import InvalidArgumentError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import DEAD, Array, Kernel
 from pixgraph._src.core.registry import OPS, with_attrs
@@ -75,6 +75,10 @@ def _require_alive(*values: Any) -> Sequence[Any]:
     if any(value is DEAD for value in values):
         raise ValueError("it has no value, since it is in a branch that was not taken.")
     return values
+
+
+def _refuse_values(*_: Any) -> NoReturn:
+    raise ValueError("it needs a variable, and got a value that was fed, computed or frozen.")
 
 
 class _Planner:
@@ -150,10 +154,13 @@ class _Planner:
         if own.has_references:
             wanted = interface.flat_references(own.inputs, node._attrs)
         arguments = [
-            self._reference(slot, node) if is_reference else self._value(slot, node)
+            slot if is_reference else self._value(slot, node)
             for slot, is_reference in zip(inputs, wanted, strict=True)
         ]
-        outputs = self._emit(self._kernel_for(node), arguments, len(node.outputs), guards, node)
+        # Freezing leaves batch norm's updates in a branch for training, which need never run.
+        has_variables = self._references.issuperset(itertools.compress(inputs, wanted))
+        kernel = self._kernel_for(node) if has_variables else _refuse_values
+        outputs = self._emit(kernel, arguments, len(node.outputs), guards, node)
         if own.has_references:
             given = interface.flat_references(own.outputs, node._attrs)
             self._references.update(slot for slot, ref in zip(outputs, given, strict=True) if ref)
@@ -242,13 +249,6 @@ class _Planner:
         if slot not in self._references:
             return slot
         return self._emit(_dereference, [slot], 1, self._guards([slot]), reader)[0]
-
-    def _reference(self, slot: int, user: Operation) -> int:
-        if slot not in self._references:
-            problem = "needs a variable, and got a value that was fed, computed or frozen."
-            message = f"{user.type} node {user.name!r} {problem}"
-            raise InvalidArgumentError(user.node_def, user, message)
-        return slot
 
     def _alive(self, slot: int, node: Operation) -> int:
         if slot not in self._mortal:
