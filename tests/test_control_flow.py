@@ -119,6 +119,11 @@ def test_a_value_inside_a_loop_cannot_be_fetched():
         session_of(counting_frames()).run("more:0", {"turns:0": 2})
 
 
+def test_what_enters_a_loop_cannot_be_fed():
+    with pytest.raises(Invalid, match="'count' must join one Enter"):
+        session_of(counting_frames()).run("y:0", {"first:0": 0, "limit:0": 2})
+
+
 def test_a_loop_updates_the_variable_that_it_is_given():
     graph_def, frame = counting_frames(), {"frame_name": "loop", **INTS}
     graph_def.node.extend(

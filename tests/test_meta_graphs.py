@@ -123,3 +123,28 @@ def test_a_checkpoint_that_does_not_fit_names_the_variable(session):
         tf.train.Saver({"elsewhere": kernel}).restore(session, FOLDER)
     with pytest.raises(tf.errors.InvalidArgumentError, match="conv1/kernel"):
         tf.train.Saver({"conv1/bias": kernel}).restore(session, FOLDER)
+
+
+@pytest.mark.parametrize("path", [FOLDER, FOLDER / "model.ckpt"])
+def test_a_meta_graph_may_be_named_by_its_checkpoint(session, path):
+    tf.train.import_meta_graph(path).restore(session, path)
+    assert_matches(session.run("logits:0", RUN["feeds"]), LOGITS, RUN)
+
+
+def test_one_thing_in_place_of_another(session, meta_graph):
+    with pytest.raises(TypeError, match="GraphDef, got MetaGraphDef"):
+        tf.import_graph_def(meta_graph)
+    with pytest.raises(TypeError, match="MetaGraphDef, got GraphDef"):
+        tf.train.import_meta_graph(meta_graph.graph_def)
+    with pytest.raises(TypeError, match=r"Session\(graph=graph\)"):
+        tf.Session(session.graph)
+    with pytest.raises(TypeError, match="import_graph_def fills one"):
+        tf.Session(graph=meta_graph.graph_def)
+    with pytest.raises(TypeError, match="feed_dict must map tensors to values, got ndarray"):
+        session.run([], IMAGES)
+    with pytest.raises(ValueError, match="Use the saver's graph"):
+        tf.train.import_meta_graph(META).restore(tf.Session(graph=tf.Graph()), FOLDER)
+    with pytest.raises(TypeError, match="belongs to a loaded model"):
+        session.run(pg.load(FOLDER).variables[0])
+    with pytest.raises(KeyError, match="Pass outputs="):
+        pg.load(FOLDER).signatures["serving_default"]

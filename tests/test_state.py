@@ -129,3 +129,9 @@ def test_each_call_of_a_function_has_a_random_stream_of_its_own(traced, tmp_path
     step = pg.function(lambda: run()) if traced else run
     for want in np.float32([0.8509835, 0.49916136]):  # As TensorFlow 2.22 draws them.
         assert [x.numpy()[0] for x in step().values()] == [want, want]
+
+
+@pytest.mark.parametrize("counter", ["resource"], indirect=True)
+def test_a_resource_variable_cannot_be_fed(counter):
+    with pytest.raises(TypeError, match="resource variable 'v:0'"):
+        counter.run("negated:0", {"v:0": [1, 2]})

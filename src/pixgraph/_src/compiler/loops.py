@@ -66,7 +66,7 @@ def schedule(
     nodes: Sequence[Operation], fed: Collection[SymbolicTensor], results: Sequence[Operation]
 ) -> Sequence[Item]:
     """Return the nodes outside all loops, and those loops, in an order in which they can run."""
-    if not any(role(node) == "Enter" or _waits(node) for node in nodes):
+    if not any(role(node) in ("Enter", "NextIteration") or _waits(node) for node in nodes):
         return nodes
     return _Scheduler(nodes, fed).outermost(results)
 

@@ -22,6 +22,7 @@ from pixgraph._src.models.functions import Library
 from pixgraph._src.ops.state.variables import ANONYMOUS
 from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import OpDef
+from pixgraph._src.storage.messages import own_copy
 
 # Up to this GraphDef version, a Placeholder's empty shape meant unknown and not scalar.
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
@@ -82,10 +83,7 @@ def import_graph_def(
     name : the prefix for the nodes' names, "import" by default. Pass "" for none.
     op_dict, producer_op_list : have no effect, since an attr that an op lacks is let be.
     """
-    if not hasattr(graph_def, "SerializeToString"):
-        raise TypeError(f"graph_def must be a GraphDef, got {type(graph_def).__name__}.")
-    # The graph keeps the nodes, so they are copied. Through bytes, TensorFlow's will do too.
-    own = GraphDef.FromString(graph_def.SerializeToString())
+    own = own_copy(graph_def, GraphDef)  # The graph keeps the nodes.
     graph = get_default_graph()
     with graph.as_default():
         mapped = {key: convert_to_tensor(value) for key, value in (input_map or {}).items()}

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from pixgraph._src.core import dtypes, handles
 from pixgraph._src.core.errors import DataLossError
@@ -33,6 +33,12 @@ TRAINING = "train"
 DEFAULT_SERVING_SIGNATURE_DEF_KEY = "serving_default"
 
 
+class _Signatures(dict[str, Signature]):
+    def __missing__(self, key: str) -> NoReturn:
+        advice = f"Choose from: {list(self)}" if self else "Pass outputs= to pg.load to define one."
+        raise KeyError(f"The model has no signature {key!r}. {advice}")
+
+
 class Model(RestoredObject):
     """What `pg.load` returns. Threads may share one, and each has its own variables and tables.
 
@@ -46,11 +52,11 @@ class Model(RestoredObject):
         self._session = Session(graph=self.graph, allow_file_io=allow_file_io)
         self._imported = _import(self.graph, file, meta_graph)
         environment = self._session._environment
-        self._signatures = {
-            key: Signature(self.graph, definition, environment)
+        self._signatures = _Signatures(
+            (key, Signature(self.graph, definition, environment))
             for key, definition in sorted(meta_graph.signature_def.items())
             if key not in INTERNAL_KEYS
-        }
+        )
         self.signatures: Mapping[str, Signature] = MappingProxyType(self._signatures)
         has_objects = bool(meta_graph.object_graph_def.nodes)
         super().__init__(ObjectGraph(file, self._imported, environment) if has_objects else None, 0)

@@ -11,11 +11,12 @@ from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.graph import Graph, get_default_graph
 from pixgraph._src.core.tensor import TensorLike
 from pixgraph._src.models.collections import GraphKeys, import_collections
-from pixgraph._src.models.files import read_graph_file
+from pixgraph._src.models.files import find_model
 from pixgraph._src.models.importer import Importer
 from pixgraph._src.models.saver import Saver
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SaverDef
 from pixgraph._src.runtime.variables import VARIABLE_OPS
+from pixgraph._src.storage.messages import own_copy
 
 
 class Imported(NamedTuple):
@@ -83,10 +84,10 @@ def import_meta_graph(
     """
     folder = None
     if hasattr(meta_graph_or_file, "SerializeToString"):
-        meta_graph = MetaGraphDef.FromString(meta_graph_or_file.SerializeToString())
+        meta_graph = own_copy(meta_graph_or_file, MetaGraphDef)
     else:
-        path = Path(os.fsdecode(meta_graph_or_file))
-        meta_graph, folder = read_graph_file(path).choose(), path.parent
+        file = find_model(Path(os.fsdecode(meta_graph_or_file)))
+        meta_graph, folder = file.choose(), file.path.parent
     saver = add_meta_graph(
         get_default_graph(), meta_graph, import_scope or "", input_map, clear_devices=clear_devices
     ).saver()

@@ -61,7 +61,9 @@ class Saver:
         prefix = find_checkpoint(Path(os.fsdecode(save_path)))
         if self._folder:
             sess._environment.files.allow_reading(self._folder)
-        node = sess.graph.get_operation_by_name(self.saver_def.restore_op_name.partition(":")[0])
+        name = self.saver_def.restore_op_name.partition(":")[0]
+        if (node := sess.graph._nodes.get(name)) is None:
+            raise ValueError(f"The session's graph has no node {name!r}. Use the saver's graph.")
         filename = self.saver_def.filename_tensor_name
         filename += "" if ":" in filename else ":0"
         run_what_can_run(sess, node, {sess.graph.get_tensor_by_name(filename): os.fsencode(prefix)})

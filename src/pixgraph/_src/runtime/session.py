@@ -45,6 +45,8 @@ class Session:
         *,
         allow_file_io: bool = False,
     ) -> None:
+        if isinstance(target, Graph) or not isinstance(graph, Graph | None):
+            raise TypeError("Pass a Graph, as Session(graph=graph). import_graph_def fills one.")
         if target:
             raise NotImplementedError("A session runs in this process, and takes no target.")
         if config is not None and not isinstance(config, Message):
@@ -68,6 +70,10 @@ class Session:
         """
         if self._closed:
             raise RuntimeError("This session is closed.")
+        if not isinstance(feed_dict, Mapping | None):
+            raise TypeError(
+                f"feed_dict must map tensors to values, got {type(feed_dict).__name__}."
+            )
         if any(isinstance(x, SparseTensor | RaggedTensor) for x in nest.leaves(fetches)):
             parts = self.run([_parts(x) for x in nest.leaves(fetches)], feed_dict)
             return nest.with_leaves(fetches, map(_rejoined, nest.leaves(fetches), parts))
@@ -164,6 +170,8 @@ def _rejoined(fetch: Any, parts: Any) -> Any:
 def _as_feed(tensor: SymbolicTensor, value: Any) -> Array:
     if isinstance(value, SymbolicTensor) or value is None:
         raise TypeError(f"Cannot feed {value!r} to {tensor.name!r}: a feed must have a value.")
+    if tensor.op.type == "VarHandleOp":
+        raise TypeError(f"Cannot feed the resource variable {tensor.name!r}. Assign it instead.")
     try:
         if tensor.dtype in (dtypes.string, dtypes.unknown):
             array, say = conversion.read(value)

@@ -44,6 +44,9 @@ class Variable(Readable):
         value.set_shape(self.shape)
         return value
 
+    def _as_graph_element(self) -> Tensor:
+        raise TypeError(f"{self.name} belongs to a loaded model, and not to a graph. Use numpy().")
+
     def read_value(self) -> Tensor:
         return self.value()
 

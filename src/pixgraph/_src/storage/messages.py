@@ -55,3 +55,10 @@ def _restore_type_urls(root: message.Message) -> None:
             waiting += [value for field, value in current.ListFields() if field.message_type]
         elif not isinstance(current, str | int):  # A repeated field, or a map.
             waiting += current.values() if hasattr(current, "values") else current
+
+
+def own_copy(message: Any, kind: type[M]) -> M:
+    """Copy a caller's message. Through bytes, one of TensorFlow's will do too."""
+    if type(message).__name__ != kind.__name__:
+        raise TypeError(f"Expected a {kind.__name__}, got {type(message).__name__}.")
+    return kind.FromString(message.SerializeToString())
