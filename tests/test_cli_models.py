@@ -229,7 +229,8 @@ def test_an_encoded_output_is_its_own_file():
 def test_bytes_are_wrapped_in_an_example():
     path, data = MODELS / "example_jpeg/model", Path(photo("a.png")).read_bytes()
     assert "pass --example-key" in run(path, "a.png", exits=1)
-    record = Example(features={"feature": {"image/encoded": {"bytes_list": {"value": [data]}}}})
+    record = Example()
+    record.features.feature["image/encoded"].bytes_list.value.append(data)
     expected = pg.load(path).signatures["serving_default"]([record.SerializeToString()])["scores"]
     equal(np.float32(outputs(path, "a.png", "--example-key=image/encoded")["scores"]), expected[0])
 

@@ -1,11 +1,13 @@
 """Random arguments for each function. An array stands for a tensor, and the rest goes as it is."""
 
+import io
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from ml_dtypes import bfloat16
+from PIL import Image
 
 FLOATS = [np.float32, np.float64, np.float16, bfloat16]
 INTEGERS = [np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.uint64, np.int64]
@@ -300,7 +302,39 @@ SSIM_ULPS = 2048  # A variance is a difference of squares, over as little as 0.0
 WIDE = np.float32, np.float64
 BRIGHTENED = [*PIXELS, bfloat16, np.int8, np.int32]
 
+
+def photo(d):
+    return d.image([np.uint8], [3], d.pick(1, 3))
+
+
+def file(d, *formats):
+    written = io.BytesIO()
+    Image.fromarray(d.rgb([np.uint8], [3])).save(written, d.pick(*formats))
+    return np.array(written.getvalue(), object)
+
+
+def decoding(d):
+    dtype = np.dtype(d.pick(np.uint8, np.uint16, np.float32))
+    return file(d, "JPEG", "PNG", "GIF", "BMP"), d.pick(None, 3), dtype, None, d.flag()
+
+
+CODECS = {
+    "adjust_jpeg_quality": Calls(lambda d: (d.rgb(WIDE, [3]), d.either(d.whole(0, 100)))),
+    "decode_and_crop_jpeg": Calls(lambda d: (file(d, "JPEG"), [0, 0, 1, 1], d.pick(0, 1, 3))),
+    "decode_bmp": Calls(lambda d: (file(d, "BMP"), d.pick(0, 3, 4))),
+    "decode_gif": Calls(lambda d: (file(d, "GIF"),)),
+    "decode_image": Calls(decoding, rounds=20),
+    "decode_jpeg": Calls(lambda d: (file(d, "JPEG"), d.pick(0, 1, 3), d.pick(1, 2, 8), d.flag())),
+    "decode_png": Calls(lambda d: (file(d, "PNG"), d.pick(0, 1, 3, 4))),
+    "decode_webp": Calls(lambda d: (file(d, "WEBP"),)),
+    "encode_jpeg": Calls(lambda d: (photo(d), "", d.whole(0, 100), d.flag(), d.flag(), d.flag())),
+    "extract_jpeg_shape": Calls(lambda d: (file(d, "JPEG"),)),
+    "is_jpeg": Calls(lambda d: (file(d, "JPEG", "PNG"),)),
+    **with_both_seeds("jpeg_quality", lambda d: (photo(d), d.whole(0, 50), d.whole(51, 100))),
+}
+
 IMAGE = {
+    **CODECS,
     "adjust_brightness": Calls(lambda d: (d.image(BRIGHTENED, (1, 3, 4)), d.amount(-1, 1))),
     "adjust_contrast": Calls(lambda d: (d.image(ADJUSTABLE, (3, 5)), d.amount(-1, 3)), 4, True),
     "adjust_gamma": Calls(lambda d: (d.rgb(), d.real(0, 3), d.real(0.5, 2)), 2, True),

@@ -62,8 +62,8 @@ def compare(tf, path, args, *tolerance, expected=None):
 
 @pytest.mark.parametrize("module", MODULES)
 def test_every_function_has_cases(module):
-    tested_below = {"ResizeMethod", "set_seed", "set_random_seed"}
-    assert set(find(pg, module).__all__) - tested_below == set(MODULES[module])
+    tested_elsewhere = {"ResizeMethod", "set_seed", "set_random_seed", "encode_png"}
+    assert set(find(pg, module).__all__) - tested_elsewhere == set(MODULES[module])
 
 
 @pytest.mark.parametrize("path", [*CALLS, "random.set_seed", "compat.v1.random.set_random_seed"])

@@ -45,7 +45,9 @@ def pull_back():
         gradients = by_tape(loss, inputs)
         for x, taped, built in zip(inputs, gradients, by_graph(loss, inputs), strict=True):
             assert (taped.shape, taped.dtype) == (x.shape, x.dtype)
-            np.testing.assert_allclose(np.float64(built), np.float64(taped), 1e-6, 1e-12)
+            np.testing.assert_allclose(
+                np.asarray(built, float), np.asarray(taped, float), 1e-6, 1e-12
+            )
         return weights, gradients
 
     return run
@@ -71,6 +73,8 @@ def check_slopes(pull_back):
                 for index in np.ndindex(gradient.shape)
             ]
             scale = max(np.abs(slopes).max(initial=0), 1)
-            np.testing.assert_allclose(np.float64(gradient).ravel(), slopes, 0, tolerance * scale)
+            np.testing.assert_allclose(
+                np.asarray(gradient, float).ravel(), slopes, 0, tolerance * scale
+            )
 
     return check
