@@ -29,9 +29,9 @@ def branches(*more):
             [
                 node("p", "Placeholder", dtype=pg.bool),
                 const("x", np.int32(3)),
-                node("switch", "Switch", "x", "p", **INTS),
-                node("no", "Neg", "switch:0", **INTS),
-                node("yes", "AddV2", "switch:1", "switch:1", **INTS),
+                node("split", "Switch", "x", "p", **INTS),
+                node("no", "Neg", "split:0", **INTS),
+                node("yes", "AddV2", "split:1", "split:1", **INTS),
                 node("y", "Merge", "no", "yes", N=2, **INTS),
                 *more,
             ]
@@ -117,6 +117,28 @@ def test_a_turn_leaves_nothing_behind(build):
 def test_a_value_inside_a_loop_cannot_be_fetched():
     with pytest.raises(Invalid, match="'more' is inside a loop"):
         session_of(counting_frames()).run("more:0", {"turns:0": 2})
+
+
+def test_a_loop_may_take_in_both_sides_of_a_condition():
+    loop, frame = counting_frames(), {"frame_name": "loop", "is_constant": True, **INTS}
+    own = {x.name: x for x in loop.node}
+    own["more"].input[1], own["y"].name = "step", "total"
+    session = branches(
+        *loop.node,
+        node("six", "Enter", "yes", **frame),
+        node("minus_three", "Enter", "no", **frame),
+        node("nine", "Square", "minus_three", **INTS),
+        node("step", "Merge", "six", "nine", N=2, **INTS),
+    )
+    assert [session.run("total:0", {"p:0": p, "turns:0": 10}) for p in (True, False)] == [12, 18]
+
+
+def test_a_loop_whose_condition_is_dead_has_no_results():
+    loop = counting_frames()
+    own = {x.name: x for x in loop.node}
+    own["limit"].input[0], own["y"].name = "yes", "total"
+    session = branches(*loop.node, node("either", "Merge", "total", "no", N=2, **INTS))
+    assert [session.run("either:0", {"p:0": p}) for p in (True, False)] == [6, -3]
 
 
 def test_what_enters_a_loop_cannot_be_fed():

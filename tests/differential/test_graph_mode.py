@@ -102,6 +102,15 @@ def test_a_loop_of_no_turns(tf):
 
 
 @pytest.mark.usefixtures("either_control_flow")
+def test_a_loop_over_the_gradients_of_a_condition(tf):
+    def build(x):
+        y = tf.cond(x[0, 0] > 0, lambda: x**3, lambda: tf.sin(x))
+        return tf.map_fn(lambda i: tf.gradients(y[i], x)[0], tf.range(5), tf.float32)
+
+    compare(tf, build, [X, -X])
+
+
+@pytest.mark.usefixtures("either_control_flow")
 def test_updates_in_branches_and_loops(tf):
     def build(x):
         total = tf.Variable(np.zeros(3, np.float32), use_resource=tf.control_flow_v2_enabled())

@@ -77,6 +77,10 @@ def _require_alive(*values: Any) -> Sequence[Any]:
     return values
 
 
+def _alive_and_true(condition: Any) -> Sequence[Any]:
+    return (condition is not DEAD and condition,)
+
+
 def _refuse_values(*_: Any) -> NoReturn:
     raise ValueError("it needs a variable, and got a value that was fed, computed or frozen.")
 
@@ -168,8 +172,9 @@ class _Planner:
 
     def _add_loop(self, frame: Frame) -> None:
         node = frame.enters[0]
-        guards = self._guards([slot for enter in frame.enters for slot in self._life[enter]])
-        entering = self._guards([self.slot_of[enter.outputs[0]] for enter in frame.enters])
+        varying = [enter for enter in frame.enters if not enter._attrs["is_constant"]]
+        guards = self._guards([slot for enter in varying for slot in self._life[enter]])
+        entering = self._guards([self.slot_of[enter.outputs[0]] for enter in varying])
         starts = [self._carried(merge, back=False) for merge in frame.variables]
         # One more variable is each Merge's second output, which tells the first turn from the rest.
         first, later = (self._constant(np.array(index, np.int32)) for index in (0, 1))
@@ -178,20 +183,23 @@ class _Planner:
             self._references.update([slot] if merge.type == "RefMerge" else [])
             self._name(merge, (slot, variables[-1]))
 
-        # A loop runs only if all that enters it is alive, so its steps need not look.
+        # A loop runs only if its variables are alive, so its steps need not look at those. A
+        # constant may be dead, as where each turn takes the gradient of a condition outside.
         self._mortal.difference_update(guards, entering, variables)
-        self._life |= dict.fromkeys([*frame.enters, *frame.variables], ())
+        self._life |= dict.fromkeys([*varying, *frame.variables], ())
         outside = self._steps, self._last_use
         self._last_use, first_inside = {}, len(self._slots)
         assert frame.condition is not None
         head = self._add_part(frame, Part.HEAD)
-        condition = self._alive(self._value(self.slot_of[frame.condition], node), node)
+        condition = self._value(self.slot_of[frame.condition], node)
+        if undecided := self._guards([condition]):
+            (condition,) = self._emit(_alive_and_true, [condition], 1, (), node)
         body = self._add_part(frame, Part.BODY)
         nexts = [self._alive(self._carried(merge, back=True), merge) for merge in frame.variables]
         self._emit(_pass_on, [*nexts, later], variables, (), node)
         tail = self._add_part(frame, Part.TAIL)
         leaving = [self.slot_of[x.outputs[0]] for x in frame.exits]
-        exits = self._emit(_pass_on, leaving, len(leaving), (), node)
+        exits = self._emit(_pass_on, leaving, len(leaving), undecided, node)
         touched = {condition, *self._last_use}.difference(exits)
         self._release(keep=[condition, *exits, *(x for x in touched if x < first_inside)])
         self._steps, self._last_use = outside
