@@ -1,4 +1,4 @@
-"""Ops that cannot be recorded, since they give variants, compressed bytes or the time."""
+"""Ops that cannot be recorded, since they are contrib's or give variants, zipped bytes or the time."""
 
 import io
 import itertools
@@ -59,3 +59,14 @@ def test_sparse_variants():
     for packed, expected in [(rows, parts), (whole, parts), (rows[2], ([[0], [3]], [6, 7], [4]))]:
         found = ops.DeserializeSparse(packed, dtype=pg.int32)
         np.testing.assert_equal([part.numpy() for part in found], list(expected))
+
+
+@pytest.mark.parametrize("name", ["GatherTree", "Addons>GatherTree"])
+def test_beams_are_followed_back_as_contrib_does(name):
+    ids = np.int32([[1, 2, 3], [4, 5, 0], [7, 8, 9]])[:, None].repeat(3, 1)
+    parents = np.int32([[0, 0, 0], [1, 2, 0], [2, 0, 1]])[:, None].repeat(3, 1)
+    beams = getattr(ops, name)(ids, parents, [9, 2, 0], 0).numpy().transpose(1, 2, 0)
+    whole, cut = [[1, 0, 0], [2, 4, 8], [3, 5, 9]], [[2, 4, 0], [3, 5, 0], [1, 0, 0]]
+    assert beams.tolist() == [whole, cut, [[0] * 3] * 3]
+    with pytest.raises(pg.errors.InvalidArgumentError, match="from 0 to 2, got -1"):
+        getattr(ops, name)(ids, parents - 1, [3, 3, 3], 0)

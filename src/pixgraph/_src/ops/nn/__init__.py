@@ -2,6 +2,7 @@
 
 from pixgraph._src.ops.nn import (
     activations,
+    beams,
     blocks,
     convolution,
     ctc,
