@@ -91,6 +91,14 @@ def test_a_predictor():
         tf.contrib.predictor.from_saved_model(LABELLER, "other")
 
 
+def test_what_a_script_does_before_it_loads(monkeypatch):
+    monkeypatch.setattr(pg.get_logger(), "level", 0)
+    pg.get_logger().setLevel("ERROR")
+    assert tf.logging.get_verbosity() == tf.logging.ERROR
+    assert pg.config.experimental.list_physical_devices("GPU") == []
+    assert [x.device_type for x in pg.config.list_physical_devices()] == ["CPU"]
+
+
 def test_nested_values():
     assert pg.nest.flatten({"b": [1, (2, None)], "a": 3}) == [3, 1, 2, None]
     with pytest.raises(ValueError, match="one layout"):

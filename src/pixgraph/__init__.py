@@ -3,6 +3,7 @@
 from pixgraph import (
     addons as addons,
     compat as compat,
+    config as config,
     contrib as contrib,
     dtypes as dtypes,
     errors as errors,
@@ -27,6 +28,7 @@ from pixgraph._src.api.arrays import (
     zeros_like as zeros_like,
 )
 from pixgraph._src.api.gradients import gradients as gradients
+from pixgraph._src.api.host import get_logger as get_logger
 from pixgraph._src.api.indexing import (
     boolean_mask as boolean_mask,
     gather as gather,

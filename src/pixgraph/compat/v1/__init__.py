@@ -2,6 +2,7 @@
 
 from pixgraph import (
     compat as compat,
+    config as config,
     contrib as contrib,
     dtypes as dtypes,
     errors as errors,
@@ -25,6 +26,7 @@ from pixgraph._src.api.graph_mode import (
     trainable_variables as trainable_variables,
     variables_initializer as variables_initializer,
 )
+from pixgraph._src.api.host import get_logger as get_logger
 from pixgraph._src.api.image.randomised import random_crop as random_crop
 from pixgraph._src.api.image.v1 import extract_image_patches as extract_image_patches
 from pixgraph._src.api.io import read_file as read_file, write_file as write_file

@@ -1,9 +1,10 @@
 """TensorFlow 1's logging functions, on the logger "pixgraph"."""
 
-import logging as _logging
 from logging import DEBUG, ERROR, FATAL, INFO, WARNING as WARN
 
-_logger = _logging.getLogger("pixgraph")
+from pixgraph._src.api.host import get_logger as _get_logger
+
+_logger = _get_logger()
 
 debug, info, warning, error = _logger.debug, _logger.info, _logger.warning, _logger.error
 warn, fatal = warning, _logger.critical
