@@ -63,6 +63,9 @@ def folder(tf, tmp_path_factory):
         model.__call__.get_concrete_function(x, training=True)
     x = tf.TensorSpec([None, 2])
     model.__call__.get_concrete_function(x, extra={"b": x, "a": x})
+    model.negate = tf.function(lambda x: -x)
+    for x_or_variable in (model.scale, x):
+        model.negate.get_concrete_function(x_or_variable)
     serving = model.__call__.get_concrete_function(x)
     model.concrete = serving
     tf.saved_model.save(model, str(root / "model"), serving)
@@ -77,6 +80,7 @@ def use(library, model):
     yield ragged.flat_values
     yield from (model(X), model(X.astype(np.uint8)), model(X, True), model(x=X, training=True))
     yield from (model(X, extra={"a": X, "b": X * 3}), model.concrete(library.constant(X)))
+    yield model.negate(X)
     result = model.rescale(1.5)
     assert (result["new"].first, type(result["a"])) == (None, list)
     yield from (result["new"].second, model.scale, model.parts[2]["deep"][0])

@@ -6,8 +6,10 @@ pass each function what it captured, so the two share their state.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from pixgraph._src.compiler.inlining import is_call
@@ -101,7 +103,7 @@ class ObjectGraph:
                 spec = TensorSpec(own.shape, own.dtype, f"{own.name}:0")
                 return Variable(self._variable_handle(index), spec, trainable=own.trainable)
             case "function":
-                traces = list(map(self._trace, node.function.concrete_functions))
+                traces = self._traces(node.function.concrete_functions)
                 return RestoredFunction(traces, node.function.function_spec)
             case "bare_concrete_function":
                 bare = node.bare_concrete_function
@@ -124,6 +126,14 @@ class ObjectGraph:
         if fields := {child: name for name, child in children.items() if not name.isdecimal()}:
             return named_tuple("", [fields.get(child or 0, "") for child in order], items)
         return _SEQUENCES[identifier](items)
+
+    def _traces(self, names: Sequence[str]) -> list[Trace]:
+        """One that takes what pixgraph cannot pass, such as a variable, is left out."""
+        traces = []
+        for name in names:
+            with contextlib.suppress(UnimplementedError):
+                traces.append(self._trace(name))
+        return traces or list(map(self._trace, names))
 
     def _trace(self, name: str) -> Trace:
         body = functools.partial(self._imported.nodes.library.body, NameAttrList(name=name))
