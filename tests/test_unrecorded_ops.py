@@ -1,4 +1,4 @@
-"""Ops that cannot be recorded, since they are contrib's or give variants, zipped bytes or the time."""
+"""Ops that cannot be recorded: contrib's, and those that give variants, zipped bytes or a time."""
 
 import io
 import itertools

@@ -40,6 +40,7 @@ __all__ = [
     "AddV2",
     "AddonsAdjustHsvInYiq",
     "AddonsEuclideanDistanceTransform",
+    "AddonsGatherTree",
     "AddonsImageConnectedComponents",
     "AddonsImageProjectiveTransformV2",
     "AddonsResampler",
@@ -269,6 +270,7 @@ __all__ = [
     "GRUBlockCellGrad",
     "Gather",
     "GatherNd",
+    "GatherTree",
     "GatherV2",
     "Greater",
     "GreaterEqual",
@@ -825,6 +827,7 @@ __all__ = [
     "add_v2",
     "addons_adjust_hsv_in_yiq",
     "addons_euclidean_distance_transform",
+    "addons_gather_tree",
     "addons_image_connected_components",
     "addons_image_projective_transform_v2",
     "addons_resampler",
@@ -1055,6 +1058,7 @@ __all__ = [
     "fused_resize_and_pad_conv2d",
     "gather",
     "gather_nd",
+    "gather_tree",
     "gather_v2",
     "greater",
     "greater_equal",
@@ -1858,6 +1862,49 @@ def addons_euclidean_distance_transform(
     See `AddonsEuclideanDistanceTransform`.
     """
     return _apply("Addons>EuclideanDistanceTransform", [images], {"dtype": dtype}, name)
+
+
+def AddonsGatherTree(
+    *,
+    step_ids: TensorLike,
+    parent_ids: TensorLike,
+    max_sequence_lengths: TensorLike,
+    end_token: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Follow each beam of [steps, batch, beams] back from its last step, and pad it at its end.
+
+    Parameters
+    ----------
+    step_ids : tensor of type T: int32
+    parent_ids : tensor of type T
+    max_sequence_lengths : tensor of int32
+    end_token : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    beams : tensor of type T
+    """
+    return _apply(
+        "Addons>GatherTree", [step_ids, parent_ids, max_sequence_lengths, end_token], {}, name
+    )
+
+
+def addons_gather_tree(
+    step_ids: TensorLike,
+    parent_ids: TensorLike,
+    max_sequence_lengths: TensorLike,
+    end_token: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Follow each beam of [steps, batch, beams] back from its last step, and pad it at its end.
+
+    See `AddonsGatherTree`.
+    """
+    return _apply(
+        "Addons>GatherTree", [step_ids, parent_ids, max_sequence_lengths, end_token], {}, name
+    )
 
 
 def AddonsImageConnectedComponents(*, image: TensorLike, name: str | None = None) -> Tensor:
@@ -11906,6 +11953,45 @@ def gather_nd(
     See `GatherNd`.
     """
     return _apply("GatherNd", [params, indices], {"bad_indices_policy": bad_indices_policy}, name)
+
+
+def GatherTree(
+    *,
+    step_ids: TensorLike,
+    parent_ids: TensorLike,
+    max_sequence_lengths: TensorLike,
+    end_token: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Follow each beam of [steps, batch, beams] back from its last step, and pad it at its end.
+
+    Parameters
+    ----------
+    step_ids : tensor of type T: int32
+    parent_ids : tensor of type T
+    max_sequence_lengths : tensor of int32
+    end_token : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    beams : tensor of type T
+    """
+    return _apply("GatherTree", [step_ids, parent_ids, max_sequence_lengths, end_token], {}, name)
+
+
+def gather_tree(
+    step_ids: TensorLike,
+    parent_ids: TensorLike,
+    max_sequence_lengths: TensorLike,
+    end_token: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Follow each beam of [steps, batch, beams] back from its last step, and pad it at its end.
+
+    See `GatherTree`.
+    """
+    return _apply("GatherTree", [step_ids, parent_ids, max_sequence_lengths, end_token], {}, name)
 
 
 def GatherV2(
