@@ -34,6 +34,15 @@ def test_special_functions_are_accurate(name, dtype):
     np.testing.assert_allclose(got, oracle(x.astype(np.float64)), steps * limits.eps, limits.tiny)
 
 
+@pytest.mark.parametrize("axes", [(), (-1,), (1,), (2, 1), (0, 1, -2), (1, 3)])
+@pytest.mark.parametrize("name", ["Sum", "Mean", "Prod", "Max", "Min", "All", "Any"])
+def test_reductions_of_images_with_few_channels(name, axes):
+    x = 1 + noise(2, 33, 40, 3) / 64
+    x = {"All": x < 1.04, "Any": x > 1.04}.get(name, x)
+    got = getattr(ops, name)(input=x, axis=np.int32(axes))
+    np.testing.assert_allclose(got, getattr(np, name.lower())(x, axes), 1e-12, strict=True)
+
+
 def test_erf_reaches_one_so_that_gelu_reaches_zero():
     assert ops.erf(np.float32([-1e4, -5, 5, 1e4])).numpy().tolist() == [-1, -1, 1, 1]
 

@@ -168,8 +168,9 @@ Transpose.alias(
 )
 def InvertPermutation(x: Array) -> Array:
     """Return where each of 0, 1, 2... is in `x`, which must hold each of them once."""
-    places = np.argsort(x)
-    if not np.array_equal(x[places], np.arange(len(x))):
+    places, inside = np.full_like(x, -1), (x >= 0) & (x < len(x))
+    places[x[inside]] = np.flatnonzero(inside)
+    if (places < 0).any():
         raise ValueError(f"x must hold each number below {len(x)} once.")
     return places
 

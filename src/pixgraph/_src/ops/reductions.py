@@ -31,6 +31,7 @@ _Reduce: TypeAlias = Callable[[Array, tuple[int, ...]], Array]
 
 _ORDERED = "{floats, signed, unsigned, quantized}"
 _AXIS_TYPE = f"Tidx: {INDEX} = DT_INT32"
+_MANY, _FEW_CHANNELS = 4096, 8
 
 
 def reduced_shape(x: Operand, axes: Operand, *, keep_dims: bool) -> Shape:
@@ -44,10 +45,8 @@ def reduced_shape(x: Operand, axes: Operand, *, keep_dims: bool) -> Shape:
 
 def _reduction(name: str, types: str | None, reduce: _Reduce, what: str) -> Op:
     def kernel(x: Array, axes: Any, *, keep_dims: bool) -> Array:
-        xp, axes = (
-            namespace(x),
-            (axes,) if isinstance(axes, int) else tuple(np.ravel(axes).tolist()),
-        )
+        xp = namespace(x)
+        axes = (axes,) if isinstance(axes, int) else tuple(np.ravel(axes).tolist())
         result = xp.asarray(reduce(x, axes)).astype(x.dtype, copy=False)
         return xp.expand_dims(result, axes) if keep_dims else result
 
@@ -63,6 +62,23 @@ def _reduction(name: str, types: str | None, reduce: _Reduce, what: str) -> Op:
     )(kernel)
 
 
+def _in_long_runs(reduce: _Reduce) -> _Reduce:
+    """Spare a reduction NumPy's inner loop over the last axis, where that holds a few channels."""
+
+    def stepwise(x: Array, axes: tuple[int, ...]) -> Array:
+        if namespace(x) is not np or not axes or x.size < _MANY or x.shape[-1] > _FEW_CHANNELS:
+            return reduce(x, axes)
+        *outer, inner = sorted(axis % x.ndim for axis in axes)
+        if inner == x.ndim - 1 and not outer:  # Whole planes at a time.
+            return reduce(np.ascontiguousarray(np.moveaxis(x, -1, 0)), (0,))
+        if inner < x.ndim - 1 and outer:  # Whole rows at a time, which leaves little.
+            x = np.expand_dims(reduce(x, tuple(outer)), outer)
+        return reduce(x, axes)
+
+    return stepwise
+
+
+@_in_long_runs
 def _wide_sum(x: Array, axes: tuple[int, ...]) -> Array:
     # Added one by one, as NumPy does along outer axes, float32 drifts over millions of pixels.
     widest = {"i": "int64", "u": "uint64", "c": "complex128"}.get(x.dtype.kind, "float64")
@@ -86,14 +102,18 @@ def _limit(x: Array, sign: int) -> Any:
     return sign * math.inf if dtype.is_floating else dtype.max if sign > 0 else dtype.min
 
 
+_product = _in_long_runs(lambda x, axes: widen_halves(x).prod(axes))
+_largest = _in_long_runs(lambda x, axes: x.max(axes, initial=_limit(x, -1)))
+_smallest = _in_long_runs(lambda x, axes: x.min(axes, initial=_limit(x, 1)))
+
 Sum = _reduction("Sum", NUMBERS_OR_QUANTIZED, _wide_sum, "the sum")
 Mean = _reduction("Mean", NUMBERS_OR_QUANTIZED, _mean, "the mean")
-Prod = _reduction("Prod", NUMBERS_OR_QUANTIZED, lambda x, a: widen_halves(x).prod(a), "the product")
-Max = _reduction("Max", _ORDERED, lambda x, a: x.max(a, initial=_limit(x, -1)), "the largest value")
-Min = _reduction("Min", _ORDERED, lambda x, a: x.min(a, initial=_limit(x, 1)), "the smallest value")
+Prod = _reduction("Prod", NUMBERS_OR_QUANTIZED, _product, "the product")
+Max = _reduction("Max", _ORDERED, _largest, "the largest value")
+Min = _reduction("Min", _ORDERED, _smallest, "the smallest value")
 EuclideanNorm = _reduction("EuclideanNorm", NUMBERS_OR_QUANTIZED, _norm, "the Euclidean norm")
-All = _reduction("All", None, lambda x, a: x.all(a), "whether all are true")
-Any_ = _reduction("Any", None, lambda x, a: x.any(a), "whether any is true")
+All = _reduction("All", None, _in_long_runs(lambda x, a: x.all(a)), "whether all are true")
+Any_ = _reduction("Any", None, _in_long_runs(lambda x, a: x.any(a)), "whether any is true")
 
 
 def _with_kept_axes(reduced: Tensor, x: Tensor, axes: Tensor) -> Tensor:
