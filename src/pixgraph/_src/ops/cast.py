@@ -31,7 +31,7 @@ def Cast(x: Array, *, SrcT: DType, DstT: DType, Truncate: bool) -> Array:
         return x
     if dtypes.string in (SrcT, DstT):
         raise TypeError(f"cannot cast {SrcT.name} to {DstT.name}.")
-    if SrcT.is_complex and not (DstT.is_complex or DstT.is_bool):
+    if SrcT.is_complex and not DstT.is_complex:
         x = x.real
     if Truncate and SrcT.is_floating and DstT.is_floating:
         x = _drop_mantissa_bits(x, _mantissa_bits(SrcT) - _mantissa_bits(DstT))

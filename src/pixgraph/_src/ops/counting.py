@@ -189,7 +189,7 @@ def HistogramFixedWidth(values: Array, bounds: list[Any], count: int) -> Array:
         raise ValueError(f"value_range must be finite and rising, got {bounds}.")
     if np.isnan(values).any():
         raise ValueError("values must not be NaN.")
-    offsets = (np.maximum(values, low) - low).astype(np.float64).ravel()
+    offsets = np.maximum(values, low, dtype=np.float64).ravel() - low
     bins = np.minimum(offsets / (high / count - low / count), count - 1)
     return np.bincount(bins.astype(np.intp), minlength=count)
 

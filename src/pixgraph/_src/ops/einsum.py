@@ -27,6 +27,8 @@ def Einsum(inputs: list[Array], *, equation: str) -> Array:
 
     The axes that `...` stands for broadcast. A repeated label means a diagonal.
     """
+    if inputs[0].dtype.hasobject:
+        raise TypeError("the inputs must be numbers.")
     *given, wanted = _labels(equation, tuple(x.ndim for x in inputs))
     factors = list(map(widen_halves, inputs))
     if len(factors) == 1:

@@ -94,8 +94,14 @@ def _divide_or_zero(x: Array, y: Array) -> Array:
     return xp.where(y == 0, xp.zeros((), x.dtype), x / y)
 
 
+def _real_quotient(x: Array, y: Array) -> Array:
+    if x.dtype.kind == "c":
+        raise TypeError("a complex quotient cannot be rounded. Use RealDiv.")
+    return x / y
+
+
 def _truncate_divide(x: Array, y: Array) -> Array:
-    return divide_towards_zero(x, y) if is_integer(x) else namespace(x).trunc(x / y)
+    return divide_towards_zero(x, y) if is_integer(x) else namespace(x).trunc(_real_quotient(x, y))
 
 
 def _multiply_or_zero(x: Array, y: Array) -> Array:
@@ -113,7 +119,7 @@ def _shift(move: Rule) -> Rule:
 
 def _floor_divide(x: Array, y: Array) -> Array:
     # NumPy's float `//` floors the exact quotient: 1 // 0.1 is 9 there, and 10 in TensorFlow.
-    return x // y if is_integer(x) else namespace(x).floor(x / y)
+    return x // y if is_integer(x) else namespace(x).floor(_real_quotient(x, y))
 
 
 def _squared_difference(x: Array, y: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.registry import Op, Rule, op, ops
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import binary_gradient, only_where, unary_gradient
@@ -11,9 +11,8 @@ from pixgraph._src.ops.elementwise import INEXACT
 
 
 def _by_base(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
-    return (
-        g * y * x ** only_where(ops.NotEqual(y, 0), y - 1)
-    )  # 0 ** 0 has the slope 0, and not NaN.
+    # 0 ** 0 has the slope 0, and not NaN.
+    return g * y * x ** only_where(ops.NotEqual(y, 0), y - 1)
 
 
 def _by_exponent(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
@@ -25,9 +24,9 @@ unary_gradient(ops.Abs, lambda g, x, y: g * ops.Sign(x))
 unary_gradient(ops.Neg, lambda g, x, y: -g)
 unary_gradient(ops.Sign, lambda g, x, y: ops.ZerosLike(g))
 unary_gradient(ops.Square, lambda g, x, y: g * (2 * x))
-unary_gradient(ops.Sqrt, lambda g, x, y: 0.5 * g / y)
-unary_gradient(ops.Rsqrt, lambda g, x, y: -0.5 * g * y / x)
-unary_gradient(ops.Reciprocal, lambda g, x, y: -g * y * y)
+unary_gradient(ops.Sqrt, lambda g, x, y: ops.SqrtGrad(y, g))
+unary_gradient(ops.Rsqrt, lambda g, x, y: ops.RsqrtGrad(y, g))
+unary_gradient(ops.Reciprocal, lambda g, x, y: ops.ReciprocalGrad(y, g))
 unary_gradient(ops.Exp, lambda g, x, y: g * y)
 unary_gradient(ops.Expm1, lambda g, x, y: g * ops.Exp(x))
 unary_gradient(ops.Log, lambda g, x, y: g / x)
@@ -82,8 +81,11 @@ binary_gradient(
 )
 
 
-def _by_output(of: str, chain: Rule, curvature: Rule) -> Op:
-    """Define the gradient op of a function whose slope follows from its output y."""
+def _by_output(of: str, chain: Rule, curvature: Rule, *, has_pole: bool = True) -> Op:
+    """Define the gradient op of a function whose slope follows from its output y.
+
+    At a pole, a `dy` of 0 gives 0, so that a term that is masked out sends no NaN back.
+    """
 
     @op(
         f"{of}Grad",
@@ -94,7 +96,9 @@ def _by_output(of: str, chain: Rule, curvature: Rule) -> Op:
         summary=f"Return the gradient of {of}'s input, from its output `y` and that one's `dy`.",
     )
     def definition(y: Array, dy: Array) -> Array:
-        return chain(conjugate(y), dy)
+        if not has_pole:  # Nor does TensorFlow conjugate these.
+            return chain(y, dy)
+        return namespace(y).where(dy == 0, dy, chain(conjugate(y), dy))
 
     definition.gradient("y")(lambda g, y, dy: g * dy * curvature(y))
     definition.gradient("dy")(lambda g, y, dy: definition(y, g))
@@ -104,5 +108,7 @@ def _by_output(of: str, chain: Rule, curvature: Rule) -> Op:
 ReciprocalGrad = _by_output("Reciprocal", lambda y, dy: -dy * y * y, lambda y: -2 * y)
 SqrtGrad = _by_output("Sqrt", lambda y, dy: 0.5 * dy / y, lambda y: -0.5 / (y * y))
 RsqrtGrad = _by_output("Rsqrt", lambda y, dy: -0.5 * (dy * y) * (y * y), lambda y: -1.5 * y * y)
-SigmoidGrad = _by_output("Sigmoid", lambda y, dy: dy * y * (1 - y), lambda y: 1 - 2 * y)
-TanhGrad = _by_output("Tanh", lambda y, dy: dy * (1 - y * y), lambda y: -2 * y)
+SigmoidGrad = _by_output(
+    "Sigmoid", lambda y, dy: dy * y * (1 - y), lambda y: 1 - 2 * y, has_pole=False
+)
+TanhGrad = _by_output("Tanh", lambda y, dy: dy * (1 - y * y), lambda y: -2 * y, has_pole=False)

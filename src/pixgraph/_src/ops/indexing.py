@@ -15,7 +15,7 @@ from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Dim, Shape, compatible, merge
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, sum_over_copies
-from pixgraph._src.ops.common import INDEX, as_sizes, unknown_sizes
+from pixgraph._src.ops.common import INDEX, as_sizes, blank, unknown_sizes
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 MASK_ATTRS = [f"{mask}: int = 0" for mask in _MASKS]
@@ -88,7 +88,7 @@ def StridedSliceGrad(
     shape: list[int], begin: list[int], end: list[int], strides: list[int], dy: Array, **masks: Any
 ) -> Array:
     """Return zeros of `shape`, with `dy` in the part that StridedSlice would take."""
-    result = np.zeros(shape, dy.dtype)
+    result = blank(shape, dy.dtype)
     result[_subscript(begin, end, strides, masks)] = dy
     return result
 
@@ -185,15 +185,16 @@ def GatherV2(params: Array, indices: Array, axis: int, *, batch_dims: int) -> Ar
     batch_dims += indices.ndim if batch_dims < 0 else 0
     if batch_dims == 0:
         return xp.take(params, indices, axis)
-    picks = indices.shape[batch_dims:]
-    after = params.shape[axis + 1 :]
-    layout = (
-        *indices.shape[:batch_dims],
-        *[1] * (axis - batch_dims),
-        math.prod(picks),
-        *[1] * len(after),
+    picks, after = indices.shape[batch_dims:], params.shape[axis + 1 :]
+    members, between = (
+        math.prod(params.shape[:batch_dims]),
+        math.prod(params.shape[batch_dims:axis]),
     )
-    taken = xp.take_along_axis(params, indices.reshape(layout), axis)
+    taken = params.reshape(members, between, *params.shape[axis:])[
+        xp.arange(members)[:, None, None],
+        xp.arange(between)[:, None],
+        indices.reshape(members, 1, math.prod(picks)),
+    ]
     return taken.reshape(params.shape[:axis] + picks + after)
 
 

@@ -140,6 +140,8 @@ def _by_sorted_segment(name: str, types: str, what: str, unsorted: Op) -> Op:
         if name != "Mean":
             return result
         sizes = np.maximum(sizes, 1)
+        if data.dtype == np.uint64:  # Beside int64, NumPy would make it a float.
+            return result // sizes.astype(np.uint64)
         return divide_towards_zero(result, sizes) if is_integer(data) else result / sizes
 
     @definition.gradient("data")

@@ -66,6 +66,8 @@ def _shape(
 def _one_list(
     suppress: _Suppress, boxes: Array, scores: Array, rules: Rules, pad: bool = False
 ) -> Kept:
+    if scores.dtype == np.float16:  # The threshold may be wider, and is rounded as they were.
+        rules = rules._replace(score_threshold=float(np.float16(rules.score_threshold)))
     indices, final, counts = suppress(boxes[None, :, None], scores[None, :, None], rules)
     count = counts[0, 0]
     indices, final = indices[0, 0, :count], final[0, 0, :count]

@@ -78,6 +78,10 @@ def _activation(
         grad.flat_in(reads)
 
 
+def _elu_below_zero(xp: Any, x: Array) -> Array:
+    return xp.exp(xp.minimum(x, 0)) - 1  # TensorFlow does without expm1, which is far slower.
+
+
 _activation(
     "Relu",
     "Return `max(features, 0)`.",
@@ -105,7 +109,7 @@ _activation(
 _activation(
     "Elu",
     "Return `features`, or `exp(features) - 1` where it is negative.",
-    lambda xp, x: xp.maximum(x, 0) + xp.expm1(xp.minimum(x, 0)),
+    lambda xp, x: xp.maximum(x, 0) + _elu_below_zero(xp, x),
     lambda xp, g, y: xp.where(y < 0, g * (y + 1), g),
     lambda g, y: only_where(y < 0, g),
     reads="outputs",
@@ -113,8 +117,8 @@ _activation(
 _activation(
     "Selu",
     "Return an Elu that is scaled on each side of 0, to keep a mean of 0 and a variance of 1.",
-    lambda xp, x: _SELU_SCALE * xp.maximum(x, 0) + _SELU_FLOOR * xp.expm1(xp.minimum(x, 0)),
-    lambda xp, g, y: xp.where(y < 0, g * (y + _SELU_FLOOR), g * _SELU_SCALE),
+    lambda xp, x: _SELU_SCALE * xp.maximum(x, 0) + _SELU_FLOOR * _elu_below_zero(xp, x),
+    lambda xp, g, y: g * xp.where(y >= 0, _SELU_SCALE, y + _SELU_FLOOR),
     lambda g, y: only_where(y < 0, g),
     reads="outputs",
 )

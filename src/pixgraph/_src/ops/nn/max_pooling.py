@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ from pixgraph._src.ops.nn.windows import (
     FORMAT_3D,
     FORMAT_VECTORS,
     PADDING,
+    Index,
     Layout,
     unwrapped,
 )
@@ -44,7 +45,7 @@ def _max_pool(rank: int, images: Array, **attrs: Any) -> Array:
     if pool.run > 1:
         runs = images.reshape(*images.shape[:3], images.shape[3] // pool.run, pool.run)
         return pool.write(runs.max(-1))
-    return pool.write(over_windows(images, pool.sweep(images.shape), np.maximum, lowest))
+    return pool.write(over_windows(images, pool.sweep(images.shape), np.fmax, lowest))
 
 
 def _max_pool_shape(rank: int, images: Operand, **attrs: Any) -> Shape:
@@ -52,19 +53,28 @@ def _max_pool_shape(rank: int, images: Operand, **attrs: Any) -> Shape:
 
 
 def _first_maxima(images: Array, pool: Pool) -> tuple[Array, Array]:
-    """Return each window's largest value and its flat index, or -1 for a window of padding."""
     sweep = pool.sweep(images.shape)
-    shape = len(images), *sweep.steps, images.shape[-1]
+    return first_maxima(images, sweep.steps, (overlap[1:] for overlap in sweep.overlaps()))
+
+
+def first_maxima(
+    images: Array, counts: Sequence[int], taps: Iterable[tuple[Index, ...]]
+) -> tuple[Array, Array]:
+    """Return each window's largest value and its flat index, or -1 for a window of padding.
+
+    Each of `taps` is a part of the output, and the pixels that it reads there.
+    """
+    shape = len(images), *counts, images.shape[-1]
     best, places = np.full(shape, _lowest(images), images.dtype), np.full(shape, -1)
     numbers = np.arange(images.size).reshape(images.shape)
-    for _, steps, pixels in sweep.overlaps():
+    for steps, pixels in taps:
         better = (images[pixels] > best[steps]) | (places[steps] < 0)
         best[steps] = np.where(better, images[pixels], best[steps])
         places[steps] = np.where(better, numbers[pixels], places[steps])
     return best, places
 
 
-def _sent_back(g: Array, places: Array, shape: Sequence[int]) -> Array:
+def sent_back(g: Array, places: Array, shape: Sequence[int]) -> Array:
     return scatter(math.prod(shape) + 1, places + 1, widen_halves(g))[1:].reshape(shape)
 
 
@@ -93,7 +103,7 @@ def MaxPoolGrad(images: Array, _: Array, g: Array, **attrs: Any) -> Array:
     """Return the gradient of MaxPool. Of equal values in a window, the first gets it all."""
     pool = Pool(4, attrs)
     images = pool.read(images)
-    return pool.write(_sent_back(pool.read(g), _first_maxima(images, pool)[1], images.shape))
+    return pool.write(sent_back(pool.read(g), _first_maxima(images, pool)[1], images.shape))
 
 
 def _sized_by_inputs(original: Op, name: str, specs: Sequence[str], unknown: Rule) -> Op:
@@ -162,7 +172,7 @@ def MaxPoolGradWithArgmax(
     places = places if include_batch_in_index else places + _image_starts(images)
     if places.size and not 0 <= places.min() <= places.max() < images.size:
         raise ValueError(f"argmax points outside an input of shape {list(images.shape)}.")
-    return _sent_back(g, places, images.shape)
+    return sent_back(g, places, images.shape)
 
 
 _SOLID, _NARROW = [*window_attrs(5), PADDING, FORMAT_3D], "{half, bfloat16, float}"

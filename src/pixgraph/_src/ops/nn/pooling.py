@@ -36,6 +36,9 @@ class Pool(Window):
                 ksize, self.run, attrs = [1] * rank, run, {**attrs, "strides": [1] * rank}
         super().__init__(rank, attrs)
         self.taps = self.spatial("ksize", ksize)
+        for taps, padding in zip(self.taps, self.paddings, strict=True):
+            if not isinstance(padding, str) and max(padding) >= taps:
+                raise ValueError(f"a window of {taps} needs narrower padding, got {list(padding)}.")
 
     def sweep(self, shape: Sequence[int]) -> Sweep:
         return self.over(shape, self.taps)
