@@ -196,6 +196,29 @@ def test_zeros_are_not_divided_by(check_slopes, function, x):
     check_slopes(function, x)
 
 
+@pytest.mark.parametrize("name", ["Sqrt", "Rsqrt", "Reciprocal"])
+def test_a_pole_that_is_masked_out_sends_no_nan_back(pull_back, name):
+    _, (gradient,) = pull_back(lambda x: OPS[name](x) * 0, [np.array([0.0, 1])])
+    np.testing.assert_array_equal(gradient, [0, 0])
+
+
+@pytest.mark.parametrize("name", ["FractionalMaxPool", "FractionalAvgPool"])
+@pytest.mark.parametrize("overlapping", [False, True])
+def test_fractional_pooling(check_slopes, name, overlapping):
+    pool = raw(name, pooling_ratio=[1, 1.4, 2, 1], overlapping=overlapping, deterministic=True)
+    check_slopes(lambda x: pool(x)[0], *inputs_of([(2, 5, 5, 2)]))
+
+
+@pytest.mark.parametrize("axis", [0, -2, 2])
+def test_approximate_top_k(pull_back, axis):
+    x = np.float32(*inputs_of([(3, 4, 5)]))
+    smallest = raw("ApproxTopK", k=2, reduction_dimension=axis, is_max_k=False)
+    (weight,), (gradient,) = pull_back(lambda x: smallest(x)[0], [x])
+    expected = np.zeros_like(x)
+    np.put_along_axis(expected, x.argsort(axis).take([0, 1], axis), weight, axis)
+    np.testing.assert_array_equal(gradient, expected)
+
+
 def test_lgamma(check_slopes):
     check_slopes(pg.math.lgamma, [-1.5, 0.3, 7])
 
@@ -220,7 +243,7 @@ def test_the_mean_of_more_halves_than_a_half_can_count(pull_back):
 WITHOUT_A_GRADIENT = {
     "gradients themselves": r"""CropAndResizeGradBoxes (Addons>)?ResamplerGrad LRNGrad
         Pixgraph>.*Grad[BGT].* Conv[23]DBackprop.* Dilation2DBackprop.* FakeQuant.*Gradient
-        QuantizeAndDequantizeV4Grad .*BatchNorm.*Grad.* MaxPool.*Grad.*""",
+        QuantizeAndDequantizeV4Grad .*BatchNorm.*Grad.* MaxPool.*Grad.* Fractional.*Grad""",
     "choices": r"""CombinedNonMaxSuppression NonMaxSuppressionV5 Unique.* ListDiff .*Bincount
         ExtractGlimpse.* LookupTableFind.* EditDistance Parse.*Example.* DecodeCSV""",
     "eight bits": r"Dequantize Quantize[dDV].* Requanti.*",

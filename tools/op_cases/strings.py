@@ -67,6 +67,10 @@ def cases(seed=0):
             yield Case(op, encoding or "ascii", {"input": texts(8)}, {"encoding": encoding})
     long = strings(*[texts(n).sum() or b"" for n in (0, 1, 2, 4, 8, 16, 64, 200)])
     yield Case("StringToHashBucketFast", "lengths", {"input": long}, {"num_buckets": 2**62 - 57})
+    long = strings(*(bytes(range(250 - length, 250)) for length in (0, 1, 7, 8, 9, 16, 43)))
+    yield Case(
+        "StringToHashBucket", "lengths", {"string_tensor": long}, {"num_buckets": 2**62 - 57}
+    )
 
     for name, axes in {"last": -1, "two": [0, 2], "reversed": [2, 0], "none": []}.items():
         inputs = {"inputs": texts(2, 3, 2), "reduction_indices": np.int32(axes)}

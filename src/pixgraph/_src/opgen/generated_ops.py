@@ -70,6 +70,7 @@ __all__ = [
     "ApplyProximalAdagrad",
     "ApplyProximalGradientDescent",
     "ApplyRMSProp",
+    "ApproxTopK",
     "ApproximateEqual",
     "ArgMax",
     "ArgMin",
@@ -258,6 +259,10 @@ __all__ = [
     "Floor",
     "FloorDiv",
     "FloorMod",
+    "FractionalAvgPool",
+    "FractionalAvgPoolGrad",
+    "FractionalMaxPool",
+    "FractionalMaxPoolGrad",
     "FusedBatchNorm",
     "FusedBatchNormGrad",
     "FusedBatchNormGradV2",
@@ -706,6 +711,7 @@ __all__ = [
     "StringSplit",
     "StringSplitV2",
     "StringStrip",
+    "StringToHashBucket",
     "StringToHashBucketFast",
     "StringToNumber",
     "StringUpper",
@@ -857,6 +863,7 @@ __all__ = [
     "apply_proximal_adagrad",
     "apply_proximal_gradient_descent",
     "apply_rms_prop",
+    "approx_top_k",
     "approximate_equal",
     "arg_max",
     "arg_min",
@@ -1048,6 +1055,10 @@ __all__ = [
     "floor",
     "floor_div",
     "floor_mod",
+    "fractional_avg_pool",
+    "fractional_avg_pool_grad",
+    "fractional_max_pool",
+    "fractional_max_pool_grad",
     "fused_batch_norm",
     "fused_batch_norm_grad",
     "fused_batch_norm_grad_v2",
@@ -1506,6 +1517,7 @@ __all__ = [
     "string_split",
     "string_split_v2",
     "string_strip",
+    "string_to_hash_bucket",
     "string_to_hash_bucket_fast",
     "string_to_number",
     "string_upper",
@@ -3264,6 +3276,90 @@ def apply_rms_prop(
         [var, ms, mom, lr, rho, momentum, epsilon, grad],
         {"use_locking": use_locking},
         name,
+    )
+
+
+class ApproxTopKOutput(_t.NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def ApproxTopK(
+    *,
+    input: TensorLike,
+    k: int,
+    reduction_dimension: int | None = -1,
+    recall_target: float | None = 0.949999988079071,
+    is_max_k: bool | None = True,
+    reduction_input_size_override: int | None = -1,
+    aggregate_to_topk: bool | None = True,
+    name: str | None = None,
+) -> ApproxTopKOutput:
+    """Return the `k` largest or smallest values along an axis, in order, and their indices.
+
+    They are exact, as on TensorFlow's CPU, so the attrs that tune the approximation change nothing.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32
+    k : int
+    reduction_dimension : int, optional
+    recall_target : float, optional
+    is_max_k : bool, optional
+    reduction_input_size_override : int, optional
+    aggregate_to_topk : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    values : tensor of type T
+    indices : tensor of int32
+    """
+    return ApproxTopKOutput(
+        *_apply(
+            "ApproxTopK",
+            [input],
+            {
+                "k": k,
+                "reduction_dimension": reduction_dimension,
+                "recall_target": recall_target,
+                "is_max_k": is_max_k,
+                "reduction_input_size_override": reduction_input_size_override,
+                "aggregate_to_topk": aggregate_to_topk,
+            },
+            name,
+        )
+    )
+
+
+def approx_top_k(
+    input: TensorLike,
+    k: int,
+    reduction_dimension: int | None = -1,
+    recall_target: float | None = 0.949999988079071,
+    is_max_k: bool | None = True,
+    reduction_input_size_override: int | None = -1,
+    aggregate_to_topk: bool | None = True,
+    name: str | None = None,
+) -> ApproxTopKOutput:
+    """Return the `k` largest or smallest values along an axis, in order, and their indices.
+
+    See `ApproxTopK`.
+    """
+    return ApproxTopKOutput(
+        *_apply(
+            "ApproxTopK",
+            [input],
+            {
+                "k": k,
+                "reduction_dimension": reduction_dimension,
+                "recall_target": recall_target,
+                "is_max_k": is_max_k,
+                "reduction_input_size_override": reduction_input_size_override,
+                "aggregate_to_topk": aggregate_to_topk,
+            },
+            name,
+        )
     )
 
 
@@ -11114,6 +11210,281 @@ def floor_mod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     See `FloorMod`.
     """
     return _apply("FloorMod", [x, y], {}, name)
+
+
+class FractionalAvgPoolOutput(_t.NamedTuple):
+    output: Tensor
+    row_pooling_sequence: Tensor
+    col_pooling_sequence: Tensor
+
+
+def FractionalAvgPool(
+    *,
+    value: TensorLike,
+    pooling_ratio: _t.Sequence[float],
+    pseudo_random: bool | None = False,
+    overlapping: bool | None = False,
+    deterministic: bool | None = False,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> FractionalAvgPoolOutput:
+    """Return the mean of each cell of a random grid, and the edges of the cells.
+
+    Parameters
+    ----------
+    value : tensor of type T: float32, float64, int32, int64
+    pooling_ratio : list(float)
+    pseudo_random : bool, optional
+    overlapping : bool, optional
+    deterministic : bool, optional
+    seed : int, optional
+    seed2 : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    row_pooling_sequence : tensor of int64
+    col_pooling_sequence : tensor of int64
+    """
+    return FractionalAvgPoolOutput(
+        *_apply(
+            "FractionalAvgPool",
+            [value],
+            {
+                "pooling_ratio": pooling_ratio,
+                "pseudo_random": pseudo_random,
+                "overlapping": overlapping,
+                "deterministic": deterministic,
+                "seed": seed,
+                "seed2": seed2,
+            },
+            name,
+        )
+    )
+
+
+def fractional_avg_pool(
+    value: TensorLike,
+    pooling_ratio: _t.Sequence[float],
+    pseudo_random: bool | None = False,
+    overlapping: bool | None = False,
+    deterministic: bool | None = False,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> FractionalAvgPoolOutput:
+    """Return the mean of each cell of a random grid, and the edges of the cells.
+
+    See `FractionalAvgPool`.
+    """
+    return FractionalAvgPoolOutput(
+        *_apply(
+            "FractionalAvgPool",
+            [value],
+            {
+                "pooling_ratio": pooling_ratio,
+                "pseudo_random": pseudo_random,
+                "overlapping": overlapping,
+                "deterministic": deterministic,
+                "seed": seed,
+                "seed2": seed2,
+            },
+            name,
+        )
+    )
+
+
+def FractionalAvgPoolGrad(
+    *,
+    orig_input_tensor_shape: TensorLike,
+    out_backprop: TensorLike,
+    row_pooling_sequence: TensorLike,
+    col_pooling_sequence: TensorLike,
+    overlapping: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of FractionalAvgPool for an input of the given shape.
+
+    Parameters
+    ----------
+    orig_input_tensor_shape : tensor of int64
+    out_backprop : tensor of type T: float32, float64, int32, int64
+    row_pooling_sequence : tensor of int64
+    col_pooling_sequence : tensor of int64
+    overlapping : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "FractionalAvgPoolGrad",
+        [orig_input_tensor_shape, out_backprop, row_pooling_sequence, col_pooling_sequence],
+        {"overlapping": overlapping},
+        name,
+    )
+
+
+def fractional_avg_pool_grad(
+    orig_input_tensor_shape: TensorLike,
+    out_backprop: TensorLike,
+    row_pooling_sequence: TensorLike,
+    col_pooling_sequence: TensorLike,
+    overlapping: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of FractionalAvgPool for an input of the given shape.
+
+    See `FractionalAvgPoolGrad`.
+    """
+    return _apply(
+        "FractionalAvgPoolGrad",
+        [orig_input_tensor_shape, out_backprop, row_pooling_sequence, col_pooling_sequence],
+        {"overlapping": overlapping},
+        name,
+    )
+
+
+class FractionalMaxPoolOutput(_t.NamedTuple):
+    output: Tensor
+    row_pooling_sequence: Tensor
+    col_pooling_sequence: Tensor
+
+
+def FractionalMaxPool(
+    *,
+    value: TensorLike,
+    pooling_ratio: _t.Sequence[float],
+    pseudo_random: bool | None = False,
+    overlapping: bool | None = False,
+    deterministic: bool | None = False,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> FractionalMaxPoolOutput:
+    """Return the largest value of each cell of a random grid, and the edges of the cells.
+
+    Parameters
+    ----------
+    value : tensor of type T: float32, float64, int32, int64
+    pooling_ratio : list(float)
+    pseudo_random : bool, optional
+    overlapping : bool, optional
+    deterministic : bool, optional
+    seed : int, optional
+    seed2 : int, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    row_pooling_sequence : tensor of int64
+    col_pooling_sequence : tensor of int64
+    """
+    return FractionalMaxPoolOutput(
+        *_apply(
+            "FractionalMaxPool",
+            [value],
+            {
+                "pooling_ratio": pooling_ratio,
+                "pseudo_random": pseudo_random,
+                "overlapping": overlapping,
+                "deterministic": deterministic,
+                "seed": seed,
+                "seed2": seed2,
+            },
+            name,
+        )
+    )
+
+
+def fractional_max_pool(
+    value: TensorLike,
+    pooling_ratio: _t.Sequence[float],
+    pseudo_random: bool | None = False,
+    overlapping: bool | None = False,
+    deterministic: bool | None = False,
+    seed: int | None = 0,
+    seed2: int | None = 0,
+    name: str | None = None,
+) -> FractionalMaxPoolOutput:
+    """Return the largest value of each cell of a random grid, and the edges of the cells.
+
+    See `FractionalMaxPool`.
+    """
+    return FractionalMaxPoolOutput(
+        *_apply(
+            "FractionalMaxPool",
+            [value],
+            {
+                "pooling_ratio": pooling_ratio,
+                "pseudo_random": pseudo_random,
+                "overlapping": overlapping,
+                "deterministic": deterministic,
+                "seed": seed,
+                "seed2": seed2,
+            },
+            name,
+        )
+    )
+
+
+def FractionalMaxPoolGrad(
+    *,
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    out_backprop: TensorLike,
+    row_pooling_sequence: TensorLike,
+    col_pooling_sequence: TensorLike,
+    overlapping: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of FractionalMaxPool. Of equal values in a cell, the first gets it.
+
+    Parameters
+    ----------
+    orig_input : tensor of type T: float32, float64, int32, int64
+    orig_output : tensor of type T
+    out_backprop : tensor of type T
+    row_pooling_sequence : tensor of int64
+    col_pooling_sequence : tensor of int64
+    overlapping : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _apply(
+        "FractionalMaxPoolGrad",
+        [orig_input, orig_output, out_backprop, row_pooling_sequence, col_pooling_sequence],
+        {"overlapping": overlapping},
+        name,
+    )
+
+
+def fractional_max_pool_grad(
+    orig_input: TensorLike,
+    orig_output: TensorLike,
+    out_backprop: TensorLike,
+    row_pooling_sequence: TensorLike,
+    col_pooling_sequence: TensorLike,
+    overlapping: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of FractionalMaxPool. Of equal values in a cell, the first gets it.
+
+    See `FractionalMaxPoolGrad`.
+    """
+    return _apply(
+        "FractionalMaxPoolGrad",
+        [orig_input, orig_output, out_backprop, row_pooling_sequence, col_pooling_sequence],
+        {"overlapping": overlapping},
+        name,
+    )
 
 
 class FusedBatchNormOutput(_t.NamedTuple):
@@ -31028,6 +31399,34 @@ def string_strip(input: TensorLike, name: str | None = None) -> Tensor:
     return _apply("StringStrip", [input], {}, name)
 
 
+def StringToHashBucket(
+    *, string_tensor: TensorLike, num_buckets: int, name: str | None = None
+) -> Tensor:
+    """Return each string's 64-bit MurmurHash, modulo `num_buckets`.
+
+    Parameters
+    ----------
+    string_tensor : tensor of string
+    num_buckets : int
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of int64
+    """
+    return _apply("StringToHashBucket", [string_tensor], {"num_buckets": num_buckets}, name)
+
+
+def string_to_hash_bucket(
+    string_tensor: TensorLike, num_buckets: int, name: str | None = None
+) -> Tensor:
+    """Return each string's 64-bit MurmurHash, modulo `num_buckets`.
+
+    See `StringToHashBucket`.
+    """
+    return _apply("StringToHashBucket", [string_tensor], {"num_buckets": num_buckets}, name)
+
+
 def StringToHashBucketFast(
     *, input: TensorLike, num_buckets: int, name: str | None = None
 ) -> Tensor:
@@ -34111,7 +34510,7 @@ def TopKV2(
 ) -> TopKV2Output:
     """Return the `k` largest values along the last axis, in falling order, and their indices.
 
-    Among equal values the lower index comes first. NaN comes last.
+    Among equal values the lower index comes first. NaN comes last. `sorted=False` sorts as well.
 
     Parameters
     ----------

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from pixgraph._src.core.dtypes import DType
@@ -11,7 +14,7 @@ from pixgraph._src.core.registry import Op, op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, sum_over_copies
-from pixgraph._src.ops.common import INDEX, is_integer, widen_halves
+from pixgraph._src.ops.common import INDEX, is_integer, splice, widen_halves
 
 
 @op(
@@ -29,7 +32,7 @@ from pixgraph._src.ops.common import INDEX, is_integer, widen_halves
 def TopKV2(x: Array, k: int) -> tuple[Array, Array]:
     """Return the `k` largest values along the last axis, in falling order, and their indices.
 
-    Among equal values the lower index comes first. NaN comes last.
+    Among equal values the lower index comes first. NaN comes last. `sorted=False` sorts as well.
     """
     xp = namespace(x)
     keys = ~x if is_integer(x) else -widen_halves(x)
@@ -42,10 +45,14 @@ def TopKV2(x: Array, k: int) -> tuple[Array, Array]:
 
 def _least_few(keys: Array, k: int) -> Array:
     """Return what a stable argsort starts with, and sort no more than that."""
-    last = np.partition(keys, k - 1)[..., k - 1 : k]
-    below, tied = keys < last, keys == last
-    chosen = below | (tied & (tied.cumsum(-1) <= k - below.sum(-1, keepdims=True)))
-    indices = np.nonzero(chosen)[-1].reshape(*keys.shape[:-1], k)
+    if k == 1:
+        return keys.argmin(-1, keepdims=True)
+    last = np.partition(keys, k - 1)[..., [k - 1]]
+    chosen = keys <= last
+    if np.count_nonzero(chosen) > k * last.size:  # Of the ties for last place, the first count.
+        below, tied = keys < last, keys == last
+        chosen = below | (tied & (tied.cumsum(-1) <= k - below.sum(-1, keepdims=True)))
+    indices = np.flatnonzero(chosen).reshape(*keys.shape[:-1], k) % keys.shape[-1]
     return np.take_along_axis(
         indices, np.take_along_axis(keys, indices, -1).argsort(stable=True), -1
     )
@@ -67,7 +74,56 @@ def top_shapes(x: Operand, k: Operand, *, index_type: DType) -> tuple[Shape, Sha
 
 @TopKV2.gradient("input")
 def _(gs: tuple[Tensor, Tensor], x: Tensor, *_: Tensor, result: tuple[Tensor, Tensor]) -> Tensor:
-    return sum_over_copies(gs[0], x, lambda ids: ops.GatherV2(ids, result[1], -1, batch_dims=-1))
+    return _to_their_places(gs[0], x, result[1])
+
+
+def _to_their_places(g: Tensor, x: Tensor, indices: Tensor) -> Tensor:
+    return sum_over_copies(g, x, lambda ids: ops.GatherV2(ids, indices, -1, batch_dims=-1))
+
+
+@op(
+    "ApproxTopK",
+    ["input: T"],
+    ["values: T", "indices: int32"],
+    [
+        "k: int >= 0",
+        "reduction_dimension: int = -1",
+        "recall_target: float = 0.95",
+        "is_max_k: bool = true",
+        "reduction_input_size_override: int = -1",
+        "aggregate_to_topk: bool = true",
+        "T: {half, bfloat16, float}",
+    ],
+)
+def ApproxTopK(x: Array, *, k: int, reduction_dimension: int, is_max_k: bool) -> Any:
+    """Return the `k` largest or smallest values along an axis, in order, and their indices.
+
+    They are exact, as on TensorFlow's CPU, so the attrs that tune the approximation change nothing.
+    """
+    rows = x.swapaxes(reduction_dimension, -1)
+    indices = TopKV2.kernel(rows if is_max_k else -rows, k)[1].swapaxes(reduction_dimension, -1)
+    return namespace(x).take_along_axis(x, indices, reduction_dimension), indices
+
+
+@ApproxTopK.shape
+def _(x: Operand, *, k: int, reduction_dimension: int, recall_target: float) -> tuple[Shape, Shape]:
+    if not 0 < recall_target <= 1:
+        raise ValueError(f"recall_target must be in (0, 1], got {recall_target}.")
+    if x.shape is None:
+        return None, None
+    axis = x.axis(reduction_dimension)
+    if (size := x.shape[axis]) is not None and size < k:
+        raise x.refuse(f"have {k} or more elements on axis {axis}")
+    return (splice(x.shape, axis, k),) * 2
+
+
+@ApproxTopK.gradient("input")
+def _(gs: Sequence[Tensor], x: Tensor, *, reduction_dimension: int, result: Any) -> Tensor:
+    rank = ops.Rank(x)
+    axis, order = reduction_dimension % rank, ops.Range(0, rank, 1)
+    swap = ops.TensorScatterUpdate(order, ops.Pack([axis, rank - 1])[:, None], [rank - 1, axis])
+    g, rows, indices = (ops.Transpose(tensor, swap) for tensor in (gs[0], x, result[1]))
+    return ops.Transpose(_to_their_places(g, rows, indices), swap)
 
 
 @op(

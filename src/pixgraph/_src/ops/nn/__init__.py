@@ -10,6 +10,7 @@ from pixgraph._src.ops.nn import (
     dilation,
     eight_bit,
     fake_quantization,
+    fractional,
     fused,
     losses,
     max_pooling,

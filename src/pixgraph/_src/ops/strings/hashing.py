@@ -1,4 +1,4 @@
-"""FarmHash fingerprints, which are the same on every machine."""
+"""Hashes and fingerprints, which are the same on every machine."""
 
 from __future__ import annotations
 
@@ -28,6 +28,35 @@ def _fingerprints(strings: Array) -> Array:
 def StringToHashBucketFast(strings: Array, *, num_buckets: int) -> Array:
     """Return each string's 64-bit FarmHash fingerprint, modulo `num_buckets`."""
     return _fingerprints(strings) % np.uint64(num_buckets)
+
+
+def _murmur(text: bytes) -> int:
+    """Return Appleby's MurmurHash64A, from TensorFlow's seed."""
+
+    def scrambled(x: int) -> int:
+        return x * 0xC6A4A7935BD1E995 % 2**64
+
+    state = 0xDECAFCAFFE ^ scrambled(len(text))
+    for at in range(0, len(text), 8):
+        word = int.from_bytes(text[at : at + 8], "little")
+        if at + 8 <= len(text):
+            word = scrambled(word)
+            word = scrambled(word ^ word >> 47)
+        state = scrambled(state ^ word)
+    state = scrambled(state ^ state >> 47)
+    return state ^ state >> 47
+
+
+@op(
+    "StringToHashBucket",
+    ["string_tensor: string"],
+    ["output: int64"],
+    ["num_buckets: int >= 1"],
+    shape=unchanged,
+)
+def StringToHashBucket(strings: Array, *, num_buckets: int) -> Array:
+    """Return each string's 64-bit MurmurHash, modulo `num_buckets`."""
+    return each(lambda text: _murmur(text) % num_buckets, strings)
 
 
 @op("Fingerprint", ["data: T", "method: string"], ["fingerprint: uint8"], ["T: type"])
