@@ -1,5 +1,5 @@
 """`tf.contrib.predictor`."""
 
-from pixgraph._src.models.predictor import from_saved_model
+from pixgraph._src.api.predictor import from_saved_model
 
 __all__ = ["from_saved_model"]
