@@ -81,6 +81,12 @@ def test_only_the_batch_axis_is_dropped(name, size, flags, shapes):
     assert {key: np.shape(value) for key, value in found.items()} == shapes
 
 
+def test_missing_weights_stop_the_job_though_another_signature_needs_none():
+    shutil.copytree(MODELS / "vocabulary_main_op/model", "model")
+    Path("model/variables/variables.index").unlink()
+    assert "values are missing" in run("model", photo("a.png"), exits=2)
+
+
 def test_a_checkpoint_is_named_apart_from_its_graph():
     pixels = PIXELS[:12, :12]
     shutil.copy(MODELS / "train_sgd/model.ckpt-5.meta", "alone.meta")

@@ -74,6 +74,17 @@ def test_without_its_weights_a_model_runs_what_needs_none(copy):
         signatures["features"](np.zeros((1, 8, 8, 3)))
 
 
+def test_local_variables_need_no_checkpoint(tmp_path):
+    meta = pg.compat.v1.MetaGraphDef.FromString(
+        (MODELS / "collections/model.ckpt.meta").read_bytes()
+    )
+    own = [x for x in meta.graph_def.node if x.name.startswith("seen")]
+    local = {"local_variables": meta.collection_def["local_variables"]}
+    alone = pg.compat.v1.MetaGraphDef(graph_def=stored(own), collection_def=local)
+    (tmp_path / "alone.meta").write_bytes(alone.SerializeToString())
+    assert pg.load(tmp_path, outputs="seen").signatures["serving_default"]()["seen"] == 0
+
+
 def test_weights_with_no_graph(copy):
     folder = copy("train_adam")
     (folder / "model.ckpt-5.meta").unlink()

@@ -46,9 +46,17 @@ def test_importing_does_no_work_that_may_never_be_needed():
     script = """if True:
         import sys, pixgraph
         from pixgraph._src.core.registry import OPS
-        print([name for name in ("ml_dtypes", "PIL", "typer", "rich") if name in sys.modules])
+        slow = "ml_dtypes", "PIL", "typer", "rich", "pixgraph._src.opgen.generated_other_ops"
+        print([name for name in slow if name in sys.modules])
         print([op for op in OPS.values() if "interface" in vars(op)])"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n[]\n"
+
+
+def test_raw_ops_lists_what_it_has_not_imported_yet():
+    script = "from pixgraph.raw_ops import *; print(AddV2.__name__, lrn.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "AddV2 lrn\n"
+    assert {"AddV2", "lrn"} <= set(dir(pg.raw_ops))
+    assert not hasattr(pg.raw_ops, "Homemade")
 
 
 def test_the_package_is_typed():

@@ -44,14 +44,28 @@ def op_list() -> Iterator[tuple[Path, str]]:
 
 
 def wrappers() -> Iterator[tuple[Path, str]]:
+    """The wrappers that the package calls are in one module. Only `raw_ops` imports the other."""
     importlib.import_module("pixgraph._src.ops")
-    registry = importlib.import_module("pixgraph._src.core.registry")
-    code = importlib.import_module("pixgraph._src.opgen.wrappers").generate(registry.OPS.values())
-    path = PACKAGE / "_src/opgen/generated_ops.py"
-    for command in (["check", "--select=I,RUF022", "--fix-only", "--quiet"], ["format"]):
-        ruff = [sys.executable, "-m", "ruff", *command, f"--stdin-filename={path}"]
-        code = subprocess.check_output(ruff, input=code, text=True, cwd=ROOT)
-    yield path, code
+    ops = importlib.import_module("pixgraph._src.core.registry").OPS.values()
+    writer = importlib.import_module("pixgraph._src.opgen.wrappers")
+    names = names_taken_from("generated_ops")
+    used = [op for op in ops if names.intersection(writer.wrapper_names(op.name))]
+    for module, own in {"generated_ops": used, "generated_other_ops": set(ops) - set(used)}.items():
+        path, code = PACKAGE / f"_src/opgen/{module}.py", writer.generate(own)
+        for command in (["check", "--select=I,RUF022,F401", "--fix-only", "--quiet"], ["format"]):
+            ruff = [sys.executable, "-m", "ruff", *command, f"--stdin-filename={path}"]
+            code = subprocess.check_output(ruff, input=code, text=True, cwd=ROOT)
+        yield path, code
+
+
+def names_taken_from(module: str) -> set[str]:
+    """Return what the package imports from the module, or reads off it under the name `ops`."""
+    names = set()
+    for text in filter(lambda text: module in text, map(Path.read_text, PACKAGE.rglob("*.py"))):
+        names.update(re.findall(r"\bops\.(\w+)", text))
+        for imported in re.findall(rf"{module} import (\([^)]*|.*)", text):
+            names.update(re.findall(r"\w+", imported))
+    return names
 
 
 def native_stub() -> Iterator[tuple[Path, str]]:

@@ -49,7 +49,7 @@ class Job:
                 )
         if not overwrite and (earlier := self._results.earlier_results()):
             raise FileExistsError(f"{earlier} is there already. Pass --overwrite to replace it.")
-        model._start()  # Last, since reading the variables takes longest.
+        model._start(call.signature)  # Last, since reading the variables takes longest.
 
     def run(self) -> Iterator[dict[str, Any]]:
         """Run the inputs in order, and yield each one's line once it is written."""

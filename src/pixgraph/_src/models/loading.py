@@ -62,8 +62,10 @@ class Model(RestoredObject):
         super().__init__(ObjectGraph(file, self._imported, environment) if has_objects else None, 0)
         startup.prepare(self._session, file, self._imported)
 
-    def _start(self) -> None:
-        startup.start(self._session, self._file, self._imported)
+    def _start(self, only: Signature | None = None) -> None:
+        """Given the `only` signature that will be called, need weights only if that does."""
+        used = only._subgraph.nodes if only else None
+        startup.start(self._session, self._file, self._imported, used)
         if self._objects:
             self._objects.restore_the_rest()
 
@@ -121,9 +123,10 @@ def load(
         raise TypeError("Pass outputs= as well as inputs=.")
     file = locate(export_dir, checkpoint)
     model = Model(file, file.choose(tags), allow_file_io=allow_file_io)
-    if outputs is not None:
-        model._signatures[DEFAULT_SERVING_SIGNATURE_DEF_KEY] = model._signature(inputs, outputs)
-    model._start()
+    named = None if outputs is None else model._signature(inputs, outputs)
+    if named:
+        model._signatures[DEFAULT_SERVING_SIGNATURE_DEF_KEY] = named
+    model._start(named)
     return model
 
 

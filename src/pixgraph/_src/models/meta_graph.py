@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pixgraph._src.core.dispatch import convert_to_tensor
-from pixgraph._src.core.graph import Graph, get_default_graph
+from pixgraph._src.core.graph import Graph, Operation, get_default_graph
 from pixgraph._src.core.tensor import TensorLike
 from pixgraph._src.models.collections import GraphKeys, import_collections
 from pixgraph._src.models.files import find_model
@@ -23,9 +23,11 @@ class Imported(NamedTuple):
     nodes: Importer
     meta_graph: MetaGraphDef
 
-    @property
-    def has_variables(self) -> bool:
-        return any(node.type in VARIABLE_OPS for node in self.nodes.built.values())
+    def saved_variables(self) -> set[Operation]:
+        """Return the variables that need a checkpoint, which local ones do not."""
+        local = self.nodes.graph.get_collection(GraphKeys.LOCAL_VARIABLES)
+        variables = {node for node in self.nodes.built.values() if node.type in VARIABLE_OPS}
+        return variables.difference(getattr(x, "op", None) for x in local)
 
     def saver(self) -> Saver | None:
         """Return the graph's own or, failing that, one that restores its variables by name."""
@@ -40,7 +42,8 @@ class Imported(NamedTuple):
                 saver_def.save_tensor_name = self.nodes.element(stored.save_tensor_name).name
             return Saver(saver_def=saver_def)
 
-        names = {node: name for name, node in built.items() if node.type in VARIABLE_OPS}
+        saved = self.saved_variables()
+        names = {node: name for name, node in built.items() if node in saved}
         listed = self.nodes.graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
         by_name: dict[str, list[object]] = {}
         for variable in [x for x in listed if getattr(x, "op", None) in names] or names:

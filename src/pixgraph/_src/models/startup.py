@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pixgraph._src.compiler.prune import Needs, needed_nodes
+from pixgraph._src.compiler.prune import needed_nodes
 from pixgraph._src.core.errors import DataLossError, NotFoundError, OpError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import Array
@@ -20,7 +20,6 @@ from pixgraph._src.models.saver import run_what_can_run
 from pixgraph._src.models.signatures import INIT_OP_KEY, INTERNAL_KEYS, read_port
 from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef
 from pixgraph._src.runtime.session import Session
-from pixgraph._src.runtime.variables import VARIABLE_OPS
 
 
 def assets_of(meta_graph: MetaGraphDef) -> list[AssetFileDef]:
@@ -77,10 +76,13 @@ def _keep_anonymous_tables(session: Session, imported: Imported) -> None:
             (environment.presets[node.outputs[0]],) = environment.compile([], node.outputs, [])()
 
 
-def start(session: Session, file: ModelFile, imported: Imported) -> None:
+def start(
+    session: Session, file: ModelFile, imported: Imported, used: list[Operation] | None = None
+) -> None:
+    """`used` are the nodes that will be run, if they are not those of the signatures."""
     if imported.meta_graph.object_graph_def.nodes:
         _keep_anonymous_tables(session, imported)
-    _restore(session, file, imported)
+    _restore(session, file, imported, [used] if used else _nodes_of_signatures(imported))
     for node in init_nodes(file, imported):
         try:
             run_what_can_run(session, node, {})
@@ -91,15 +93,18 @@ def start(session: Session, file: ModelFile, imported: Imported) -> None:
             warnings.warn(f"Could not initialize: {error}", stacklevel=3)
 
 
-def _restore(session: Session, file: ModelFile, imported: Imported) -> None:
-    if not (imported.has_variables or imported.meta_graph.HasField("saver_def")):
+def _restore(
+    session: Session, file: ModelFile, imported: Imported, uses: Iterable[list[Operation]]
+) -> None:
+    saved = imported.saved_variables()
+    if not (saved or imported.meta_graph.HasField("saver_def")):
         return
     try:
         prefix = file.find_variables()
     except NotFoundError as error:
-        needed = list(_reads_variables(imported))
+        needed = [not saved.isdisjoint(nodes) for nodes in uses]
         message = f"{file.path} has variables, and their values are missing. {error}"
-        if imported.has_variables and all(needed):
+        if saved and all(needed):
             raise NotFoundError(None, None, message) from None
         if any(needed):
             warnings.warn(message, stacklevel=5)
@@ -108,8 +113,7 @@ def _restore(session: Session, file: ModelFile, imported: Imported) -> None:
         saver.restore(session, prefix)
 
 
-def _reads_variables(imported: Imported) -> Iterator[bool]:
-    """Tell this of each signature."""
+def _nodes_of_signatures(imported: Imported) -> Iterator[list[Operation]]:
     graph, prefix = imported.nodes.graph, imported.nodes.prefix
     signatures = [x for k, x in imported.meta_graph.signature_def.items() if k not in INTERNAL_KEYS]
     for signature in signatures:
@@ -120,4 +124,4 @@ def _reads_variables(imported: Imported) -> Iterator[bool]:
             )
         except DataLossError:
             continue
-        yield not Needs.of(needed_nodes(feeds, fetches, [])).ops.keys().isdisjoint(VARIABLE_OPS)
+        yield needed_nodes(feeds, fetches, [])

@@ -71,11 +71,11 @@ def generate(ops: Iterable[Op]) -> str:
     """Return the source of the module, for a formatter to lay out."""
     private = OWN_PREFIX, "_"  # Ours, and those that TensorFlow's optimisers put into graphs.
     ordered = sorted((op for op in ops if not op.name.startswith(private)), key=lambda op: op.name)
-    names = sorted(name for op in ordered for name in _wrapper_names(op.name))
+    names = sorted(name for op in ordered for name in wrapper_names(op.name))
     return "\n\n".join([_HEADER, f"__all__ = {names!r}", *map(_wrappers, ordered)]) + "\n"
 
 
-def _wrapper_names(op_name: str) -> tuple[str, str]:
+def wrapper_names(op_name: str) -> tuple[str, str]:
     op_name = op_name.replace(">", "")  # As in Addons>Resampler.
     snake = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", op_name).lower()
     return _identifier(op_name), _identifier(snake)
@@ -106,7 +106,7 @@ def _wrappers(op: Op) -> str:
 
     definitions = []
     if len(interface.outputs) > 1:
-        result = f"{_wrapper_names(op.name)[0]}Output"
+        result = f"{wrapper_names(op.name)[0]}Output"
         fields = [f"    {_identifier(a.name)}: {_output_type(a)}\n" for a in interface.outputs]
         definitions.append(f"class {result}(_t.NamedTuple):\n{''.join(fields)}")
         call = f"{result}(*{call})"
@@ -115,7 +115,7 @@ def _wrappers(op: Op) -> str:
 
     summary = re.sub(r"`(\w+)`", lambda m: f"`{public(m[1])}`", inspect.cleandoc(op.summary))
     declarations = ", ".join(parameter.declaration for parameter in parameters)
-    raw_name, snake_name = _wrapper_names(op.name)
+    raw_name, snake_name = wrapper_names(op.name)
     for name, signature, doc in (
         (raw_name, f"*, {declarations}", _docstring(summary, parameters, interface)),
         (snake_name, declarations, f"{summary.splitlines()[0]}\n\nSee `{raw_name}`.\n"),

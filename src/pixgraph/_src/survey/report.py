@@ -63,6 +63,7 @@ class _Survey:
         self._checkpoint: Path | None = None
         self._absence: list[str] = []  # Of the checkpoint, which stops only what reads variables.
         self._failures: list[str] = []  # Of loading, which stop everything.
+        self._saved = model._imported.saved_variables()
         if self._variables:
             try:
                 self._checkpoint = file.find_variables()
@@ -163,7 +164,7 @@ class _Survey:
             needs, problems = Needs({}), [*problems, str(error)]
         missing = set(needs.missing).union(*(self._lacking.get(node, ()) for node in nodes))
         problems = [*problems, *self._failures]
-        problems += [] if needs.ops.keys().isdisjoint(VARIABLE_OPS) else self._absence
+        problems += [] if self._saved.isdisjoint(nodes) else self._absence
         return {
             "runs": not (missing or problems),
             "missing_ops": sorted(missing),
