@@ -269,3 +269,42 @@ def test_a_function_that_is_called_by_its_name(tf):
         return twice(x)[1] + 1
 
     compare(tf, lambda x: [outer(x), twice(x)])
+
+
+def test_ops_that_few_graphs_hold(tf):
+    def build(x):
+        ops = tf.raw_ops
+
+        def after(node, read):
+            with tf.control_dependencies([node]):
+                return read()
+
+        held, gone = (tf.Variable(X, use_resource=True) for _ in range(2))
+        lowered = ops.ResourceScatterNdMin(ref=held.handle, indices=[[1]], updates=x[:1])
+        destroyed = ops.DestroyResourceOp(resource=gone.handle)
+        state = tf.Variable(np.int64([5, 0, 9]), use_resource=True)
+        skipped = ops.RngSkip(resource=state.handle, algorithm=1, delta=3)
+        scratch = tf.assign(ops.TemporaryVariable(shape=[5, 3], dtype=x.dtype, var_name="t"), x)
+        items = ops.TensorListScatterV2(
+            tensor=x[:1], indices=[1], element_shape=[3], num_elements=3
+        )
+        array, flow = ops.TensorArrayV3(size=1, dtype=x.dtype)
+        flow = ops.TensorArrayWriteV3(handle=array, index=0, value=x, flow_in=flow)
+        wider, flow = ops.TensorArrayGradWithShape(
+            handle=array, flow_in=flow, shape_to_prepend=[2], source="g"
+        )
+        optionals = ops.OptionalNone(), ops.OptionalFromValue(components=[x])
+        return [
+            after(lowered, held.read_value),
+            ops.VariableShape(input=held.handle),
+            after(destroyed, gone.is_initialized),
+            after(skipped, state.read_value),
+            ops.DestroyTemporaryVariable(ref=tf.assign_add(scratch, x), var_name="t"),
+            ops.TensorListStack(input_handle=items, element_shape=[3], element_dtype=x.dtype),
+            ops.TensorArrayReadV3(handle=wider, index=0, flow_in=flow, dtype=x.dtype),
+            *(ops.OptionalHasValue(optional=optional) for optional in optionals),
+            *(ops.ToBool(input=value) for value in (x, x[:0], x[0, 0] * 0, "", "a")),
+            ops.DeviceIndex(device_names=["GPU", "CPU"]),
+        ]
+
+    compare(tf, build)
