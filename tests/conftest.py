@@ -4,20 +4,23 @@ import pytest
 
 import pixgraph as pg
 from pixgraph import _native
+from pixgraph._src.core import user_ops
 from pixgraph._src.core.registry import OPS
 
 
 @pytest.fixture(autouse=True)
 def _restore_process_state():
-    target, ops = _native.target(), set(OPS)
+    target, ops = _native.target(), dict(OPS)
     yield
     pg.compat.v1.enable_v2_behavior()
     pg.compat.v1.reset_default_graph()
     pg.set_num_threads(0)
     pg.random.set_seed(None)
     _native.cap_target(target)
-    for name in set(OPS) - ops:
-        del OPS[name]
+    for table in ("DECLARED", "IN_MODELS", "KERNELS", "SHAPE_RULES", "GRADIENTS"):
+        getattr(user_ops, table).clear()
+    OPS.clear()
+    OPS.update(ops)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 import pixgraph as pg
 from pixgraph._src.core.dispatch import apply
 from pixgraph._src.core.registry import op
-from pixgraph._src.opgen.wrappers import generate
+from pixgraph._src.opgen.live import wrappers_of
 
 v1, raw = pg.compat.v1, pg.raw_ops
 IMAGES = np.zeros((1, 2, 2, 3), np.float32)
@@ -119,8 +119,7 @@ def test_an_op_is_one_definition():
         (size,) = x.with_rank(1)
         return (size and count.scalar() and size * count.value,)
 
-    module = {}
-    exec(generate([RepeatIf]), module)
+    module = wrappers_of(RepeatIf)
     assert module["repeat_if"]([1, 2], 2).numpy().tolist() == [1, 1, 2, 2]
     assert module["RepeatIf"].__doc__.startswith('Repeat `in_`, which may hold """ or \\n.')
     with pytest.raises(pg.errors.InvalidArgumentError, match="RepeatIf: in must have rank 1"):

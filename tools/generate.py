@@ -46,16 +46,21 @@ def op_list() -> Iterator[tuple[Path, str]]:
 def wrappers() -> Iterator[tuple[Path, str]]:
     """The wrappers that the package calls are in one module. Only `raw_ops` imports the other."""
     importlib.import_module("pixgraph._src.ops")
-    ops = importlib.import_module("pixgraph._src.core.registry").OPS.values()
-    writer = importlib.import_module("pixgraph._src.opgen.wrappers")
+    from pixgraph._src.opgen import definitions, modules, overrides
+    from pixgraph._src.opgen.wrappers import plan
+
+    folder, ops = PACKAGE / "_src/opgen", definitions.from_registry()
+    raw = plan(ops, overrides.read_overrides([folder / "raw_ops.pbtxt"]))
     names = names_taken_from("generated_ops")
-    used = [op for op in ops if names.intersection(writer.wrapper_names(op.name))]
-    for module, own in {"generated_ops": used, "generated_other_ops": set(ops) - set(used)}.items():
-        path, code = PACKAGE / f"_src/opgen/{module}.py", writer.generate(own)
-        for command in (["check", "--select=I,RUF022,F401", "--fix-only", "--quiet"], ["format"]):
-            ruff = [sys.executable, "-m", "ruff", *command, f"--stdin-filename={path}"]
-            code = subprocess.check_output(ruff, input=code, text=True, cwd=ROOT)
-        yield path, code
+    renamed = overrides.read_overrides([folder / "functions.pbtxt"])
+    contents = {
+        "generated_ops": [x for x in raw if names.intersection(x.names)],
+        "generated_other_ops": [x for x in raw if names.isdisjoint(x.names)],
+        "generated_functions": plan([x for x in ops if x.interface.name in renamed], renamed),
+    }
+    options = {"command": "make generate", "support": "pixgraph._src.opgen.support"}
+    for module, own in contents.items():
+        yield folder / f"{module}.py", modules.write_module(own, **options)
 
 
 def names_taken_from(module: str) -> set[str]:

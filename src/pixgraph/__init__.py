@@ -13,6 +13,7 @@ from pixgraph import (
     math as math,
     nest as nest,
     nn as nn,
+    opgen as opgen,
     random as random,
     raw_ops as raw_ops,
     saved_model as saved_model,
@@ -22,7 +23,6 @@ from pixgraph._src.api.arrays import (
     constant as constant,
     ones_like as ones_like,
     pad as pad,
-    shape as shape,
     squeeze as squeeze,
     transpose as transpose,
     zeros_like as zeros_like,
@@ -45,13 +45,23 @@ from pixgraph._src.api.reductions import (
     reduce_prod as reduce_prod,
     reduce_sum as reduce_sum,
 )
+from pixgraph._src.api.registering import (
+    register_gradient as register_gradient,
+    register_kernel as register_kernel,
+    register_op as register_op,
+)
 from pixgraph._src.api.shared import *  # noqa: F403
+from pixgraph._src.api.takeover import dispatch_for_types as dispatch_for_types
 from pixgraph._src.api.threads import (
     get_num_threads as get_num_threads,
     set_num_threads as set_num_threads,
 )
 from pixgraph._src.core.dispatch import convert_to_tensor as convert_to_tensor
 from pixgraph._src.models.loading import load as load
-from pixgraph._src.opgen.generated_ops import expand_dims as expand_dims, size as size
+from pixgraph._src.opgen.generated_ops import (
+    expand_dims as expand_dims,
+    shape as shape,
+    size as size,
+)
 
 __version__ = "0.1.0"

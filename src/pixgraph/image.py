@@ -2,7 +2,6 @@
 
 from pixgraph._src.api.image.boxes import (
     combined_non_max_suppression,
-    crop_and_resize,
     draw_bounding_boxes,
     non_max_suppression,
     non_max_suppression_overlaps,
@@ -29,7 +28,6 @@ from pixgraph._src.api.image.framing import (
     central_crop,
     crop_to_bounding_box,
     extract_glimpse,
-    extract_patches,
     flip_left_right,
     flip_up_down,
     pad_to_bounding_box,
@@ -66,6 +64,7 @@ from pixgraph._src.api.image.randomised import (
     stateless_sample_distorted_bounding_box,
 )
 from pixgraph._src.api.image.resizing import ResizeMethod, resize, resize_with_pad
+from pixgraph._src.opgen.generated_functions import crop_and_resize, extract_patches
 from pixgraph._src.opgen.generated_ops import hsv_to_rgb, rgb_to_hsv
 from pixgraph.io import (
     decode_and_crop_jpeg,

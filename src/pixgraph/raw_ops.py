@@ -17,6 +17,10 @@ else:
         return list(globals())
 
     def __getattr__(name: str) -> object:
-        if name not in __dir__():
-            raise AttributeError(f"There is no op named {name!r}.", name=name)
-        return globals()[name]
+        if name in __dir__():
+            return globals()[name]
+        from pixgraph._src.opgen import live
+
+        if wrapper := live.find_wrapper(name):  # Not kept, since its op may be defined again.
+            return wrapper
+        raise AttributeError(f"There is no op named {name!r}.", name=name)

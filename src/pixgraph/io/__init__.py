@@ -3,11 +3,11 @@
 from pixgraph._src.api.io import (
     decode_image,
     decode_raw,
-    encode_png,
     is_jpeg,
     read_file,
     write_file,
 )
+from pixgraph._src.opgen.generated_functions import decode_webp
 from pixgraph._src.opgen.generated_ops import (
     decode_and_crop_jpeg,
     decode_base64,
@@ -16,9 +16,9 @@ from pixgraph._src.opgen.generated_ops import (
     decode_gif,
     decode_jpeg,
     decode_png,
-    decode_web_p as decode_webp,
     encode_base64,
     encode_jpeg,
+    encode_png,
     extract_jpeg_shape,
 )
 from pixgraph.io import gfile

@@ -13,8 +13,10 @@ from pixgraph._src.opgen import generated_ops as ops
 
 def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x + y`, which joins strings."""
-    first, second = unify(x, y)
-    return (ops.add if first.dtype is dtypes.string else ops.add_v2)(first, second, name or "Add")
+    decider = x if isinstance(x, Tensor) else y
+    if not isinstance(decider, Tensor):
+        x, y = _, decider = unify(x, y)
+    return (ops.add if decider.dtype is dtypes.string else ops.add_v2)(x, y, name or "Add")
 
 
 def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:

@@ -70,12 +70,12 @@ def zeros_like(
     input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     name = name or "zeros_like"
-    return ops.zeros_like(input, name) if dtype is None else zeros(shape(input), dtype, name)
+    return ops.zeros_like(input, name) if dtype is None else zeros(ops.shape(input), dtype, name)
 
 
 def ones_like(input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     name = name or "ones_like"
-    return ops.ones_like(input, name) if dtype is None else ones(shape(input), dtype, name)
+    return ops.ones_like(input, name) if dtype is None else ones(ops.shape(input), dtype, name)
 
 
 def range(
@@ -143,16 +143,6 @@ def pad(
     if isinstance(constant_values, int | float) and constant_values == 0:
         return ops.pad(tensor, paddings, name)
     return ops.pad_v2(convert_to_tensor(tensor), paddings, constant_values, name)
-
-
-def shape(input: TensorLike, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
-    """Return the shape as a vector, of int32 by default."""
-    return ops.shape(input, out_type, name)
-
-
-def ensure_shape(x: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
-    """Return `x` with more known of its shape, or fail when it turns out to have another."""
-    return ops.ensure_shape(x, shape, name)
 
 
 def transpose(

@@ -53,13 +53,6 @@ def gather_nd(params: TensorLike, indices: TensorLike, *, name: str | None = Non
     return ops.gather_nd(params, indices, name=name)
 
 
-def scatter_nd(
-    indices: TensorLike, updates: TensorLike, shape: TensorLike, *, name: str | None = None
-) -> Tensor:
-    """Add `updates` to zeros of `shape`, at the indices along the last axis of `indices`."""
-    return ops.scatter_nd(indices, updates, shape, name=name)
-
-
 def tensor_scatter_nd_update(
     tensor: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -103,13 +96,6 @@ def top_k(
 ) -> ops.TopKV2Output:
     """Return the `values` and `indices` of the `k` largest elements along the last axis."""
     return ops.top_kv2(input, k, sorted, index_type, name)
-
-
-def block(
-    input_: TensorLike, begin: TensorLike, size: TensorLike, name: str | None = None
-) -> Tensor:
-    """Return the block of the given `size` that starts at `begin`. A size of -1 runs to the end."""
-    return ops.slice(input_, begin, size, name)
 
 
 def boolean_mask(

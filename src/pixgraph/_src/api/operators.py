@@ -8,7 +8,7 @@ from typing import Any
 from pixgraph._src.api import arithmetic, indexing
 from pixgraph._src.core import context, dtypes
 from pixgraph._src.core.tensor import Readable, SymbolicTensor, Tensor
-from pixgraph._src.opgen import generated_ops as ops
+from pixgraph._src.opgen import generated_functions as functions, generated_ops as ops
 
 Function = Callable[..., Tensor]
 
@@ -22,12 +22,12 @@ def _by_dtype(dtype: dtypes.DType, special: Function, usual: Function) -> Functi
 
 
 _ARITHMETIC: dict[str, Function] = {
-    "add": _by_dtype(dtypes.string, ops.add, ops.add_v2),
-    "sub": ops.sub,
-    "mul": ops.mul,
+    "add": arithmetic.add,
+    "sub": functions.subtract,
+    "mul": functions.multiply,
     "truediv": arithmetic.truediv,
-    "floordiv": ops.floor_div,
-    "mod": ops.floor_mod,
+    "floordiv": functions.floordiv,
+    "mod": functions.floormod,
     "pow": ops.pow,
     "matmul": arithmetic.matmul,
     "and": _by_dtype(dtypes.bool, ops.logical_and, ops.bitwise_and),
@@ -58,7 +58,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "ge": ops.greater_equal,
     "eq": _equality(ops.equal, True),
     "ne": _equality(ops.not_equal, False),
-    "neg": ops.neg,
+    "neg": functions.negative,
     "abs": ops.abs,
     "invert": lambda x: _invert(x, name=None),
     "getitem": indexing.subscript,

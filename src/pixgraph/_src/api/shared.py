@@ -14,7 +14,6 @@ from pixgraph._src.api.arithmetic import (
 from pixgraph._src.api.arrays import (
     cast,
     concat,
-    ensure_shape,
     is_tensor,
     ones,
     range,
@@ -29,10 +28,8 @@ from pixgraph._src.api.gradients import GradientTape, UnconnectedGradients
 from pixgraph._src.api.graph_mode import device
 from pixgraph._src.api.grids import linspace, meshgrid
 from pixgraph._src.api.indexing import (
-    block as slice,
     gather_nd,
     one_hot,
-    scatter_nd,
     tensor_scatter_nd_update,
 )
 from pixgraph._src.api.reductions import cumsum
@@ -71,6 +68,15 @@ from pixgraph._src.core.shapes import TensorShape
 from pixgraph._src.core.tensor import Tensor, TensorSpec
 from pixgraph._src.models.collections import register_proto_function
 from pixgraph._src.models.importer import import_graph_def
+from pixgraph._src.opgen.generated_functions import (
+    ensure_shape,
+    multiply,
+    negative,
+    reverse,
+    slice,
+    subtract,
+    tensor_scatter_nd_add,
+)
 from pixgraph._src.opgen.generated_ops import (
     abs,
     acos,
@@ -97,14 +103,12 @@ from pixgraph._src.opgen.generated_ops import (
     logical_or,
     maximum,
     minimum,
-    mul as multiply,
-    neg as negative,
     no_op,
     pow,
     rank,
     reshape,
-    reverse_v2 as reverse,
     roll,
+    scatter_nd,
     sigmoid,
     sign,
     sin,
@@ -112,10 +116,8 @@ from pixgraph._src.opgen.generated_ops import (
     sqrt,
     square,
     stop_gradient,
-    sub as subtract,
     tan,
     tanh,
-    tensor_scatter_add as tensor_scatter_nd_add,
     tile,
     unique,
     unique_with_counts,

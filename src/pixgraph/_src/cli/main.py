@@ -8,6 +8,7 @@ import typer
 
 from pixgraph import _native
 from pixgraph._src.cli.demo import demo
+from pixgraph._src.cli.opgen import opgen
 from pixgraph._src.cli.run import run
 from pixgraph._src.cli.saved_model_cli.command import saved_model_cli
 from pixgraph._src.cli.show import show
@@ -20,6 +21,7 @@ app.command(
     add_help_option=False,  # It reads its own flags.
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
 )(saved_model_cli)
+app.command()(opgen)
 app.command()(demo)
 
 

@@ -15,6 +15,10 @@ Checkpoint = Annotated[
     Path | None,
     typer.Option(metavar="PATH", help="The variables' values, if not the model's own."),
 ]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE.py", help="Python that registers ops. Repeatable."),
+]
 
 
 def split_tags(tags: str | None) -> list[str] | None:

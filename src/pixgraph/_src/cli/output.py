@@ -12,6 +12,7 @@ from typing import TypeVar
 import typer
 
 from pixgraph._src.batch.job import EXPECTED_ERRORS, explain
+from pixgraph._src.core.errors import MissingOpError
 from pixgraph._src.models.files import TagsError
 
 T = TypeVar("T")
@@ -43,7 +44,7 @@ def print_lines(lines: Iterable[str]) -> None:
 
 @contextlib.contextmanager
 def errors_as_messages(status: int = CANNOT_RUN, tags_flag: str = "--tags") -> Iterator[None]:
-    """Print warnings and expected errors as one line each, with no trace of the code."""
+    """Print warnings and expected errors, with no trace of the code."""
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: say(f"pixgraph: warning: {message}")
@@ -52,7 +53,9 @@ def errors_as_messages(status: int = CANNOT_RUN, tags_flag: str = "--tags") -> I
         raise
     except EXPECTED_ERRORS as error:
         hint = f" (pass one as {tags_flag})" if isinstance(error, TagsError) else ""
-        say(f"pixgraph: {explain(error)}{hint}")
+        message = f"pixgraph: {explain(error)}{hint}"
+        for line in message.split("\n") if isinstance(error, MissingOpError) else [message]:
+            say(line)
         raise typer.Exit(status) from None
 
 

@@ -12,8 +12,9 @@ from pixgraph._src.batch.choosing import Request, open_model
 from pixgraph._src.batch.job import Job
 from pixgraph._src.batch.preparing import Preparation
 from pixgraph._src.batch.results import INDEX
-from pixgraph._src.cli.options import Checkpoint, ModelPath, Tags, split_tags
+from pixgraph._src.cli.options import Checkpoint, ModelPath, Plugins, Tags, split_tags
 from pixgraph._src.cli.output import SOME_FAILED, errors_as_messages, say, with_progress
+from pixgraph._src.cli.plugins import load_plugins
 
 
 def run(
@@ -62,6 +63,7 @@ def run(
         ),
     ] = None,
     checkpoint: Checkpoint = None,
+    plugins: Plugins = None,
     allow_file_io: Annotated[
         bool, typer.Option("--allow-file-io", help="Let the model read and write any file.")
     ] = False,
@@ -80,6 +82,7 @@ def run(
         preparation = Preparation(
             exif, example_key, _size(resize), _numbers("--mean", mean), _numbers("--scale", scale)
         )
+        load_plugins(plugins)
         opened = open_model(model, split_tags(tags), checkpoint, allow_file_io=allow_file_io)
         job = Job(opened, request, inputs, out, preparation, overwrite=overwrite)
         for line in with_progress(job.run(), len(job.inputs)):

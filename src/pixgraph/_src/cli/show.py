@@ -11,8 +11,9 @@ from typing import Annotated
 import typer
 
 from pixgraph._src.batch.choosing import choose_signature, has_default, open_model
-from pixgraph._src.cli.options import Checkpoint, ModelPath, Tags, split_tags
+from pixgraph._src.cli.options import Checkpoint, ModelPath, Plugins, Tags, split_tags
 from pixgraph._src.cli.output import errors_as_messages, print_lines, visible
+from pixgraph._src.cli.plugins import load_plugins
 from pixgraph._src.core import shapes
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.models.loading import Model
@@ -33,6 +34,7 @@ def show(
     model: ModelPath,
     tags: Tags = None,
     checkpoint: Checkpoint = None,
+    plugins: Plugins = None,
     everything: Annotated[bool, typer.Option("--all", help="Do not shorten long lists.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print it all as JSON.")] = False,
     dot: Annotated[bool, typer.Option("--dot", help="Draw the graph, for Graphviz.")] = False,
@@ -50,6 +52,7 @@ def show(
             raise ValueError("Pass --json or --dot, and not both.")
         if not dot and (depth or signature):
             raise ValueError("--depth and --signature go with --dot.")
+        load_plugins(plugins)
         lines: Iterable[str]
         if dot:
             lines = drawing.draw(_drawn(open_model(model, split_tags(tags)), signature), depth)

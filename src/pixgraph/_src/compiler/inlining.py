@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pixgraph._src.compiler.loops import is_back_edge
-from pixgraph._src.compiler.prune import bodies_of, instance_at, needed_nodes
+from pixgraph._src.compiler.prune import bodies_of, definition_of, instance_at, needed_nodes
 from pixgraph._src.core.graph import Graph, Operation, add_nodes, make_node
 from pixgraph._src.core.origins import Origin
-from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor
 
 Tensors = Mapping[SymbolicTensor, SymbolicTensor]
@@ -21,7 +20,7 @@ def is_call(node: Operation) -> bool:
 
 def has_routing(nodes: Sequence[Operation]) -> bool:
     """Tell whether some of the nodes may be dead, or run more than once."""
-    return any(OPS[node.type].routes for node in nodes)
+    return any(definition_of(node).routes for node in nodes)
 
 
 def inline(graph: Graph, nodes: Sequence[Operation], given: Tensors, environment: Any) -> Tensors:
@@ -81,7 +80,7 @@ class _Copier:
         controls: Sequence[Operation],
         infer: bool,
     ) -> Operation:
-        name, own = self._graph.unique_name(node.name), OPS[node.type].interface
+        name, own = self._graph.unique_name(node.name), definition_of(node).interface
         copy = make_node(self._graph, name, own, inputs, node._attrs, controls, infer=infer)
         for original, output in zip(node.outputs, copy.outputs, strict=True):
             if output.shape.is_compatible_with(original.shape):

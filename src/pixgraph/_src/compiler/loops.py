@@ -13,10 +13,10 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeAlias
 
+from pixgraph._src.compiler.prune import definition_of
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.errors import InvalidArgumentError
 from pixgraph._src.core.graph import Operation
-from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor
 
 Item: TypeAlias = "Operation | Frame"
@@ -86,7 +86,7 @@ def _waits(node: Operation) -> bool:
     In TensorFlow they race, and the reads win, since an update has to wait for its gradient. In a
     function the order is as written.
     """
-    op = OPS[node.type]
+    op = definition_of(node)
     arguments = op.interface.inputs
     if not arguments or node.graph.building_function or node.type.startswith("Ref"):
         return False

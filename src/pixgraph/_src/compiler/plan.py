@@ -10,10 +10,11 @@ import numpy as np
 
 from pixgraph._src.compiler import loops
 from pixgraph._src.compiler.loops import Frame, Item, Part, role
+from pixgraph._src.compiler.prune import definition_of
 from pixgraph._src.core import interface
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import DEAD, Array, Kernel
-from pixgraph._src.core.registry import OPS, with_attrs
+from pixgraph._src.core.registry import with_attrs
 from pixgraph._src.core.tensor import SymbolicTensor
 
 Slots = tuple[int, ...]
@@ -136,7 +137,7 @@ class _Planner:
             return inputs[0], inputs[0]
         if kind in loops.SWITCHES:
             arguments = inputs[0], self._value(inputs[1], node)
-            route = with_attrs(OPS[node.type].kernel, node._attrs)
+            route = with_attrs(definition_of(node).kernel, node._attrs)
             outputs = self._emit(route, arguments, len(node.outputs), guards, node)
             self._mortal.update(outputs)
         elif kind != "Const" and kind not in _FORWARDERS:
@@ -153,7 +154,7 @@ class _Planner:
         return outputs
 
     def _call(self, node: Operation, inputs: Sequence[int], guards: Slots) -> Slots:
-        own = OPS[node.type].interface
+        own = definition_of(node).interface
         wanted = [False] * len(inputs)
         if own.has_references:
             wanted = interface.flat_references(own.inputs, node._attrs)

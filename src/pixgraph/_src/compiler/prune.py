@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from pixgraph._src.core import missing_ops
 from pixgraph._src.core.errors import NotFoundError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.origins import Body
-from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.registry import OPS, Op
 from pixgraph._src.core.tensor import SymbolicTensor
 
 
@@ -37,7 +38,9 @@ def side_effects(nodes: Iterable[Operation]) -> list[Operation]:
     return [
         node
         for node in nodes
-        if (op := OPS.get(node.type)) and (op.stateful or op.interface.has_references)
+        if (node._runs or not node._stored)
+        and (own := node._interface)
+        and (own.op_def.is_stateful or own.has_references)
     ]
 
 
@@ -51,8 +54,19 @@ def instance_at(site: str, node: Operation) -> str:
 
     TensorFlow copies a function into each caller, and so gives each its own random streams.
     """
-    is_own = is_seeded(node) or OPS[node.type].interface.function_attrs
+    is_own = is_seeded(node) or _function_attrs(node)
     return f"{site}/{node._instance}" if site and is_own else node._instance
+
+
+def definition_of(node: Operation) -> Op:
+    """Return the op of a node that `Needs.check` has let pass."""
+    op = node._op
+    assert op is not None
+    return op
+
+
+def _function_attrs(node: Operation) -> Sequence[str]:
+    return definition_of(node).interface.function_attrs if node._runs else ()
 
 
 def bodies_of(node: Operation, attr: str) -> list[Body]:
@@ -70,7 +84,7 @@ def with_called_nodes(nodes: Iterable[Operation]) -> Iterator[Operation]:
     while waiting:
         for node in waiting.pop():
             yield node
-            for name in OPS[node.type].interface.function_attrs if node.type in OPS else ():
+            for name in _function_attrs(node):
                 for body in bodies_of(node, name):
                     if id(body) not in seen:
                         seen.add(id(body))
@@ -86,12 +100,13 @@ class Needs(NamedTuple):
     def of(cls, nodes: Iterable[Operation]) -> Needs:
         ops: dict[str, Operation] = {}
         for node in with_called_nodes(nodes):
-            ops.setdefault(node.type, node)
+            if ops.setdefault(node.type, node)._interface and not node._interface:
+                ops[node.type] = node  # One from a file that has no OpDef for it.
         return cls(ops)
 
     @property
     def missing(self) -> list[str]:
-        return sorted(self.ops.keys() - OPS.keys())
+        return sorted(name for name, node in self.ops.items() if not node._runs)
 
     @property
     def file_ops(self) -> list[str]:
@@ -99,7 +114,5 @@ class Needs(NamedTuple):
 
     def check(self) -> None:
         """Raise a NotFoundError that lists every op that pixgraph does not have."""
-        if missing := self.missing:
-            listed = ", ".join(f"{name} (node {self.ops[name].name!r})" for name in missing)
-            message = f"This needs ops that pixgraph does not have: {listed}."
-            raise NotFoundError(None, None, message)
+        if missing := [self.ops[name] for name in self.missing]:
+            raise missing_ops.error_for(missing)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from pixgraph._src.core import interface
+from pixgraph._src.core import interface, user_ops
 from pixgraph._src.core.context import Step
 from pixgraph._src.core.interface import Argument, Attrs
-from pixgraph._src.core.registry import OPS, ops, with_attrs
+from pixgraph._src.core.registry import ops, with_attrs
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor
 
 
@@ -76,7 +76,7 @@ def _varying_inputs(step: Step, varying: Collection[int]) -> set[str]:
     """Return the names of the inputs that hold a varying tensor, and that the op can feel."""
     if not any(identity_of(x) in varying for x in step.inputs):
         return set()
-    op = OPS.get(step.type)
+    op = step._op
     if op is None:
         return {"its inputs"}
     groups = _grouped(op.interface.inputs, step._attrs, step.inputs)
@@ -91,12 +91,14 @@ def _pull_back(
     step: Step, gradients: Sequence[Tensor | None], varying: Collection[int]
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Yield each varying input of a step, with its share of the outputs' gradients."""
-    needed, op = _varying_inputs(step, varying), OPS.get(step.type)
-    if missing := needed.difference(*op.gradient_rules if op else ()):
+    needed, op = _varying_inputs(step, varying), step._op
+    rules = user_ops.gradient_rules(op) if op else {}
+    if missing := needed.difference(*rules):
         order = "second derivative" if "Grad" in step.type else "gradient"
         raise LookupError(
             f"{step.type} has no {order} for {' and '.join(sorted(missing))}. "
-            "Use pg.stop_gradient to treat its result as a constant."
+            "Use pg.stop_gradient to treat its result as a constant"
+            f"{'' if rules else ', or supply one with pg.register_gradient'}."
         )
     assert op is not None
     arguments, attrs = op.interface.inputs, step._attrs
@@ -110,7 +112,7 @@ def _pull_back(
     pairs = zip(step.outputs, gradients, strict=True)
     upstream = like_outputs([ops.ZerosLike(y) if g is None else g for y, g in pairs])
     result = like_outputs(step.outputs)
-    for names, rule in op.gradient_rules.items():
+    for names, rule in rules.items():
         if needed.isdisjoint(names):
             continue
         own = [by_name[name] for name in names]
@@ -118,7 +120,7 @@ def _pull_back(
         shares = interface.flatten(own, bound(upstream, *inputs.values()))
         tensors = [x for a in own for x in (inputs[a] if a.is_list else [inputs[a]])]
         for tensor, share in zip(tensors, shares, strict=True):
-            if identity_of(tensor) in varying:
+            if share is not None and identity_of(tensor) in varying:
                 yield tensor, share
 
 

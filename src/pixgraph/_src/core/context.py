@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Graph
+    from pixgraph._src.core.registry import Op
     from pixgraph._src.core.tensor import Tensor
 
 
@@ -29,6 +30,8 @@ class Step(Protocol):
     @property
     def outputs(self) -> Sequence[Tensor]: ...
     @property
+    def _op(self) -> Op | None: ...
+    @property
     def _attrs(self) -> Mapping[str, Any]: ...
 
 
@@ -37,6 +40,7 @@ class EagerStep:
     type: str
     inputs: Sequence[Tensor]
     outputs: Sequence[Tensor]
+    _op: Op | None
     _attrs: Mapping[str, Any]
 
 

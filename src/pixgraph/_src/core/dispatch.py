@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from pixgraph._src.core import context, conversion, dtypes, interface, kernels
+from pixgraph._src.core import context, conversion, dtypes, interface, kernels, user_ops
 from pixgraph._src.core.conversion import Say
 from pixgraph._src.core.dtypes import DType, DTypeLike
 from pixgraph._src.core.errors import KERNEL_FAILURES, blame
@@ -39,7 +40,9 @@ def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = 
     Returns a tensor, a list for a list output, or a tuple of those for several outputs. An op
     with no outputs returns its node, or None if it ran.
     """
-    op = OPS[op_type]
+    op = OPS.get(op_type) or user_ops.find_for_call(op_type)
+    if op is None:
+        raise ValueError(f"There is no op named {op_type!r}.")
     try:
         lengths = None
         if op.interface.has_list_inputs:
@@ -58,7 +61,7 @@ def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = 
     try:
         return call.run_on_tape(inputs, operands) if tapes else call.run(operands)
     except KERNEL_FAILURES as failure:
-        raise blame(failure, op_type) from None
+        raise blame(failure, op_type) from failure.__cause__
 
 
 def convert_to_tensor(
@@ -123,7 +126,8 @@ class _Call:
         self, op: Op, kinds: Sequence[_Kind], lengths: Sequence[int] | None, given: Attrs
     ) -> None:
         self.op = op
-        self.attrs = op.interface.complete({**given, **_infer_attrs(op.interface, kinds, lengths)})
+        inferred = _infer_attrs(op.interface, kinds, lengths, given)
+        self.attrs = op.interface.complete({**given, **inferred})
         self.symbolic = any(isinstance(dtype, DType) for dtype, _ in kinds)
         self._names = interface.flat_names(op.interface.inputs, self.attrs)
         self._outputs = interface.positions(op.interface.outputs, self.attrs)
@@ -162,12 +166,12 @@ class _Call:
     def run_on_tape(self, given: Sequence[Any], arrays: Sequence[Array]) -> Any:
         inputs = list(map(_as_tensor, map(_as_given, given, arrays)))
         outputs = list(map(EagerTensor, self._kernel(*arrays)))
-        context.record(context.EagerStep(self.op.name, inputs, outputs, self.attrs))
+        context.record(context.EagerStep(self.op.name, inputs, outputs, self.op, self.attrs))
         return self._group(outputs) if self._outputs else None
 
     def add_node(self, operands: Sequence[Any], name: str | None) -> Any:
         graph = graph_for(operands)
-        name = graph.unique_name(name or self.op.name)
+        name = graph.unique_name(name or _label(self.op.name))
         inputs = [
             x
             if isinstance(x, SymbolicTensor)
@@ -267,7 +271,7 @@ def _converter(kind: _Kind, dtype: DType) -> Callable[[Any], Any]:
 
 
 def _infer_attrs(
-    op_interface: Interface, kinds: Sequence[_Kind], lengths: Sequence[int] | None
+    op_interface: Interface, kinds: Sequence[_Kind], lengths: Sequence[int] | None, given: Attrs
 ) -> dict[str, Any]:
     attrs: dict[str, Any] = {}
     sharing: dict[str, list[_Kind]] = {}
@@ -281,13 +285,23 @@ def _infer_attrs(
             attrs.setdefault(argument.type_list_attr, [_natural_dtype(kind) for kind in own])
         if argument.type_attr and own:
             sharing.setdefault(argument.type_attr, []).extend(own)
-    return attrs | {name: _agree(op_interface.attrs[name], own) for name, own in sharing.items()}
+    return attrs | {
+        name: _agree(op_interface.attrs[name], own, given.get(name))
+        for name, own in sharing.items()
+    }
 
 
-def _agree(attr: Attr, kinds: Sequence[_Kind]) -> DType:
-    """Return the dtype for inputs that share a type attr. The first with the most say decides."""
+def _agree(attr: Attr, kinds: Sequence[_Kind], preferred: DTypeLike | None) -> DType:
+    """Return the dtype for inputs that share a type attr. The first with the most say decides.
+
+    Python's numbers take the `preferred` dtype, where it is of their kind or of a wider one.
+    """
     decider = max(kinds, key=lambda kind: kind[1])
     dtype = _natural_dtype(decider)
+    if preferred is not None and decider[1] <= Say.PYTHON:
+        wanted = dtypes.as_dtype(preferred)
+        if decider[1] is Say.EMPTY or 0 < _breadth(dtype) <= _breadth(wanted):
+            return wanted
     if decider[1] is not _TENSOR and not attr.allows(dtype):
         if attr.has_default:
             return dtypes.as_dtype(attr.default)
@@ -296,10 +310,16 @@ def _agree(attr: Attr, kinds: Sequence[_Kind]) -> DType:
     return dtype
 
 
+def _breadth(dtype: DType) -> int:
+    return dtype.is_integer + 2 * dtype.is_floating + 3 * dtype.is_complex
+
+
 def _natural_dtype(kind: _Kind) -> DType:
     dtype, say = kind
     return dtype if isinstance(dtype, DType) else conversion.natural_dtype(dtype, say)
 
 
-def _label(input_name: str) -> str:
-    return input_name.replace("[", "_").removesuffix("]")
+@functools.lru_cache(_REMEMBERED_CALLS)
+def _label(name: str) -> str:
+    """Return the name of an op or of an input, such as values[0], as a node may have it."""
+    return re.sub(r"[^\w>]|^>", "_", name.removesuffix("]"), flags=re.ASCII)

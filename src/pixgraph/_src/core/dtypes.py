@@ -14,8 +14,6 @@ import numpy.typing as npt
 
 from pixgraph._src.proto.tensor_pb2 import DataType
 
-DTypeLike: TypeAlias = "DType | npt.DTypeLike | int"
-
 _REF_OFFSET = 100
 _FROM_ML_DTYPES = object()
 _BY_KEY: dict[object, DType] = {}
@@ -108,6 +106,9 @@ class DType:
 
     def __str__(self) -> str:
         return f"<dtype: {self.name!r}>"
+
+
+DTypeLike: TypeAlias = DType | npt.DTypeLike | int
 
 
 def as_dtype(type_value: DTypeLike) -> DType:

@@ -62,6 +62,10 @@ class NotFoundError(OpError):
     _code = 5
 
 
+class MissingOpError(NotFoundError):
+    """An op has no kernel. The message goes on, over several lines, with the code to write."""
+
+
 class AlreadyExistsError(OpError):
     """What was to be created is there already."""
 

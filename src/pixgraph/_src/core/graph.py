@@ -8,12 +8,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pixgraph._src.core import attrs as attr_values, context, inference, interface
+from pixgraph._src.core import attrs as attr_values, context, inference, interface, user_ops
+from pixgraph._src.core.adoption import adopt
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Attrs, Interface
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.origins import Origin
-from pixgraph._src.core.registry import OPS
+from pixgraph._src.core.registry import OPS, Op
 from pixgraph._src.core.tensor import EagerTensor, Readable, SymbolicTensor
 from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import OpDef
@@ -27,7 +28,7 @@ class Operation:
     """A node of a graph.
 
     A node that came from a file keeps its NodeDef, so that attrs and fields that pixgraph does
-    not know survive. If the op itself is unknown, `_interface` is None and `_attrs` is empty.
+    not know survive. While its op has no OpDef, `_interface` is None and `_attrs` is empty.
     """
 
     def __init__(
@@ -50,9 +51,23 @@ class Operation:
         self._interface = op_interface
         self._attrs = attrs
         self._stored = stored
+        # With no OpDef: the output that a function means by each name and index.
+        self._ports: dict[tuple[str, int], int] = {}
         self._origin: Origin | None = None  # Set if the node came from a file.
         self._instance = name  # The key of its state.
         self._position = -1  # In the graph. Every input but a loop's back edge comes earlier.
+
+    @property
+    def _op(self) -> Op | None:
+        """The definition, as it stands now: a user may supply one after the graph is loaded."""
+        op = user_ops.find(self.type, self._interface)
+        if op and op.interface is not self._interface:
+            adopt(self, op.interface)
+        return op
+
+    @property
+    def _runs(self) -> bool:
+        return user_ops.has_kernel(self.type) and self._op is not None
 
     @property
     def device(self) -> str:
@@ -221,9 +236,9 @@ def make_node(
     node = Operation(graph, name, op_type, inputs, control_inputs, op_interface, attrs, stored)
     types = interface.flat_types(op_interface.outputs, attrs)
     known = [Known()] * len(types)
-    if infer and op_type in OPS:
+    if infer and (op := node._op):
         try:
-            known = inference.infer(OPS[op_type], attrs, [x._known for x in inputs])
+            known = inference.infer(op, attrs, [x._known for x in inputs])
         except ValueError as error:
             raise ValueError(f"{op_type} node {name!r}: {error}") from None
     node.outputs = [SymbolicTensor(node, at, types[at], known[at]) for at in range(len(types))]

@@ -108,6 +108,19 @@ class Interface:
         }
         return names - {""}
 
+    def extends(self, older: Interface) -> bool:
+        """Tell whether every call of `older` is one of this op, as with a later version of it."""
+
+        def unnamed(own: Interface) -> list[list[Argument]]:
+            return [[x._replace(name="") for x in side] for side in (own.inputs, own.outputs)]
+
+        types = {(name, attr.type) for name, attr in self.attrs.items()}
+        return (
+            unnamed(self) == unnamed(older)
+            and all((name, attr.type) in types for name, attr in older.attrs.items())
+            and all(attr.has_default or name in older.attrs for name, attr in self.attrs.items())
+        )
+
     def complete(self, given: Attrs) -> dict[str, Any]:
         """Return every attr of the op, checked and canonical, with defaults filled in."""
         attrs = {}
@@ -119,6 +132,44 @@ class Interface:
             else:
                 raise ValueError(f"attr {name} is missing, and has no default.")
         return attrs
+
+
+def checked(op_def: OpDef) -> Interface:
+    """Return the interface of an OpDef that a user wrote, or say what is wrong with it."""
+    if not op_def.name:
+        raise ValueError("an op must have a name.")
+    for what, parts in (
+        ("input", op_def.input_arg),
+        ("output", op_def.output_arg),
+        ("attr", op_def.attr),
+    ):
+        names = [part.name for part in parts]
+        if "" in names or len(set(names)) < len(names):
+            raise ValueError(f"each {what} must have a name of its own, got {names}.")
+    for attr in op_def.attr:
+        try:
+            Attr.parse(attr)
+        except TypeError:
+            problem = f"its default and its allowed values must be of type {attr.type}"
+            raise ValueError(f"attr {attr.name!r}: {problem}.") from None
+        except ValueError as error:
+            raise ValueError(f"attr {attr.name!r}: {error}") from None
+    types = {attr.name: attr.type for attr in op_def.attr}
+    for arg in (*op_def.input_arg, *op_def.output_arg):
+        if sum(map(bool, (arg.type, arg.type_attr, arg.type_list_attr))) != 1:
+            raise ValueError(f"{arg.name!r} must have one of type, type_attr and type_list_attr.")
+        links = (
+            (arg.type_attr, "type"),
+            (arg.number_attr, "int"),
+            (arg.type_list_attr, "list(type)"),
+        )
+        for name, kind in links:
+            if name and types.get(name) != kind:
+                raise ValueError(f"{arg.name!r} needs an attr {name!r} of type {kind}.")
+    try:
+        return Interface(op_def)
+    except TypeError as error:  # A dtype from a later TensorFlow.
+        raise ValueError(str(error)) from None
 
 
 def flat_types(arguments: Sequence[Argument], attrs: Attrs) -> list[DType]:

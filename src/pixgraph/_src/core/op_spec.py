@@ -11,12 +11,16 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from google.protobuf import text_format
 
 from pixgraph._src.core import attrs, dtypes
 from pixgraph._src.proto.op_def_pb2 import OpDef
+from pixgraph._src.proto.tensor_pb2 import DataType
+
+T = TypeVar("T")
 
 _DTYPE_GROUPS = {
     "floats": "half bfloat16 float double",
@@ -25,40 +29,49 @@ _DTYPE_GROUPS = {
     "unsigned": "uint8 uint16 uint32 uint64",
     "quantized": "qint8 quint8 qint16 quint16 qint32",
 }
-_ARGUMENT = r"(?P<name>\w+): (?P<ref>Ref\()?(?:(?P<number>\w+) \* )?(?P<type>\w+)(?(ref)\))"
+_REALS = " ".join(_DTYPE_GROUPS[group] for group in ("floats", "signed", "unsigned"))
+_DTYPE_GROUPS |= {  # TensorFlow's names, for the specs that users copy from their C++.
+    "realnumbertype": _REALS,
+    "quantizedtype": _DTYPE_GROUPS["quantized"],
+    "numbertype": f"{_REALS} {_DTYPE_GROUPS['complexes']} {_DTYPE_GROUPS['quantized']}",
+}
+_ARGUMENT = r"(?P<name>\w+) *: *(?P<ref>Ref\()?(?:(?P<number>\w+) *\* *)?(?P<type>\w+)(?(ref)\))"
 _ATTR = (
-    r"(?P<name>\w+): (?P<list>list\()?(?P<type>\{.*?\}|\w+)(?(list)\))"
-    r"(?: >= (?P<minimum>-?\d+))?(?: = (?P<default>.+))?"
+    r"(?P<name>\w+) *: *(?P<list>list\()?(?P<type>\{.*?\}|\w+)(?(list)\))"
+    r"(?: *>= *(?P<minimum>-?\d+))?(?: *= *(?P<default>.+))?"
 )
 
 
 def parse(
     name: str, inputs: Sequence[str], outputs: Sequence[str], attr_specs: Sequence[str]
 ) -> OpDef:
-    attr_defs = [_parse_attr(spec) for spec in attr_specs]
+    attr_defs = [_read(_ATTR, spec, _parse_attr) for spec in attr_specs]
     attr_types = {attr.name: attr.type for attr in attr_defs}
     return OpDef(
         name=name,
-        input_arg=[_parse_argument(spec, attr_types) for spec in inputs],
-        output_arg=[_parse_argument(spec, attr_types) for spec in outputs],
+        input_arg=[_read(_ARGUMENT, spec, _parse_argument, attr_types) for spec in inputs],
+        output_arg=[_read(_ARGUMENT, spec, _parse_argument, attr_types) for spec in outputs],
         attr=attr_defs,
     )
 
 
-def _match(pattern: str, spec: str) -> re.Match[str]:
-    match = re.fullmatch(pattern, spec)
-    if match is None:
-        raise ValueError(f"Cannot read the op spec {spec!r}.")
-    return match
+def _read(pattern: str, spec: str, build: Callable[..., T], *context: object) -> T:
+    try:
+        if not (match := re.fullmatch(pattern, spec.strip())):
+            raise ValueError(
+                'Write one such as "images: T", or "radius: int >= 1 = 3" for an attr.'
+            )
+        return build(match, *context)
+    except (SyntaxError, TypeError, ValueError, text_format.ParseError) as error:
+        raise ValueError(f"cannot read the spec {spec!r}. {error}") from None
 
 
-def _parse_argument(spec: str, attr_types: dict[str, str]) -> OpDef.ArgDef:
-    match = _match(_ARGUMENT, spec)
+def _parse_argument(match: re.Match[str], attr_types: dict[str, str]) -> OpDef.ArgDef:
     argument = OpDef.ArgDef(
         name=match["name"], number_attr=match["number"], is_ref=bool(match["ref"])
     )
     if match["type"] not in attr_types:
-        argument.type = dtypes.to_enum(dtypes.as_dtype(match["type"]))
+        argument.type = _dtype(match["type"])
     elif attr_types[match["type"]] == "type":
         argument.type_attr = match["type"]
     else:
@@ -66,18 +79,22 @@ def _parse_argument(spec: str, attr_types: dict[str, str]) -> OpDef.ArgDef:
     return argument
 
 
-def _parse_attr(spec: str) -> OpDef.AttrDef:
-    match = _match(_ATTR, spec)
+def _dtype(name: str) -> DataType:
+    try:
+        return dtypes.to_enum(dtypes.as_dtype(name))
+    except TypeError:
+        raise ValueError(f"{name!r} is neither a dtype nor a type attr of the op.") from None
+
+
+def _parse_attr(match: re.Match[str]) -> OpDef.AttrDef:
     attr = OpDef.AttrDef(name=match["name"], type=match["type"])
-    if attr.type.startswith("{'"):
-        attr.allowed_values.list.s.extend(
-            s.encode() for s in ast.literal_eval(f"[{attr.type[1:-1]}]")
-        )
+    if re.match(r"""\{ *['"]""", attr.type):
+        attr.allowed_values.list.s.extend(map(str.encode, ast.literal_eval(f"[{attr.type[1:-1]}]")))
         attr.type = "string"
-    elif attr.type.startswith("{"):
+    elif attr.type.startswith("{") or attr.type in _DTYPE_GROUPS:
         for word in re.findall(r"\w+", attr.type):
             names = _DTYPE_GROUPS.get(word, word).split()
-            attr.allowed_values.list.type.extend(dtypes.to_enum(dtypes.as_dtype(n)) for n in names)
+            attr.allowed_values.list.type.extend(map(_dtype, names))
         attr.type = "type"
     if match["list"]:
         attr.type = f"list({attr.type})"

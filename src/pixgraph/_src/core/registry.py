@@ -34,19 +34,20 @@ class Op:
     """
 
     name: str
-    inputs: Sequence[str]
-    outputs: Sequence[str]
-    attrs: Sequence[str]
-    summary: str
     kernel: Rule
-    static: Sequence[str]
-    stateful: bool
-    touches_files: bool
-    fed: bool
-    routes: bool
-    self_checking: bool
-    rearranges: bool
-    shape_rule: Rule | None
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    attrs: Sequence[str] = ()
+    summary: str = ""
+    static: Sequence[str] = ()
+    stateful: bool = False
+    touches_files: bool = False
+    fed: bool = False
+    routes: bool = False
+    self_checking: bool = False
+    rearranges: bool = False
+    gives_way: bool = False
+    shape_rule: Rule | None = None
     value_rule: Rule | None = None
     value_check: Rule | None = None
     native_kernel: Rule | None = None
@@ -147,6 +148,7 @@ def op(
     routes: bool = False,
     self_checking: bool = False,
     rearranges: bool = False,
+    gives_way: bool = False,
 ) -> Callable[[Rule], Op]:
     """Register an op, with the decorated function as its portable kernel.
 
@@ -166,6 +168,8 @@ def op(
     self_checking : the kernel refuses whatever the shape rule would, so calls skip the rule.
     rearranges : the kernel only moves elements, so it can also move unknown ones as a graph is
         built. That is how a shape survives being sliced and packed.
+    gives_way : a user's kernel or gradient takes the place of this one. Programs may have supplied
+        what an earlier release lacked, so each op that is new, or gains its first gradient, has it.
     """
 
     def register(kernel: Rule) -> Op:
@@ -183,6 +187,7 @@ def op(
             routes=routes,
             self_checking=self_checking,
             rearranges=rearranges,
+            gives_way=gives_way,
             shape_rule=shape,
         )
         return _register(definition)

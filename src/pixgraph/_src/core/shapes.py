@@ -13,9 +13,6 @@ from pixgraph._src.proto.tensor_pb2 import TensorShapeProto
 Dim: TypeAlias = int | None
 Dims: TypeAlias = tuple[Dim, ...]
 Shape: TypeAlias = Dims | None  # None where even the rank is unknown.
-ShapeLike: TypeAlias = (
-    "TensorShape | TensorShapeProto | Iterable[SupportsIndex | None] | int | None"
-)
 
 
 def describe(shape: Shape) -> str:
@@ -247,3 +244,6 @@ class TensorShape:
 
     def __str__(self) -> str:
         return "<unknown>" if self._dims is None else str(self._dims)
+
+
+ShapeLike: TypeAlias = TensorShape | TensorShapeProto | Iterable[SupportsIndex | None] | int | None

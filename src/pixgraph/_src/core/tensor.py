@@ -19,7 +19,6 @@ from pixgraph._src.core.shapes import ShapeLike, TensorShape
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Graph, Operation
 
-TensorLike: TypeAlias = "Tensor | Readable | npt.ArrayLike | TensorShape | Sequence[Any]"
 _Unary: TypeAlias = "Callable[[Tensor], Tensor]"
 _Binary: TypeAlias = "Callable[[Tensor, TensorLike], Tensor]"
 
@@ -130,6 +129,9 @@ class Readable:
 
     def _as_graph_element(self) -> Tensor:
         raise NotImplementedError
+
+
+TensorLike: TypeAlias = Tensor | Readable | npt.ArrayLike | TensorShape | Sequence[Any]
 
 
 class EagerTensor(Tensor):

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, overload
 
 from pixgraph._src.compiler.inlining import is_call
 from pixgraph._src.compiler.loops import SWITCHES
-from pixgraph._src.core import dtypes, interface, shapes
+from pixgraph._src.core import dtypes, interface, shapes, user_ops
+from pixgraph._src.core.adoption import check_inputs, first_of_port
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.graph import Graph, Operation, add_nodes, get_default_graph, make_node
 from pixgraph._src.core.inference import Known
@@ -172,6 +173,7 @@ class Importer:
         header, was_empty = self.graph._header, not self.graph.get_operations()
         add_nodes(self.graph, list(self.built.values()))
         self.graph._origin = self._origin
+        user_ops.IN_MODELS.update({} if self._in_function else self._described)
         if was_empty and not self._in_function:
             rest = GraphDef()
             rest.CopyFrom(self._graph_def)
@@ -242,17 +244,20 @@ class Importer:
         name = self._names[stored.name]
         if stored.op == _DISTANCES and inputs and inputs[0].dtype.is_floating:
             stored.op = _DISTANCES.removeprefix("Addons>")
-        known = OPS[stored.op].interface if stored.op in OPS else self._described.get(stored.op)
-        if known is None:
+        op = user_ops.find(stored.op, self._described.get(stored.op))
+        if op is None:
             node = Operation(self.graph, name, stored.op, inputs, controls, None, {}, stored)
             _grow_outputs(node, stored, 1)
             return node
+        known = op.interface
         try:
             attrs = known.complete(stored.attr)
             if len(forward) == len(sources):
-                _check_inputs(inputs, interface.flat_types(known.inputs, attrs))
+                check_inputs(inputs, interface.flat_types(known.inputs, attrs))
         except (TypeError, ValueError) as error:
-            raise ValueError(f"{stored.op} node {stored.name!r}: {error}") from None
+            is_theirs = user_ops.is_built_in(op.name) or known is self._described.get(op.name)
+            blamed = "" if is_theirs else " does not fit the op as you defined it"
+            raise ValueError(f"{stored.op} node {stored.name!r}{blamed}: {error}") from None
         make = functools.partial(
             make_node, self.graph, name, known, inputs, attrs, controls, stored
         )
@@ -300,7 +305,11 @@ class Importer:
 
     def _output(self, source: _Source) -> SymbolicTensor:
         node = self.built[source.node]
-        if source.port:
+        if source.port and node._interface is None:
+            # Only the OpDef can tell where a named output is, so number them as they are read.
+            place = node._ports.setdefault((source.port, source.output), len(node._ports))
+            source = _Source(source.node, place)
+        elif source.port:
             source = _Source(source.node, self._first_of_port(node, source.port) + source.output)
         if node._interface is None and source.output < _MOST_OUTPUTS_OF_AN_UNKNOWN_OP:
             _grow_outputs(node, self._stored[source.node], source.output + 1)
@@ -309,16 +318,9 @@ class Importer:
         return node.outputs[source.output]
 
     def _first_of_port(self, node: Operation, port: str) -> int:
-        if (
-            node._interface is None
-        ):  # It cannot run, so any output will do, if it is used just once.
-            return len(node.outputs)
-        arguments = node._interface.outputs
-        for argument, where in zip(
-            arguments, interface.positions(arguments, node._attrs), strict=True
-        ):
-            if argument.name == port:
-                return where if isinstance(where, int) else int(where.start)
+        assert node._interface is not None
+        if (first := first_of_port(node._interface, node._attrs, port)) is not None:
+            return first
         if is_call(node) and (function := self.library.functions.get(node._attrs["f"].name)):
             results = [result.name for result in function.signature.output_arg]
             if port in results:
@@ -339,13 +341,3 @@ def _grow_outputs(node: Operation, stored: NodeDef, count: int) -> None:
     for index in range(len(node.outputs), max(count, len(recorded))):
         shape = recorded[index] if index < len(recorded) else None
         node.outputs.append(SymbolicTensor(node, index, dtypes.unknown, Known(shape)))
-
-
-def _check_inputs(inputs: Sequence[SymbolicTensor], expected: Sequence[dtypes.DType]) -> None:
-    if len(inputs) != len(expected):
-        raise ValueError(f"expected {len(expected)} inputs, got {len(inputs)}.")
-    for tensor, dtype in zip(inputs, expected, strict=True):
-        if tensor.dtype is dtypes.unknown:
-            tensor._dtype = dtype
-        elif tensor.dtype is not dtype:
-            raise TypeError(f"input {tensor.name!r} must be {dtype.name}, got {tensor.dtype.name}.")

@@ -122,7 +122,7 @@ class Subgraph:
         self.needs.check()
         if inlining.has_routing(self.nodes):
             whole: list[Tensor] = list(map(EagerTensor, self.run(*_arrays(operands))))
-            context.record(context.EagerStep("TensorFlow 1 control flow", given, whole, {}))
+            context.record(context.EagerStep("TensorFlow 1 control flow", given, whole, None, {}))
             return whole
         tensors, run = self._every_output
         values: dict[SymbolicTensor, Tensor] = {
@@ -132,7 +132,7 @@ class Subgraph:
         values.update(zip(self.inputs, given, strict=True))
         for node in self.nodes:
             inputs, results = ([values[x] for x in own] for own in (node.inputs, node.outputs))
-            context.record(context.EagerStep(node.type, inputs, results, node._attrs))
+            context.record(context.EagerStep(node.type, inputs, results, node._op, node._attrs))
         return [values[tensor] for tensor in self.fetches]
 
 

@@ -12,6 +12,7 @@ from pixgraph._src.compiler.plan import compile_plan
 from pixgraph._src.compiler.prune import (
     Needs,
     bodies_of,
+    definition_of,
     instance_at,
     is_seeded,
     needed_nodes,
@@ -22,7 +23,6 @@ from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.origins import Body
-from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor
 from pixgraph._src.runtime.executor import link
 from pixgraph._src.storage import access
@@ -61,7 +61,7 @@ class Environment:
 
     def _kernel_for(self, node: Operation, site: str = "") -> Kernel:
         home = (node._origin and node._origin.environment) or self
-        op, attrs, instance = OPS[node.type], dict(node._attrs), instance_at(site, node)
+        op, attrs, instance = definition_of(node), dict(node._attrs), instance_at(site, node)
         if op.stateful:
             attrs |= {"resources": home.resources, "instance": instance}
         if op.touches_files and node._origin:

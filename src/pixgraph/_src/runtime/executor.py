@@ -40,7 +40,7 @@ def _sequence(steps: Sequence[Step]) -> _Action:
             except KERNEL_FAILURES as failure:
                 if isinstance(failure, OpError) and failure.op:  # A node in a loop or a function.
                     raise
-                raise blame(failure, node.type, node) from None
+                raise blame(failure, node.type, node) from failure.__cause__
             for slot in releases:
                 values[slot] = None
 

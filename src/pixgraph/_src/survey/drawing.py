@@ -11,8 +11,8 @@ from typing import NamedTuple
 from pixgraph._src.compiler.inlining import is_call
 from pixgraph._src.compiler.prune import bodies_of, needed_nodes
 from pixgraph._src.core.graph import Operation
-from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor
+from pixgraph._src.core.user_ops import has_kernel
 
 _FEW_BOXES = 60
 _MANY_BOXES = 200
@@ -45,7 +45,7 @@ def draw(nodes: Sequence[Operation], depth: int | None) -> Iterator[str]:
         yield "  graph [nslimit=1, splines=line];"  # Else long edges can take dot minutes.
     yield '  node [shape=box, fontname="sans-serif"];'
     for name, ops in boxes.items():
-        missing = ", ".join(sorted(set(ops) - OPS.keys()))
+        missing = ", ".join(sorted({name for name in ops if not has_kernel(name)}))
         lines = [_CALLS.sub("", name), ops[0] if len(ops) == 1 else f"{len(ops):,} nodes"]
         lines += [f"missing: {missing}"] if missing else []
         label = "\\n".join(map(_escaped, lines))

@@ -15,7 +15,6 @@ from pixgraph._src.core import inference, shapes
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.origins import Body
-from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import SymbolicTensor
 
@@ -81,7 +80,7 @@ class Propagation:
                 return [Known(_list_rule(name.removeprefix("TensorList"), node, inputs))]
             case name if name.startswith("TensorArray") and name.endswith("V3"):
                 return self._array_rule(name.removeprefix("TensorArray")[:-2], node, inputs)
-        return inference.infer(OPS[node.type], node._attrs, inputs) if node.type in OPS else []
+        return inference.infer(op, node._attrs, inputs) if (op := node._op) else []
 
     def _call(self, bodies: Sequence[Body], arguments: Sequence[Known], depth: int) -> list[Known]:
         """Return what holds of the results, whichever of the functions is called."""

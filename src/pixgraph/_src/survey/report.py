@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from pixgraph._src.compiler.prune import Needs, needed_nodes
-from pixgraph._src.core import shapes
+from pixgraph._src.compiler.prune import Needs, definition_of, needed_nodes
+from pixgraph._src.core import shapes, user_ops
 from pixgraph._src.core.composite import RaggedTensorSpec, SparseTensorSpec
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.errors import NotFoundError, OpError
 from pixgraph._src.core.graph import Operation
-from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor import SymbolicTensor
 from pixgraph._src.models import loading, startup
 from pixgraph._src.models.files import ModelFile
@@ -130,8 +129,12 @@ class _Survey:
                 for node in self._variables
             ],
             "ops": dict(sorted(self._ops.items())),
-            "missing_ops": sorted(self._ops.keys() - OPS.keys()),
+            "missing_ops": sorted(filter(self._is_missing, self._ops)),
         }
+
+    def _is_missing(self, name: str) -> bool:
+        described = self._model._imported.nodes._described.get(name)
+        return not (user_ops.has_kernel(name) and user_ops.find(name, described))
 
     def _signature(self, signature: Signature) -> Record:
         try:
@@ -174,7 +177,7 @@ class _Survey:
 
 
 def _holds_state(node: Operation) -> bool:
-    return not node.inputs and node.type in OPS and OPS[node.type].stateful
+    return not node.inputs and node._runs and definition_of(node).stateful
 
 
 def _tensor(name: str, dtype: DType, shape: shapes.ShapeLike) -> Record:

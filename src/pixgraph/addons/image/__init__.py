@@ -6,7 +6,6 @@ from pixgraph._src.api.image.flows import (
     dense_image_warp,
     interpolate_bilinear,
     interpolate_spline,
-    resampler,
     sparse_image_warp,
 )
 from pixgraph._src.api.image.randomised import random_hsv_in_yiq
@@ -30,6 +29,7 @@ from pixgraph._src.api.image.transforms import (
     translate_xy,
     translations_to_projective_transforms,
 )
+from pixgraph._src.opgen.generated_functions import resampler
 from pixgraph.addons.image import transform_ops, translate_ops
 
 __all__ = [

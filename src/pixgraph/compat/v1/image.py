@@ -26,7 +26,6 @@ from pixgraph._src.api.image.colour import (
 from pixgraph._src.api.image.framing import (
     central_crop,
     crop_to_bounding_box,
-    extract_patches,
     flip_left_right,
     flip_up_down,
     pad_to_bounding_box,
@@ -70,6 +69,7 @@ from pixgraph._src.api.image.v1 import (
     resize_nearest_neighbor,
     sample_distorted_bounding_box,
 )
+from pixgraph._src.opgen.generated_functions import extract_patches
 from pixgraph._src.opgen.generated_ops import hsv_to_rgb, resize_area, rgb_to_hsv
 from pixgraph.io import (
     decode_and_crop_jpeg,

@@ -153,25 +153,6 @@ def non_max_suppression_padded(
     return named(indices if pad_to_max_output_size else indices[:valid], name), valid
 
 
-def crop_and_resize(
-    image: TensorLike,
-    boxes: TensorLike,
-    box_indices: TensorLike,
-    crop_size: TensorLike,
-    method: str = "bilinear",
-    extrapolation_value: float = 0.0,
-    name: str | None = None,
-) -> Tensor:
-    """Sample box i of `image[box_indices[i]]` on a grid of `crop_size`, [height, width].
-
-    In a box, 0 and 1 are the centres of the first and the last pixel. `method` is "bilinear" or
-    "nearest". The result is float32, and `extrapolation_value` outside the image.
-    """
-    return ops.crop_and_resize(
-        image, boxes, box_indices, crop_size, method, extrapolation_value, name
-    )
-
-
 def draw_bounding_boxes(
     images: TensorLike, boxes: TensorLike, colors: TensorLike | None, name: str | None = None
 ) -> Tensor:

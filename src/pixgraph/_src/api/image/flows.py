@@ -17,14 +17,6 @@ from pixgraph._src.opgen import generated_ops as ops
 _LEAST_SQUARED_DISTANCE = 1e-10
 
 
-def resampler(data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
-    """Read a batch of float images at the points `warp`, [batch, ..., 2], each an (x, y) in pixels.
-
-    The interpolation is bilinear, and all that lies outside the image is 0.
-    """
-    return ops.addons_resampler(data, warp, name)
-
-
 def _sample(images: Tensor, y: Tensor, x: Tensor) -> Tensor:
     """Read [batch, count] positions."""
     if not images.dtype.is_floating:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from pixgraph._src.api.arrays import cast
@@ -136,22 +135,6 @@ def central_crop(image: TensorLike, central_fraction: Any) -> Tensor:
     return restore(
         ops.slice(batch, [0, top, left, 0], [-1, height - 2 * top, width - 2 * left, -1])
     )
-
-
-def extract_patches(
-    images: TensorLike,
-    sizes: Sequence[int],
-    strides: Sequence[int],
-    rates: Sequence[int],
-    padding: str,
-    name: str | None = None,
-) -> Tensor:
-    """Put each window of a batch of images into the channels of one pixel, in row-major order.
-
-    `sizes`, `strides` and `rates`, the distances between a window's pixels, are
-    [1, rows, columns, 1]. `padding` is "VALID", or "SAME" for zeros around the image.
-    """
-    return ops.extract_image_patches(images, sizes, strides, rates, padding, name)
 
 
 def extract_glimpse(

@@ -56,9 +56,7 @@ def crop_and_resize(
 ) -> Tensor:
     """As `pg.image.crop_and_resize`, where `box_ind` is `box_indices`."""
     indices = either(box_indices=box_indices, box_ind=box_ind)
-    return newer.crop_and_resize(
-        image, boxes, indices, crop_size, method, extrapolation_value, name
-    )
+    return ops.crop_and_resize(image, boxes, indices, crop_size, method, extrapolation_value, name)
 
 
 def draw_bounding_boxes(

@@ -9,6 +9,7 @@ from pathlib import Path
 import typer
 
 from pixgraph._src.cli.output import errors_as_messages, print_lines
+from pixgraph._src.cli.plugins import load_plugins
 from pixgraph._src.cli.saved_model_cli import listing, running
 from pixgraph._src.models import loading
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SignatureDef
@@ -49,6 +50,7 @@ def saved_model_cli(context: typer.Context) -> None:
             raise ValueError(f"{unknown[0]} is not a flag of saved_model_cli. See --help.")
         if refused := [name for name in _UNSUPPORTED if getattr(flags, name)]:
             raise ValueError(f"--{refused[0]} needs TensorFlow's own runtime.")
+        load_plugins(flags.plugin)
         print_lines({"show": _show, "run": _run, "scan": _scan}[flags.command](flags))
 
 
@@ -63,6 +65,8 @@ def _parser() -> argparse.ArgumentParser:
     for name, text in _SWITCHES.items():
         parser.add_argument(f"--{name}", action="store_true", help=text)
         parser.add_argument(f"--no{name}", dest=name, action="store_false", help=argparse.SUPPRESS)
+    plugin = "Python that registers ops. Repeatable."
+    parser.add_argument("--plugin", action="append", type=Path, metavar="FILE.py", help=plugin)
     # The spelling that pixgraph's messages give.
     parser.add_argument("--allow-file-io", action="store_true", help=argparse.SUPPRESS)
     return parser

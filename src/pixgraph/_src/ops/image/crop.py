@@ -103,10 +103,10 @@ def CropAndResize(
     method: str,
     extrapolation_value: float,
 ) -> Array:
-    """Sample each box of `image[box_ind]` on a grid of `crop_size`, [height, width].
+    """Sample each box on a grid of `crop_size`, [height, width].
 
-    A box is [y1, x1, y2, x2], where 0 and 1 are the centres of the first and the last pixel.
-    Samples outside the image are `extrapolation_value`.
+    A box is [y1, x1, y2, x2], where 0 and 1 are the centres of the first and the last pixel, and
+    `box_ind` says which image it is in. Samples outside the image are `extrapolation_value`.
     """
     grid = _Grid(boxes, box_ind, image.shape, crop_size)
     crops, *others = (tap.read(image, 0).astype(np.float32) for tap in grid.taps(method))

@@ -48,6 +48,7 @@ _patches(
     """Put the window at each position into the channels of one pixel, in row-major order.
 
     `ksizes`, `strides` and `rates`, the distances between taps, are [1, rows, columns, 1].
+    `padding` is "VALID", or "SAME" for zeros around the image.
     """,
 )
 _patches(
