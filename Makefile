@@ -20,9 +20,10 @@ ifeq ($(wildcard $(CONFORMANCE)/run_models.py),)
 else
 	$(BIN)/python -B $(CONFORMANCE)/run_models.py
 	$(BIN)/python -B $(CONFORMANCE)/run_ops.py
+	$(BIN)/python -B tools/check_published_overrides.py $(CONFORMANCE)
 endif
 
-test-tensorflow: .venv/built .venv/group-test .venv/group-tensorflow
+test-tensorflow: .venv/built .venv/group-test .venv/group-lint .venv/group-tensorflow
 	$(BIN)/pytest $(PARALLEL) -m tensorflow
 
 # Tests the package as it is shipped: an sdist, a wheel from that, and the oldest dependencies.
@@ -33,13 +34,14 @@ test-oldest: .venv/group-lint
 	$(BIN)/pip --python build/oldest/venv install -q --group oldest --group test build/oldest/dist/*.whl
 	cd build/oldest && venv/bin/pytest $(PARALLEL) -q -p no:cacheprovider ../../tests
 
-lint: .venv/built .venv/group-lint
+lint: .venv/built .venv/group-lint .venv/group-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python tools/generate.py --check
+	$(BIN)/pytest -q -m lint tests/extending
 	$(BIN)/python tools/check_kernel_symbols.py build/native
 
 format: .venv/group-lint

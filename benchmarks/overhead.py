@@ -71,6 +71,13 @@ def main() -> int:
         }
         passed &= report(name, median_seconds(runs), 1e-6 * REPEATS, 1)
 
+    print("What a call pays once a class has taken its function over, in microseconds:")
+    pg.dispatch_for_types(pg.raw_ops.AddV2, set)(lambda x, y: x | y)
+    x = pg.constant(ones)
+    forms = {"untouched": pg.raw_ops.add_v2, "taken over": pg.raw_ops.AddV2}
+    runs = {who: partial(repeat, lambda f, x: f(x=x, y=x), f, x) for who, f in forms.items()}
+    print({who: round(x * 1e6 / REPEATS, 2) for who, x in median_seconds(runs, 401).items()})
+
     print("From process start to a first result, beside `import tensorflow`, in seconds:")
     with tempfile.TemporaryDirectory() as folder:
         photo = Path(folder, "photo.jpg")

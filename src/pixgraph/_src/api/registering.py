@@ -81,7 +81,7 @@ def register_op(
 
 
 def register_kernel(op_name: str, *, shape: Rule | None = None) -> Callable[[R], R]:
-    """Supply the kernel of an op whose OpDef is in a model, or in a generated module.
+    """Supply the kernel of an op that is in a model, or in a generated module.
 
     It may come before or after that is loaded. The kernel and `shape` are as for `register_op`.
     """

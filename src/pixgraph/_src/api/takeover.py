@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from types import FunctionType
+from types import FunctionType, NoneType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,13 +18,13 @@ from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
 F = TypeVar("F", bound=Callable[..., Any])
 
 # What the package's functions pass to one another.
-_OWN_TYPES = (EagerTensor, SymbolicTensor, np.ndarray, bool, int, float, str, bytes, list, tuple)
+_PLAIN_TYPES = frozenset((EagerTensor, SymbolicTensor, np.ndarray, bool, int, float, str, NoneType))
 
 # A function can take only code that has as many free variables as it has cells.
 _RELAY = """
 def enclosing({cells}):
     def relay(*args, _takeovers, **kwargs):
-        return _takeovers(args, kwargs)
+        return _takeovers.call(args, kwargs)
         [{cells}]
     return relay
 """
@@ -52,8 +52,10 @@ def dispatch_for_types(function: Callable[..., Any], *types: type) -> Callable[[
         raise TypeError(f"Expected a function such as pg.add, got {function!r}.")
     if not types or not all(isinstance(kind, type) for kind in types):
         raise TypeError(f"Expected one or more classes after the function, got {types!r}.")
-    if own := [kind for kind in _OWN_TYPES if issubclass(kind, types)]:
-        raise TypeError(f"A class of yours can take over a function, but {own[0].__name__} cannot.")
+    if any(issubclass(kind, types) for kind in (list, tuple, *_PLAIN_TYPES)):
+        raise TypeError(
+            f"A class of yours can take over a function, but {types!r} would take every call."
+        )
 
     def register(override: F) -> F:
         takeovers = (function.__kwdefaults__ or {}).get("_takeovers") or _install(function)
@@ -67,17 +69,15 @@ class _Takeovers:
     def __init__(self, original: Callable[..., Any]) -> None:
         self._original = original
         self._overrides: list[tuple[tuple[type, ...], Callable[..., Any], bool]] = []
-        self._types: tuple[type, ...] = ()
 
     def add(self, kinds: tuple[type, ...], override: Callable[..., Any]) -> None:
         parameters = inspect.signature(override).parameters.values()
         takes_name = any(p.name == "name" or p.kind is p.VAR_KEYWORD for p in parameters)
         self._overrides = [(kinds, override, takes_name), *self._overrides]
-        self._types += kinds
 
-    def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         values = (*args, *kwargs.values()) if kwargs else args
-        if _holds(values, self._types):
+        if not _PLAIN_TYPES.issuperset(map(type, values)):
             for kinds, override, takes_name in self._overrides:
                 if _holds(values, kinds):
                     # An operator names its node, which an override need not care about.

@@ -82,6 +82,7 @@ class _Copier:
     ) -> Operation:
         name, own = self._graph.unique_name(node.name), definition_of(node).interface
         copy = make_node(self._graph, name, own, inputs, node._attrs, controls, infer=infer)
+        copy._ports = node._ports
         for original, output in zip(node.outputs, copy.outputs, strict=True):
             if output.shape.is_compatible_with(original.shape):
                 output.set_shape(original.shape)

@@ -100,8 +100,7 @@ class Needs(NamedTuple):
     def of(cls, nodes: Iterable[Operation]) -> Needs:
         ops: dict[str, Operation] = {}
         for node in with_called_nodes(nodes):
-            if ops.setdefault(node.type, node)._interface and not node._interface:
-                ops[node.type] = node  # One from a file that has no OpDef for it.
+            ops.setdefault(node.type, node)
         return cls(ops)
 
     @property

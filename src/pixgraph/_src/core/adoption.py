@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pixgraph._src.core import dtypes, interface
@@ -10,21 +11,26 @@ from pixgraph._src.core.errors import InvalidArgumentError
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Attrs, Interface
 from pixgraph._src.core.tensor import SymbolicTensor
+from pixgraph._src.core.undescribed import Undescribed
 
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Operation
 
 
+def describe(node: Operation) -> None:
+    """Let a node that has no OpDef run on a user's kernel."""
+    own = Undescribed(node)
+    with _blaming(node, "is not valid"):
+        node._interface, node._attrs = own, own.complete(node.node_def.attr)
+
+
 def adopt(node: Operation, own: Interface) -> None:
     """Give a node of a graph another OpDef. Its tensors stay the same objects."""
-    try:
+    with _blaming(node, "does not fit the op as you defined it"):
         attrs = own.complete(node._stored.attr if node._stored else node._attrs)
         check_inputs(node.inputs, interface.flat_types(own.inputs, attrs))
         types = interface.flat_types(own.outputs, attrs)
         outputs = _placed_outputs(node, own, attrs, types)
-    except (TypeError, ValueError) as error:
-        message = f"{node.type} node {node.name!r} does not fit the op as you defined it: {error}"
-        raise InvalidArgumentError(node.node_def, node, message) from None
     node._interface, node._attrs, node._ports = own, attrs, {}
     node.outputs = []
     for at, dtype in enumerate(types):
@@ -49,6 +55,15 @@ def first_of_port(own: Interface, attrs: Attrs, port: str) -> int | None:
         if argument.name == port:
             return where if isinstance(where, int) else int(where.start)
     return None
+
+
+@contextlib.contextmanager
+def _blaming(node: Operation, problem: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        message = f"{node.type} node {node.name!r} {problem}: {error}"
+        raise InvalidArgumentError(node.node_def, node, message) from None
 
 
 def _placed_outputs(

@@ -56,6 +56,7 @@ class _Thread(threading.local):
         self.graphs: list[Graph] = []
         self.sessions: list[Runner] = []
         self.tapes: list[Callable[[Step], None]] = []
+        self.in_kernel = False
 
 
 process = _Process()
@@ -85,9 +86,20 @@ def without_tapes() -> Iterator[None]:
         thread.tapes = tapes
 
 
+@contextlib.contextmanager
+def in_kernel() -> Iterator[None]:
+    """Have ops run at once and off the tapes, whatever is going on around a user's kernel."""
+    before = thread.graphs, thread.tapes, thread.in_kernel
+    thread.graphs, thread.tapes, thread.in_kernel = [], [], True
+    try:
+        yield
+    finally:
+        thread.graphs, thread.tapes, thread.in_kernel = before
+
+
 def executing_eagerly() -> bool:
     """Tell whether an op on concrete inputs runs at once, rather than adding a node."""
-    return process.eager and not thread.graphs
+    return (process.eager or thread.in_kernel) and not thread.graphs
 
 
 def disable_eager_execution() -> None:

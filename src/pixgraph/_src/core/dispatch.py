@@ -43,11 +43,12 @@ def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = 
     op = OPS.get(op_type) or user_ops.find_for_call(op_type)
     if op is None:
         raise ValueError(f"There is no op named {op_type!r}.")
+    thread = context.thread
     try:
         lengths = None
         if op.interface.has_list_inputs:
             inputs, lengths = _flatten(op.interface, inputs)
-        tapes = context.thread.tapes
+        tapes = thread.tapes
         if tapes:
             inputs = list(map(_admitted, inputs))
         values = list(map(_read, inputs))
@@ -56,7 +57,7 @@ def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = 
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"{op_type}: {error}") from None
-    if call.symbolic or context.thread.graphs or not context.process.eager:
+    if call.symbolic or thread.graphs or not (context.process.eager or thread.in_kernel):
         return call.add_node(list(map(_as_given, inputs, operands)), name)
     try:
         return call.run_on_tape(inputs, operands) if tapes else call.run(operands)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pixgraph._src.core import attrs as attr_values, context, inference, interface, user_ops
-from pixgraph._src.core.adoption import adopt
+from pixgraph._src.core.adoption import adopt, describe
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Attrs, Interface
 from pixgraph._src.core.kernels import Array
@@ -60,6 +60,8 @@ class Operation:
     @property
     def _op(self) -> Op | None:
         """The definition, as it stands now: a user may supply one after the graph is loaded."""
+        if self._interface is None and self._runs:
+            describe(self)
         op = user_ops.find(self.type, self._interface)
         if op and op.interface is not self._interface:
             adopt(self, op.interface)
@@ -67,7 +69,7 @@ class Operation:
 
     @property
     def _runs(self) -> bool:
-        return user_ops.has_kernel(self.type) and self._op is not None
+        return user_ops.has_kernel(self.type)
 
     @property
     def device(self) -> str:

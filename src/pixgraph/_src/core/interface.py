@@ -148,6 +148,7 @@ def checked(op_def: OpDef) -> Interface:
             raise ValueError(f"each {what} must have a name of its own, got {names}.")
     for attr in op_def.attr:
         try:
+            attr_values.split_type(attr.type)
             Attr.parse(attr)
         except TypeError:
             problem = f"its default and its allowed values must be of type {attr.type}"

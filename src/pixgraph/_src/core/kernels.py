@@ -44,7 +44,10 @@ def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
     outputs = op.interface.outputs
     if op.routes or any(argument.is_ref for argument in outputs):
         return lambda *values: interface.flatten(outputs, compute(*values))
-    types = [dtypes.to_numpy(dtype) for dtype in interface.flat_types(outputs, attrs)]
+    types = [
+        None if dtype is dtypes.unknown else dtypes.to_numpy(dtype)
+        for dtype in interface.flat_types(outputs, attrs)
+    ]
     # asarray, because NumPy returns a scalar where a tensor of rank 0 is meant.
     if op.interface.has_one_output:
         (only,), asarray = types, np.asarray

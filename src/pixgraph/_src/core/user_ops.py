@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pixgraph._src.core import missing_ops, user_rules
-from pixgraph._src.core.errors import MissingOpError
 from pixgraph._src.core.interface import Interface
 from pixgraph._src.core.registry import OPS, Op, Rule
+from pixgraph._src.core.undescribed import Undescribed
 
 # OpDefs without a definition. A model's serves its own nodes and new calls, and no other model.
 DECLARED: dict[str, Interface] = {}
@@ -25,7 +25,9 @@ def find(name: str, described: Interface | None = None) -> Op | None:
     """Return the op of this name or else, with or without a kernel, that of an OpDef."""
     if name in OPS:
         return OPS[name]
-    own = described or DECLARED.get(name)
+    if isinstance(described, Undescribed) and name not in DECLARED:
+        return _filled_in(described, None)  # A shape rule is for all the outputs, in order.
+    own = DECLARED.get(name) if isinstance(described, Undescribed | None) else described
     return _filled_in(own, SHAPE_RULES.get(name)) if own else None
 
 
@@ -57,8 +59,7 @@ def kernel_of(own: Interface) -> Rule:
 
     def kernel(*inputs: Any, **attrs: Any) -> Any:
         if own.name not in KERNELS:
-            advice = missing_ops.advice([missing_ops.kernel_lines(own)])
-            raise MissingOpError(None, None, f"this op has no kernel.{advice}")
+            raise missing_ops.error("this op has no kernel.", [own])
         return user_rules.run_kernel(KERNELS[own.name], own, inputs, attrs)
 
     return kernel

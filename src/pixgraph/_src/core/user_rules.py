@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import conversion, dtypes, errors, nest, shapes
+from pixgraph._src.core import context, conversion, dtypes, errors, nest, shapes
 from pixgraph._src.core.conversion import Say
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.identifiers import identifier
@@ -19,13 +19,14 @@ from pixgraph._src.core.interface import Argument, Attrs, Interface
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import Rule
 from pixgraph._src.core.tensor import EagerTensor, Tensor
+from pixgraph._src.core.undescribed import Undescribed
 
 
 def run_kernel(kernel: Rule, own: Interface, inputs: Sequence[Any], attrs: Attrs) -> Any:
     if own.has_references:
         raise TypeError("a kernel of yours cannot take or give a reference to a variable.")
     try:
-        result = _call(kernel, own, list(map(_read_only, inputs)), attrs)
+        result = _call_on_arrays(kernel, own, inputs, attrs)
     except (errors.OpError, MemoryError):
         raise
     except Exception as error:
@@ -33,11 +34,13 @@ def run_kernel(kernel: Rule, own: Interface, inputs: Sequence[Any], attrs: Attrs
             raise ValueError(f"{error}{_place(error, kernel)}") from error
         message = f"{type(error).__name__}: {error}{_place(error, kernel)}"
         raise errors.UnknownError(None, None, message) from error
+    if isinstance(own, Undescribed):
+        result = own.pick(result, attrs)
     return _each_result("kernel", own.outputs, attrs, result, _as_output)
 
 
 def as_check(rule: Rule, own: Interface) -> Rule:
-    return lambda *inputs, **attrs: _call(rule, own, list(map(_read_only, inputs)), attrs)
+    return lambda *inputs, **attrs: _call_on_arrays(rule, own, inputs, attrs)
 
 
 def as_shape_rule(rule: Rule, own: Interface) -> Rule:
@@ -73,6 +76,11 @@ def inputs_named(own: Interface, names: Sequence[str]) -> list[Argument]:
     if unknown := [name for name in names if name not in by_name]:
         raise ValueError(f"{own.name} has no input {unknown[0]!r}. It has {list(by_name)}.")
     return [by_name[name] for name in names]
+
+
+def _call_on_arrays(rule: Rule, own: Interface, inputs: Sequence[Any], attrs: Attrs) -> Any:
+    with context.in_kernel():
+        return _call(rule, own, list(map(_read_only, inputs)), attrs)
 
 
 def _call(rule: Rule, own: Interface, given: Sequence[Any], attrs: Attrs, **extras: Any) -> Any:
@@ -161,8 +169,10 @@ def _read_only(value: Any) -> Any:
 
 def _as_output(value: Any, dtype: DType) -> Array:
     if value is None or value is ...:
-        raise ValueError(f"expected an array of {dtype.name}, got {value!r}.")
+        raise ValueError(f"expected an array, got {value!r}.")
     array, say = conversion.read(value)
+    if dtype is dtypes.unknown:
+        dtype = conversion.natural_dtype(array.dtype, say)
     if dtype.is_quantized and array.dtype.kind in "iu":
         array = array.astype(dtypes.to_numpy(dtype))
     try:

@@ -25,8 +25,8 @@ def read_op_list(path: Path) -> list[tuple[OpDef, Place]]:
         op_defs = [x for own in model.meta_graphs for x in own.meta_info_def.stripped_op_list.op]
         if not op_defs:
             raise ValueError(
-                f"{model.path} holds no list of ops, as a frozen graph never does. Run it, and the "
-                "error for a missing op shows how to define that op."
+                f"{model.path} holds no list of ops, and a frozen graph never does. "
+                "To run it, pg.register_kernel needs none."
             )
     if not op_defs:
         raise ValueError(f"{path} holds no ops.")

@@ -129,12 +129,8 @@ class _Survey:
                 for node in self._variables
             ],
             "ops": dict(sorted(self._ops.items())),
-            "missing_ops": sorted(filter(self._is_missing, self._ops)),
+            "missing_ops": sorted(name for name in self._ops if not user_ops.has_kernel(name)),
         }
-
-    def _is_missing(self, name: str) -> bool:
-        described = self._model._imported.nodes._described.get(name)
-        return not (user_ops.has_kernel(name) and user_ops.find(name, described))
 
     def _signature(self, signature: Signature) -> Record:
         try:
