@@ -47,6 +47,18 @@ def test_keywords_lists_and_subclasses(mine):
     assert pg.raw_ops.Cumsum(x=[1, 2], axis=0).numpy().tolist() == [1, 3]
 
 
+def test_optional_arguments_come_by_keyword(mine):
+    pg.dispatch_for_types(pg.math.cumprod, type(mine))(
+        lambda x, axis, reverse="no": (axis, reverse)
+    )
+    pg.dispatch_for_types(pg.einsum, type(mine))(lambda *args, **kwargs: (args, kwargs))
+    assert [pg.math.cumprod(mine), pg.math.cumprod(mine, 1, False, True)] == [(0, "no"), (1, True)]
+    with pytest.raises(TypeError, match="exclusive"):
+        pg.math.cumprod(mine, exclusive=True)
+    assert pg.einsum("i,i", 1, mine, optimize="x") == (("i,i", 1, mine), {"optimize": "x"})
+    assert int(pg.einsum("i,i", [1, 2], [3, 4])) == 11
+
+
 def test_the_last_is_asked_first_and_may_decline(mine):
     pg.dispatch_for_types(pg.pow, type(mine))(lambda x, y: "early" if y > 2 else NotImplemented)
     pg.dispatch_for_types(pg.pow, type(mine))(lambda x, y: "late" if y > 3 else NotImplemented)

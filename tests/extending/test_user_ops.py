@@ -205,8 +205,8 @@ def test_a_gradient_of_the_wrong_shape_is_refused():
 
 
 def test_a_gradient_for_one_of_ours_that_has_none():
-    pg.register_gradient("Cholesky")(lambda g, x, result: g / (2 * result))
-    equal(slope(pg.raw_ops.cholesky, [[4.0]]), [[0.25]])
+    pg.register_gradient("Digamma")(lambda g, x: g * pg.raw_ops.polygamma(1.0, x))
+    np.testing.assert_allclose(slope(pg.raw_ops.digamma, 1.0), np.pi**2 / 6, 1e-6)
 
 
 def test_ops_that_users_may_have_supplied_give_way():

@@ -7,8 +7,9 @@ a relay's. It stays the same object, so every name that it has been imported und
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
-from types import FunctionType, NoneType
+from collections.abc import Callable, Mapping
+from inspect import Parameter
+from types import CodeType, FunctionType, NoneType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,22 +21,29 @@ F = TypeVar("F", bound=Callable[..., Any])
 # What the package's functions pass to one another.
 _PLAIN_TYPES = frozenset((EagerTensor, SymbolicTensor, np.ndarray, bool, int, float, str, NoneType))
 
-# A function can take only code that has as many free variables as it has cells.
+# It has the function's own parameters, since *args and **kwargs would add a quarter to a small
+# call. It must have as many free variables as the function has cells, and cannot rely on its
+# globals, so the string in angle brackets is exchanged for what it needs.
 _RELAY = """
 def enclosing({cells}):
-    def relay(*args, _takeovers, **kwargs):
-        return _takeovers.call(args, kwargs)
+    def relay{signature}:
+        _type, _plain, _original, _takeovers = "<objects>"
+        if {checks}:
+            return _original({arguments})
+        return _takeovers.call({{{by_name}}})
         [{cells}]
     return relay
 """
+
+_installed: dict[FunctionType, _Takeovers] = {}
 
 
 def dispatch_for_types(function: Callable[..., Any], *types: type) -> Callable[[F], F]:
     """Have the decorated function answer each call of `function` that holds one of these types.
 
     They are looked for among the arguments, and in those that are lists or tuples. The decorated
-    function gets the arguments as they were passed, and may decline with `NotImplemented`. The
-    one that was registered last is asked first.
+    function gets the required arguments by position and any others by keyword. It may decline with
+    `NotImplemented`. The one that was registered last is asked first.
 
     Examples
     --------
@@ -58,58 +66,85 @@ def dispatch_for_types(function: Callable[..., Any], *types: type) -> Callable[[
         )
 
     def register(override: F) -> F:
-        takeovers = (function.__kwdefaults__ or {}).get("_takeovers") or _install(function)
-        takeovers.add(types, override)
+        if function not in _installed:
+            _installed[function] = _Takeovers(function)
+        _installed[function].add(types, override)
         return override
 
     return register
 
 
 class _Takeovers:
-    def __init__(self, original: Callable[..., Any]) -> None:
-        self._original = original
-        self._overrides: list[tuple[tuple[type, ...], Callable[..., Any], bool]] = []
+    def __init__(self, function: FunctionType) -> None:
+        code, defaults = function.__code__, function.__defaults__
+        self._original = FunctionType(
+            code, function.__globals__, None, defaults, function.__closure__
+        )
+        self._original.__kwdefaults__ = function.__kwdefaults__
+        self._signature = inspect.signature(self._original)
+        self._overrides: list[
+            tuple[tuple[type, ...], Callable[..., Any], Mapping[str, Parameter]]
+        ] = []
+        self._types: tuple[type, ...] = ()
+        function.__code__ = self._relay(code)
 
-    def add(self, kinds: tuple[type, ...], override: Callable[..., Any]) -> None:
-        parameters = inspect.signature(override).parameters.values()
-        takes_name = any(p.name == "name" or p.kind is p.VAR_KEYWORD for p in parameters)
-        self._overrides = [(kinds, override, takes_name), *self._overrides]
+    def add(self, types: tuple[type, ...], override: Callable[..., Any]) -> None:
+        parameters = inspect.signature(override).parameters
+        self._overrides = [(types, override, parameters), *self._overrides]
+        self._types += types
 
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        values = (*args, *kwargs.values()) if kwargs else args
-        if not _PLAIN_TYPES.issuperset(map(type, values)):
-            for kinds, override, takes_name in self._overrides:
-                if _holds(values, kinds):
-                    # An operator names its node, which an override need not care about.
-                    given = {k: x for k, x in kwargs.items() if takes_name or k != "name"}
-                    if (result := override(*args, **given)) is not NotImplemented:
-                        return result
+    def concerns(self, value: Any) -> bool:
+        return _holds(value, self._types)
+
+    def call(self, given: dict[str, Any]) -> Any:
+        for types, override, parameters in self._overrides:
+            if any(_holds(value, types) for value in given.values()):
+                args, kwargs = self._arranged(given, parameters)
+                if (result := override(*args, **kwargs)) is not NotImplemented:
+                    return result
+        args, kwargs = self._arranged(given, self._signature.parameters)
         return self._original(*args, **kwargs)
 
+    def _arranged(
+        self, given: dict[str, Any], taken: Mapping[str, Parameter]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """Required arguments go by position, and others by keyword where they are needed."""
+        args: list[Any] = []
+        kwargs: dict[str, Any] = {}
+        takes_any = any(x.kind is x.VAR_KEYWORD for x in taken.values())
+        for name, own in self._signature.parameters.items():
+            value, theirs = given[name], taken.get(name)
+            if own.kind is own.VAR_POSITIONAL:
+                args += value
+            elif own.kind is own.VAR_KEYWORD:
+                kwargs |= value
+            elif own.default is own.empty and own.kind is not own.KEYWORD_ONLY:
+                args.append(value)
+            elif name == "name" and not (theirs or takes_any):
+                continue  # An operator names its node, which an override need not care about.
+            elif value is not own.default or (theirs and theirs.default is theirs.empty):
+                kwargs[name] = value
+        return args, kwargs
 
-def _holds(values: tuple[Any, ...], kinds: tuple[type, ...]) -> bool:
-    for value in values:
-        if isinstance(value, kinds):
-            return True
-        if isinstance(value, list | tuple) and any(isinstance(item, kinds) for item in value):
-            return True
-    return False
+    def _relay(self, code: CodeType) -> CodeType:
+        bare = [x.replace(default=x.empty) for x in self._signature.parameters.values()]
+        checks = [f"(_type({x.name}) in _plain or not _takeovers.concerns({x.name}))" for x in bare]
+        source = _RELAY.format(
+            cells=", ".join(code.co_freevars),
+            signature=inspect.Signature(bare),
+            checks=" and ".join(checks) or "True",
+            arguments=", ".join(f"{x}={x}" if x.kind is x.KEYWORD_ONLY else str(x) for x in bare),
+            by_name=", ".join(f"{x.name!r}: {x.name}" for x in bare),
+        )
+        made: dict[str, Any] = {}
+        exec(source, made)
+        relay: CodeType = made["enclosing"](*code.co_freevars).__code__
+        objects = type, _PLAIN_TYPES, self._original, self
+        constants = tuple(objects if x == "<objects>" else x for x in relay.co_consts)
+        return relay.replace(co_consts=constants, co_name=code.co_name)
 
 
-def _install(function: FunctionType) -> _Takeovers:
-    code = function.__code__
-    original = FunctionType(
-        code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
-    )
-    original.__kwdefaults__ = function.__kwdefaults__
-    original.__annotations__ = function.__annotations__
-    made: dict[str, Any] = {}
-    exec(_RELAY.format(cells=", ".join(code.co_freevars)), made)
-    relay = made["enclosing"](*code.co_freevars)
-
-    takeovers = _Takeovers(original)
-    vars(function).setdefault("__wrapped__", original)  # For its signature and its source.
-    # In this order, a call on another thread finds what it needs at every moment.
-    function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), "_takeovers": takeovers}
-    function.__code__ = relay.__code__.replace(co_name=code.co_name)
-    return takeovers
+def _holds(value: Any, types: tuple[type, ...]) -> bool:
+    if isinstance(value, list | tuple) and not _PLAIN_TYPES.issuperset(map(type, value)):
+        return any(isinstance(item, types) for item in (value, *value))
+    return isinstance(value, types)
