@@ -86,6 +86,8 @@ def test_encode_jpeg():
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 def test_encode_png(channels):
+    with pytest.raises(TypeError, match="got float32"):
+        pg.io.encode_png(np.ones((1, 1, channels), np.float32))
     batch = np.random.default_rng(0).integers(0, 256, (2, 5, 7, channels), np.uint8)
     files = pg.io.encode_png(batch).numpy()
     assert_array_equal([np.atleast_3d(opened(data)) for data in files], batch)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.special
 from builders import const, function, node, save, session_of, stored
 from PIL import Image
 
@@ -119,7 +120,7 @@ def test_a_caller_cannot_write_to_a_kernels_table():
     ("kernel", "output", "error", "cause"),
     [
         (lambda x: None, "T", "InvalidArgument", "wrong y: expected an array, got None"),
-        (lambda x: (x, x), "T", "InvalidArgument", "must return 1 values for y, got 2"),
+        (lambda x: (x, x), "T", "InvalidArgument", "must return 1 value for y, got 2"),
         (lambda x: x / 2, "int32", "InvalidArgument", "expected int32, got values of float32"),
         (lambda x: "text", "T", "InvalidArgument", "expected float32"),
         (lambda x: int("x"), "T", "InvalidArgument", r"invalid literal.*test_user_ops.py:\d+"),
@@ -151,6 +152,7 @@ def test_a_faulty_kernel(run, kernel, output, error, cause):
         (lambda: [unary(lambda x: x) for _ in "12"], "already registered"),
         (lambda: pg.register_gradient("Relu")(abs), "already has a gradient"),
         (lambda: pg.register_gradient("StopGradient")(abs), "already has a gradient"),
+        (lambda: pg.register_gradient("A")(lambda op, grad: grad), r"not TensorFlow's \(op, grad"),
         (lambda: unary(abs).gradient("z")(abs), "has no input 'z'"),
     ],
 )
@@ -205,7 +207,7 @@ def test_a_gradient_of_the_wrong_shape_is_refused():
 
 
 def test_a_gradient_for_one_of_ours_that_has_none():
-    pg.register_gradient("Digamma")(lambda g, x: g * pg.raw_ops.polygamma(1.0, x))
+    pg.register_gradient("Digamma")(lambda g, x: g * scipy.special.polygamma(1, x))
     np.testing.assert_allclose(slope(pg.raw_ops.digamma, 1.0), np.pi**2 / 6, 1e-6)
 
 
@@ -278,7 +280,7 @@ def test_the_error_for_a_frozen_graph_shows_a_kernel_that_fits(reloaded):
     session = session_of(stored(nodes))
     with pytest.raises(pg.errors.NotFoundError) as raised:
         session.run("counts:0")
-    assert "def signs(input_0, input_1, *, N, gain, label):" in str(raised.value)
+    assert "def signs(input_0, input_1, *, gain, label):" in str(raised.value)
     filled_in(
         raised.value, "(input_0 + input_1) * input_0.dtype.type(gain).astype(float), len(label), 0"
     )
@@ -312,6 +314,55 @@ def test_a_late_definition_sorts_out_the_outputs_that_a_function_names():
         session.run("y:0")
     pg.register_op("Ends", ["x: T"], ["low: T", "high: T"], ["T: type"])(ends)
     assert session.run("y:0") == 5
+
+
+@pytest.mark.parametrize("read", [["low"], ["high"], ["high", "low"]])
+def test_a_function_reads_any_outputs_of_an_op_with_no_op_def(read, tmp_path):
+    ends = node("ends", "Ends", "x", **FLOATS)
+    ends.attr["_output_shapes"].list.shape.extend(pg.TensorShape([n]).as_proto() for n in (1, 2))
+    inner = function(
+        "inner", {"x": pg.float32}, [ends], [(f"ends:{x}:0", pg.float32) for x in read]
+    )
+    meta = MetaGraphDef(graph_def=stored([const("x", X), node("y", "inner", "x")], inner))
+    outputs = {name: f"y:{at}" for at, name in enumerate(read)}
+    call = pg.load(save(tmp_path, meta), outputs=outputs).signatures["serving_default"]
+    expected = {"low": X[:1], "high": X[1:]}
+    pg.register_kernel("Ends")(lambda x: expected)
+
+    def traced():
+        results = call()
+        assert all(x.shape.is_compatible_with(expected[name].shape) for name, x in results.items())
+        return results
+
+    for results in (call(), pg.function(traced)()):
+        for name in read:
+            equal(results[name], expected[name])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "cause"),
+    [
+        (lambda x: x, r"the attrs \['flip'\], which the kernel does not take"),
+        (lambda x, flip: {"b": x, "a": -x}, "by position"),
+        (lambda x, flip: None, r"no outputs needs pg\.register_op"),
+    ],
+)
+def test_with_no_op_def_nothing_is_guessed(kernel, cause):
+    pg.register_kernel("Pair")(kernel)
+    with pytest.raises(pg.errors.InvalidArgumentError, match=cause):
+        session_of(stored([const("x", X), node("y", "Pair", "x", flip=True, **FLOATS)])).run("y:0")
+
+
+def test_a_dict_of_outputs_and_attrs_with_any_names(run):
+    specs = ["x: float"], ["a: float", "b: int32"], ["instance: int", "resources: int"]
+
+    @pg.register_op("Pair", *specs, stateful=True)
+    def pair(x, instance, resources):
+        return {"b": instance, "a": x * resources}
+
+    a, b = run(lambda x: pair(x, 2, 3), X)
+    equal(a, 3 * X)
+    assert b == 2
 
 
 def test_a_function_attr_is_a_callable():

@@ -3,6 +3,7 @@
 from pixgraph._src.api.io import (
     decode_image,
     decode_raw,
+    encode_png,
     is_jpeg,
     read_file,
     write_file,
@@ -18,7 +19,6 @@ from pixgraph._src.opgen.generated_ops import (
     decode_png,
     encode_base64,
     encode_jpeg,
-    encode_png,
     extract_jpeg_shape,
 )
 from pixgraph.io import gfile

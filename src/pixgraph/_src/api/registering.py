@@ -112,6 +112,7 @@ def register_gradient(op_name: str) -> Callable[[R], R]:
             if known.gradient_rules or is_flat:
                 raise ValueError(f"{op_name} already has a gradient.")
         _check_repeat(op_name, "gradient", user_ops.GRADIENTS.get(op_name), rule)
+        user_rules.check_gradient_form(rule)
         user_ops.GRADIENTS[op_name] = rule
         return rule
 
@@ -159,6 +160,7 @@ def _wrapper(definition: Op) -> UserOp:
             raise TypeError('Name the inputs that the gradient is for, as in .gradient("images").')
 
         def define(rule: R) -> R:
+            user_rules.check_gradient_form(rule)
             definition.gradient(*inputs)(user_rules.as_gradient(rule, own, inputs))
             return rule
 

@@ -38,10 +38,10 @@ def opgen(
     from pixgraph._src.storage.atomic import replacing
 
     with errors_as_messages():
-        is_foreign = (
-            out.exists() and out.read_bytes() and not modules.is_generated(out.read_bytes())
-        )
-        if is_foreign and not overwrite:
+        if out.suffix != ".py" or (out.exists() and not out.is_file()):
+            raise ValueError(f"--out must name a file that ends in .py, got {out}.")
+        earlier = out.read_bytes() if out.exists() else b""
+        if earlier and not (overwrite or modules.is_generated(earlier)):
             raise FileExistsError(f"{out} was not generated. Pass --overwrite to replace it.")
         load_plugins(plugins)
         listed = (
@@ -51,7 +51,7 @@ def opgen(
         planned = wrappers.plan(listed, read_overrides(files))
         unknown = [x.interface for x in listed if not user_ops.is_built_in(x.interface.name)]
         source = modules.write_module(planned, unknown)
-        with replacing(out) as file:
+        with replacing(out.resolve()) as file:
             file.write(source.encode())
     lacking = sum(not user_ops.has_kernel(x.interface.name) for x in planned)
     say(f"Wrote {out}. Ops: {len(planned):,}, of which {lacking:,} lack a kernel.")

@@ -21,7 +21,8 @@ def describe(node: Operation) -> None:
     """Let a node that has no OpDef run on a user's kernel."""
     own = Undescribed(node)
     with _blaming(node, "is not valid"):
-        node._interface, node._attrs = own, own.complete(node.node_def.attr)
+        node._attrs = own.complete(node.node_def.attr)
+    node._interface = own
 
 
 def adopt(node: Operation, own: Interface) -> None:
@@ -31,12 +32,11 @@ def adopt(node: Operation, own: Interface) -> None:
         check_inputs(node.inputs, interface.flat_types(own.inputs, attrs))
         types = interface.flat_types(own.outputs, attrs)
         outputs = _placed_outputs(node, own, attrs, types)
-    node._interface, node._attrs, node._ports = own, attrs, {}
-    node.outputs = []
     for at, dtype in enumerate(types):
-        tensor = outputs[at] if at in outputs else SymbolicTensor(node, at, dtype, Known())
+        tensor = outputs.setdefault(at, SymbolicTensor(node, at, dtype, Known()))
         tensor.value_index, tensor._dtype = at, dtype
-        node.outputs.append(tensor)
+    node.outputs, node._attrs, node._ports = [outputs[at] for at in range(len(types))], attrs, {}
+    node._interface = own  # Last, since another thread takes it to mean that all is done.
 
 
 def check_inputs(inputs: Sequence[SymbolicTensor], expected: Sequence[dtypes.DType]) -> None:

@@ -95,10 +95,11 @@ def _pull_back(
     rules = user_ops.gradient_rules(op) if op else {}
     if missing := needed.difference(*rules):
         order = "second derivative" if "Grad" in step.type else "gradient"
+        is_users = user_ops.has_kernel(step.type) and not user_ops.is_built_in(step.type)
         raise LookupError(
             f"{step.type} has no {order} for {' and '.join(sorted(missing))}. "
             "Use pg.stop_gradient to treat its result as a constant"
-            f"{'' if rules else ', or supply one with pg.register_gradient'}."
+            f"{', or supply one with pg.register_gradient' * (is_users and not rules)}."
         )
     assert op is not None
     arguments, attrs = op.interface.inputs, step._attrs

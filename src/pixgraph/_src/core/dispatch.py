@@ -144,7 +144,8 @@ class _Call:
         attrs, own = self.attrs, self.op.interface
         if self.op.routes or own.has_references or own.function_attrs:
             raise TypeError("this op runs only in a graph.")
-        if self.op.stateful:  # Calls with the same attrs share their state, as in TensorFlow.
+        if self.op.stateful and user_ops.is_built_in(self.op.name):
+            # Calls with the same attrs share their state, as in TensorFlow.
             instance = f"{self.op.name}{attrs}"
             attrs = {**attrs, "resources": context.process.resources, "instance": instance}
         return np.errstate(all="ignore")(kernels.bind(self.op, attrs))

@@ -60,11 +60,15 @@ class Operation:
     @property
     def _op(self) -> Op | None:
         """The definition, as it stands now: a user may supply one after the graph is loaded."""
-        if self._interface is None and self._runs:
-            describe(self)
         op = user_ops.find(self.type, self._interface)
-        if op and op.interface is not self._interface:
-            adopt(self, op.interface)
+        if op and op.interface is self._interface:
+            return op
+        with self.graph._lock:
+            if self._interface is None and self._runs:
+                describe(self)
+            op = user_ops.find(self.type, self._interface)
+            if op and op.interface is not self._interface:
+                adopt(self, op.interface)
         return op
 
     @property

@@ -36,12 +36,8 @@ def error(problem: str, interfaces: Sequence[Interface]) -> MissingOpError:
 
 
 def _definition(own: Interface) -> list[str]:
-    is_guess = isinstance(own, Undescribed)
-    passed = [
-        name
-        for name, attr in own.attrs.items()
-        if name not in own.inferred_attrs and not (is_guess and "type" in attr.type)
-    ]
+    passed = [name for name in own.attrs if name not in own.inferred_attrs]
+    passed = own.settings if isinstance(own, Undescribed) else passed
     names: list[str] = []
     for name in [*passed, *(argument.name for argument in own.inputs)]:
         names.append(identifier(name, names))

@@ -39,13 +39,26 @@ class Undescribed(Interface):
     def port_names(self) -> list[str]:
         return list(dict.fromkeys(port for port, _ in self.ports))
 
+    @property
+    def settings(self) -> list[str]:
+        """The attrs that do not just count the tensors, or give their types."""
+        return [name for name, x in self.attrs.items() if name != "N" and "type" not in x.type]
+
     def pick(self, result: Any, attrs: Attrs) -> tuple[Any, ...]:
         """Return the outputs that the graph reads, from all that a kernel gave."""
+        if result is None:
+            raise ValueError(
+                "the kernel returned None. An op with no outputs needs pg.register_op."
+            )
         if self.ports:
             picked = self._by_port(result)
+        elif isinstance(result, Mapping):
+            raise ValueError(
+                "the graph reads this op's outputs by position, so the kernel must return a tuple. "
+                "A named tuple serves every graph."
+            )
         else:
-            values = result.values() if isinstance(result, Mapping) else result
-            groups = values if isinstance(result, Mapping | tuple) else [result]
+            groups = result if isinstance(result, tuple) else [result]
             picked = [x for group in groups for x in _as_list(group)][: len(self.outputs)]
         floats = {x for x in attrs.values() if isinstance(x, DType) and x.is_floating}
         if len(floats) != 1 or len(picked) != len(self.outputs):
@@ -67,7 +80,7 @@ class Undescribed(Interface):
         if not isinstance(result, Mapping) or not all(name in result for name in names):
             raise ValueError(
                 "the file does not say in which order this op's outputs are, so the kernel must "
-                f"return a dict that has {names}."
+                f"return a dict or a named tuple that has {names}."
             )
         try:
             return [_as_list(result[port])[index] for port, index in self.ports]

@@ -25,6 +25,8 @@ from pixgraph._src.core.undescribed import Undescribed
 def run_kernel(kernel: Rule, own: Interface, inputs: Sequence[Any], attrs: Attrs) -> Any:
     if own.has_references:
         raise TypeError("a kernel of yours cannot take or give a reference to a variable.")
+    if isinstance(own, Undescribed):
+        _check_takes_settings(kernel, own, len(inputs))
     try:
         result = _call_on_arrays(kernel, own, inputs, attrs)
     except (errors.OpError, MemoryError):
@@ -36,7 +38,23 @@ def run_kernel(kernel: Rule, own: Interface, inputs: Sequence[Any], attrs: Attrs
         raise errors.UnknownError(None, None, message) from error
     if isinstance(own, Undescribed):
         result = own.pick(result, attrs)
+    elif isinstance(result, Mapping):
+        if missing := [output.name for output in own.outputs if output.name not in result]:
+            raise ValueError(f"the kernel returned a dict that lacks {missing}.")
+        values = [result[output.name] for output in own.outputs]
+        result = values[0] if len(values) == 1 else tuple(values)
     return _each_result("kernel", own.outputs, attrs, result, _as_output)
+
+
+def _check_takes_settings(kernel: Rule, own: Undescribed, positional: int) -> None:
+    """A node leaves out the attrs that have their default, so another may have shown fewer."""
+    names, takes_all = _parameters(kernel, positional)
+    ignored = [name for name in own.settings if name not in names and identifier(name) not in names]
+    if ignored and not takes_all:
+        raise ValueError(
+            f"the node has the attrs {ignored}, which the kernel does not take. Add them, with "
+            "defaults for the nodes that lack them."
+        )
 
 
 def as_check(rule: Rule, own: Interface) -> Rule:
@@ -55,6 +73,11 @@ def as_shape_rule(rule: Rule, own: Interface) -> Rule:
 
 def as_gradient(rule: Rule, own: Interface, names: Sequence[str]) -> Rule:
     arguments = inputs_named(own, names)
+    if isinstance(own, Undescribed) and len(own.port_names) > 1:
+        raise LookupError(
+            f"The file does not say in which order the outputs of {own.name} are, and its gradient "
+            "needs that. Define the op with pg.register_op."
+        )
 
     def gradient(*tensors: Any, result: Any, **attrs: Any) -> Any:
         shares = _call(rule, own, tensors, attrs, result=result)
@@ -69,6 +92,15 @@ def as_gradient(rule: Rule, own: Interface, names: Sequence[str]) -> Rule:
         return _each_result(f"gradient of {own.name}", arguments, attrs, shares, convert)
 
     return gradient
+
+
+def check_gradient_form(rule: Rule) -> None:
+    """With one input, a gradient in TensorFlow's form would run, and be wrong."""
+    names, _ = _parameters(rule, 0)
+    if names[:1] in (["op"], ["_op"], ["unused_op"]):
+        raise TypeError(
+            "A gradient takes (upstream, *inputs, **attrs), and not TensorFlow's (op, grad)."
+        )
 
 
 def inputs_named(own: Interface, names: Sequence[str]) -> list[Argument]:
@@ -135,7 +167,7 @@ def _each_result(
     """Check that there is a value for each argument, and convert them."""
     if not arguments:
         return None
-    if len(arguments) == 1 and (arguments[0].is_list or type(result) is not tuple):
+    if len(arguments) == 1 and (arguments[0].is_list or not isinstance(result, tuple)):
         result = (result,)
     converted = []
     names = ", ".join(argument.name for argument in arguments)
@@ -156,7 +188,9 @@ def _counted(rule: str, values: Any, count: int, names: str) -> Sequence[Any]:
     if isinstance(values, list | tuple) and len(values) == count:
         return values
     got = len(values) if isinstance(values, list | tuple) else f"one {type(values).__name__}"
-    raise ValueError(f"the {rule} must return {count} values for {names}, got {got}.")
+    raise ValueError(
+        f"the {rule} must return {count} value{'s' * (count != 1)} for {names}, got {got}."
+    )
 
 
 def _read_only(value: Any) -> Any:

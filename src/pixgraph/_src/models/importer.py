@@ -247,7 +247,7 @@ class Importer:
         op = user_ops.find(stored.op, self._described.get(stored.op))
         if op is None:
             node = Operation(self.graph, name, stored.op, inputs, controls, None, {}, stored)
-            _grow_outputs(node, stored, 1)
+            self._grow_outputs(node, stored, 1)
             return node
         known = op.interface
         try:
@@ -312,10 +312,17 @@ class Importer:
         elif source.port:
             source = _Source(source.node, self._first_of_port(node, source.port) + source.output)
         if node._interface is None and source.output < _MOST_OUTPUTS_OF_AN_UNKNOWN_OP:
-            _grow_outputs(node, self._stored[source.node], source.output + 1)
+            self._grow_outputs(node, self._stored[source.node], source.output + 1)
         if source.output >= len(node.outputs):
             raise ValueError(f"Node {source.node!r} has no output {source.output}.")
         return node.outputs[source.output]
+
+    def _grow_outputs(self, node: Operation, stored: NodeDef, count: int) -> None:
+        """Give a node with no OpDef `count` outputs or more. Only uses say how many it has."""
+        recorded = [] if self._in_function else _recorded_shapes(stored)  # In the OpDef's order.
+        for index in range(len(node.outputs), max(count, len(recorded))):
+            shape = recorded[index] if index < len(recorded) else None
+            node.outputs.append(SymbolicTensor(node, index, dtypes.unknown, Known(shape)))
 
     def _first_of_port(self, node: Operation, port: str) -> int:
         assert node._interface is not None
@@ -333,11 +340,3 @@ def _recorded_shapes(stored: NodeDef) -> list[shapes.Shape]:
     if "_output_shapes" not in stored.attr:
         return []
     return list(map(shapes.as_shape, stored.attr["_output_shapes"].list.shape))
-
-
-def _grow_outputs(node: Operation, stored: NodeDef, count: int) -> None:
-    """Give a node of an unknown op `count` outputs or more. Only their uses say how many it has."""
-    recorded = _recorded_shapes(stored)
-    for index in range(len(node.outputs), max(count, len(recorded))):
-        shape = recorded[index] if index < len(recorded) else None
-        node.outputs.append(SymbolicTensor(node, index, dtypes.unknown, Known(shape)))

@@ -48,20 +48,20 @@ def from_registry() -> list[Definition]:
 
 
 def from_list(op_defs: Iterable[tuple[OpDef, Place]]) -> list[Definition]:
-    found: dict[str, tuple[OpDef, Definition]] = {}
+    found: dict[str, tuple[OpDef, Place, Definition | None]] = {}
     for op_def, place in op_defs:
         if op_def.name not in found:
             try:
-                found[op_def.name] = op_def, _definition(op_def, place)
+                found[op_def.name] = op_def, place, _definition(op_def, place)
             except ValueError as error:
                 raise ValueError(f"{place}: op {op_def.name!r}: {error}") from None
         elif op_def != found[op_def.name][0]:
-            first = found[op_def.name][1].place
+            first = found[op_def.name][1]
             raise ValueError(f"{place}: op {op_def.name!r} differs from the one at {first}.")
-    return [definition for _, definition in found.values()]
+    return [definition for *_, definition in found.values() if definition]
 
 
-def _definition(op_def: OpDef, place: Place) -> Definition:
+def _definition(op_def: OpDef, place: Place) -> Definition | None:
     listed = interface.checked(op_def)
     if not user_ops.is_built_in(op_def.name):
         return Definition(listed, _text(op_def), place)
@@ -71,7 +71,11 @@ def _definition(op_def: OpDef, place: Place) -> Definition:
     del kept.attr[:]
     kept.attr.extend(attr for attr in op_def.attr if attr.name in ours.interface.attrs)
     if not _can_call(ours.interface, Interface(kept)):
-        raise ValueError("pixgraph has an op of this name, with other inputs, outputs or attrs.")
+        problem = (
+            f"pixgraph's {ours.name} has other inputs, outputs or attrs, so it gets no wrapper."
+        )
+        warnings.warn(f"{place}: {problem}", stacklevel=2)
+        return None
     for name in sorted(listed.attrs.keys() - ours.interface.attrs.keys()):
         problem = f"pixgraph's {ours.name} has no attr {name!r}, so its wrapper has none."
         warnings.warn(f"{place}: {problem}", stacklevel=2)

@@ -58,7 +58,7 @@ def _tensors(argument: Argument, wrapper: Wrapper) -> str:
 
 def _values(attr: Attr) -> str:
     choices = ", ".join(map(_show, attr.allowed))
-    kind = f"{'one' if attr.type in ('type', 'string') else 'list'} of {choices}"
+    kind = f"{'list' if attr.type.startswith('list') else 'one'} of {choices}"
     return (kind if choices else attr.type) + ", optional" * attr.has_default
 
 

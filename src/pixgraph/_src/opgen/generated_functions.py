@@ -2,7 +2,7 @@
 """Typed wrappers of ops: keyword-only under each op's name, and in snake case."""
 
 # The names and the prose are those of the OpDefs, whatever a project's style is.
-# ruff: noqa: E501, E741, E743, N802, N803, PT028, RUF001, RUF002, RUF100
+# ruff: noqa: E501, E741, E743, N802, N803, PT019, PT028, RUF001, RUF002, RUF100
 # fmt: off
 
 from __future__ import annotations

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from pixgraph._src.proto.overrides_pb2 import OpGenOverride
 from pixgraph._src.storage.text_files import Place
 
 # What a generated module imports. No wrapper and no parameter takes these names.
-RESERVED = frozenset(("_builtins", "_math", "_pg", "_t", "annotations"))
+RESERVED = frozenset(("_builtins", "_math", "_pg", "_t"))
 
 
 @dataclass
@@ -49,6 +49,7 @@ class Wrapper:
 
         passed = [part for part in self.attrs if part.original not in own.inferred_attrs]
         self.passed_attrs = sorted(passed, key=self.is_optional)
+        self._refuse_clashes(self.attrs, [part.name for part in self.attrs], ())
         self._settle([*self.inputs, *self.passed_attrs], {*RESERVED, "name"})
         self._settle(self.outputs, set(), as_fields=True)
 
@@ -79,6 +80,8 @@ class Wrapper:
             if default.name not in own.attrs:
                 self._warn_of_absent(where, "attr", default.name, self.attrs)
                 continue
+            if not default.HasField("value"):
+                raise ValueError(f"{where}: the default of {default.name!r} has no `value`.")
             try:
                 self.defaults[default.name] = own.attrs[default.name].check(default.value)
             except (TypeError, ValueError) as error:
@@ -116,20 +119,24 @@ class Wrapper:
             plain = identifier(name)
             return f"x{plain}" if as_fields and plain.startswith("_") else plain  # For NamedTuple.
 
-        wanted = [spelt(part.name) for part in parts]
-        for part, name in zip(parts, wanted, strict=True):
-            if part.renamed_at and (name in taken or wanted.count(name) > 1):
-                problem = f"{self.interface.name} already has something named {name!r}"
-                raise ValueError(f"{part.renamed_at}: {problem}.")
+        self._refuse_clashes(parts, [spelt(part.name) for part in parts], taken)
         for part in sorted(parts, key=lambda part: spelt(part.name) != part.name):
             name = identifier(spelt(part.name), taken)
             taken.add(name)
             self._rewrite(part.name, name)
             part.name = name
 
+    def _refuse_clashes(
+        self, parts: Sequence[Part], names: list[str], taken: Container[str]
+    ) -> None:
+        for part, name in zip(parts, names, strict=True):
+            if part.renamed_at and (name in taken or names.count(name) > 1):
+                problem = f"{self.interface.name} already has something named {name!r}"
+                raise ValueError(f"{part.renamed_at}: {problem}.")
+
     def _spelt(self, name: str) -> str:
         if not self.hidden:
-            return identifier(name, RESERVED)
+            return identifier(name, {*RESERVED, "annotations"})
         return identifier("_" + identifier(f"_{name}").removeprefix("x").lstrip("_"), RESERVED)
 
 
@@ -155,9 +162,13 @@ def _wanted(
 ) -> Iterator[Wrapper]:
     for definition in definitions:
         override = overrides.get(definition.interface.name)
-        is_deprecated = definition.interface.op_def.HasField("deprecation")
-        if not (is_deprecated or (override and override.entry.skip)):
+        if override and override.entry.skip:
+            continue
+        if not definition.interface.op_def.HasField("deprecation"):
             yield Wrapper(definition, override)
+        elif override and (override.entry.rename_to or override.entry.alias):
+            problem = f"{override.entry.name} is deprecated, and so gets no wrapper."
+            warnings.warn(f"{override.place}: {problem}", stacklevel=2)
 
 
 def _clash(name: str, a: Wrapper, b: Wrapper, overrides: Mapping[str, Override]) -> ValueError:

@@ -18,7 +18,7 @@ from pixgraph._src.compiler.prune import (
     needed_nodes,
     with_called_nodes,
 )
-from pixgraph._src.core import kernels
+from pixgraph._src.core import kernels, user_ops
 from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import Array, Kernel
@@ -62,7 +62,7 @@ class Environment:
     def _kernel_for(self, node: Operation, site: str = "") -> Kernel:
         home = (node._origin and node._origin.environment) or self
         op, attrs, instance = definition_of(node), dict(node._attrs), instance_at(site, node)
-        if op.stateful:
+        if op.stateful and user_ops.is_built_in(op.name):
             attrs |= {"resources": home.resources, "instance": instance}
         if op.touches_files and node._origin:
             attrs["files"] = home.files
