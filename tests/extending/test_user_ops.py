@@ -179,6 +179,14 @@ def test_the_other_rules(session):
     equal(mine(X, 3).eval(), X[1:])
 
 
+def test_a_rule_holds_for_a_call_that_was_made_before():
+    mine = unary(abs)
+    mine(X)
+    mine.shape(lambda x: x.with_rank(2))
+    with pytest.raises(pg.errors.InvalidArgumentError, match="x must have rank 2"):
+        mine(X)
+
+
 def test_gradients_from_either_decorator():
     attrs = ["power: int = 2"]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
-from pixgraph._src.core import interface, op_spec, user_ops, user_rules
+from pixgraph._src.core import dispatch, interface, op_spec, user_ops, user_rules
 from pixgraph._src.core.registry import OPS, Op, Rule, op
 
 R = TypeVar("R", bound=Rule)
@@ -149,10 +149,12 @@ def _wrapper(definition: Op) -> UserOp:
 
     def shape(rule: R) -> R:
         definition.shape(user_rules.as_shape_rule(rule, own))
+        dispatch.forget_calls()
         return rule
 
     def check(rule: R) -> R:
         definition.check(user_rules.as_check(rule, own))
+        dispatch.forget_calls()
         return rule
 
     def gradient(*inputs: str) -> Callable[[R], R]:

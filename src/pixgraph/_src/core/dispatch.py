@@ -192,6 +192,11 @@ class _Call:
 _calls: dict[tuple[Any, ...], _Call] = {}
 
 
+def forget_calls() -> None:
+    """Have the next calls bind their kernels again, since an op has gained a rule."""
+    _calls.clear()
+
+
 def _resolve(
     op: Op, kinds: tuple[_Kind, ...], lengths: tuple[int, ...] | None, attrs: Attrs
 ) -> _Call:

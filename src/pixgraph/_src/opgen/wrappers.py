@@ -135,20 +135,19 @@ class Wrapper:
                 raise ValueError(f"{part.renamed_at}: {problem}.")
 
     def _spelt(self, name: str) -> str:
-        if not self.hidden:
-            return identifier(name, {*RESERVED, "annotations"})
-        return identifier("_" + identifier(f"_{name}").removeprefix("x").lstrip("_"), RESERVED)
+        wanted = f"_{name.lstrip('_')}" if self.hidden else name
+        return identifier(wanted, {*RESERVED, "annotations"})  # Which is imported too.
 
 
 def plan(definitions: Iterable[Definition], overrides: Mapping[str, Override]) -> list[Wrapper]:
     """Return the wrappers of a module, in the order of their ops' names."""
     wrappers = list(_wanted(sorted(definitions, key=lambda x: x.interface.name), overrides))
 
-    def gives_way(wrapper: Wrapper) -> bool:
+    def is_superseded(wrapper: Wrapper) -> bool:
         return wrapper.interface.name in SUPERSEDED and wrapper.interface.name not in overrides
 
-    claimed = {name for wrapper in wrappers if not gives_way(wrapper) for name in wrapper.names}
-    wrappers = [x for x in wrappers if not gives_way(x) or claimed.isdisjoint(x.names)]
+    claimed = {name for wrapper in wrappers if not is_superseded(wrapper) for name in wrapper.names}
+    wrappers = [x for x in wrappers if not is_superseded(x) or claimed.isdisjoint(x.names)]
     owners: dict[str, Wrapper] = {}
     for wrapper in wrappers:
         for name in wrapper.names:
