@@ -153,6 +153,7 @@ def test_a_faulty_kernel(run, kernel, output, error, cause):
         (lambda: pg.register_gradient("Relu")(abs), "already has a gradient"),
         (lambda: pg.register_gradient("StopGradient")(abs), "already has a gradient"),
         (lambda: pg.register_gradient("A")(lambda op, grad: grad), r"not TensorFlow's \(op, grad"),
+        (lambda: unary(abs) and pg.register_kernel("Mine", shape=abs)(abs), "shape rule there"),
         (lambda: unary(abs).gradient("z")(abs), "has no input 'z'"),
     ],
 )

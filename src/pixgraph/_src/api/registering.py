@@ -91,6 +91,8 @@ def register_kernel(op_name: str, *, shape: Rule | None = None) -> Callable[[R],
         _claim(op_name, kernel)
         if user_ops.is_built_in(op_name):
             user_ops.DECLARED[op_name] = OPS.pop(op_name).interface
+        elif shape and op_name in OPS:
+            raise ValueError(f"{op_name} is from register_op, so give its shape rule there.")
         user_ops.KERNELS[op_name], user_ops.SHAPE_RULES[op_name] = kernel, shape
         return kernel
 
