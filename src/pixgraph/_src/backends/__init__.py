@@ -1,0 +1,1 @@
+"""What runs several steps of a plan at once."""

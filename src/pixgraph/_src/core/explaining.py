@@ -1,0 +1,29 @@
+"""How a running step tells `explain` who ran it. At other times these calls do nothing."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Hashable, Sequence
+from typing import Protocol
+
+from pixgraph._src.core.graph import Operation
+
+
+class Listener(Protocol):
+    def claimed(self, backend: str, partition: Hashable, nodes: Sequence[Operation]) -> None: ...
+    def declined(self, reason: str) -> None: ...
+
+
+listener: contextvars.ContextVar[Listener | None] = contextvars.ContextVar("listener", default=None)
+
+
+def claimed(backend: str, partition: Hashable, nodes: Sequence[Operation] = ()) -> None:
+    """Count the running step towards a partition. `nodes` are those it stands for, if several."""
+    if present := listener.get():
+        present.claimed(backend, partition, nodes)
+
+
+def declined(reason: str) -> None:
+    """Say why the running step fell back on its own kernel."""
+    if present := listener.get():
+        present.declined(reason)

@@ -1,0 +1,126 @@
+"""A plan: steps that run in order, over slots that are each written once.
+
+A graph's control edges have become that order, and its dead values have become guards. So the
+passes and the backends, which all work on plans, need know little of either.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from pixgraph._src.core import dtypes, kernels
+from pixgraph._src.core.dtypes import DType
+from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.interface import Attrs
+from pixgraph._src.core.kernels import Array, Kernel
+from pixgraph._src.core.registry import Op
+from pixgraph._src.core.shapes import Shape
+
+# Ops that look at the shapes of their inputs, and at no element.
+SHAPE_READERS = frozenset(("Shape", "ShapeN", "Size", "Rank"))
+
+
+@dataclass(eq=False, slots=True)
+class Slot:
+    """Holds one value while a plan runs. Unlike a tensor's, its shape can be relied on."""
+
+    dtype: DType = dtypes.unknown
+    shape: Shape = None
+    value: Array | None = None  # Set in a constant, which no step writes.
+    is_weight: bool = False  # It is read from a variable, and so is one array until that changes.
+
+
+Slots: TypeAlias = tuple[Slot, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    action: Kernel | Loop | Choice
+    inputs: Slots
+    outputs: Slots
+    guards: Slots  # If any of these is dead, the step is skipped and its outputs are dead.
+    node: Operation  # To be named in an error.
+    op: Op | None = None  # Set if `action` is the kernel of one of the package's ops, for `attrs`.
+    attrs: Attrs = field(default_factory=dict)
+    left_out: str = ""  # Why no backend runs it.
+
+    @property
+    def type(self) -> str:
+        return self.op.name if self.op else ""
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether it only computes its outputs from its inputs, so that it may move or go."""
+        if isinstance(self.action, Loop | Choice):
+            return all(step.is_pure for block in self.action.blocks for step in block.steps)
+        return self.op.is_pure if self.op else self.action is pass_on
+
+    @property
+    def static_inputs(self) -> list[Slot]:
+        positions = kernels.static_positions(self.op, self.attrs) if self.op else ()
+        return [self.inputs[position] for position in positions]
+
+    def reads(self) -> list[Slot]:
+        """Return its inputs and guards, and what its blocks read from outside."""
+        if not isinstance(self.action, Loop | Choice):
+            return [*self.inputs, *self.guards]
+        inside = {*getattr(self.action, "variables", ())}
+        read = [*self.inputs, *self.guards]
+        for steps, results in self.action.blocks:
+            inside.update(slot for step in steps for slot in step.outputs)
+            read += [*(slot for step in steps for slot in step.reads()), *results]
+        return [slot for slot in read if slot not in inside]
+
+
+class Block(NamedTuple):
+    """Steps, which may read any slot that was written before them in a block around them."""
+
+    steps: list[Step]
+    results: Slots
+
+
+class Loop(NamedTuple):
+    """Its step's inputs are the first values of `variables`. `body` and `tail` can read `head`."""
+
+    variables: Slots
+    blocks: tuple[Block, Block, Block]
+    # The head gives the condition. While that holds, the body gives the variables' next values.
+    # Then the tail gives the step's outputs.
+
+
+class Choice(NamedTuple):
+    """Its step's one input is an int32 that picks a block: the last, if it is out of range."""
+
+    blocks: tuple[Block, ...]
+
+
+class Plan(NamedTuple):
+    """Holds nothing of any one run, so threads can share it."""
+
+    feeds: Slots
+    steps: list[Step]
+    fetches: Slots
+
+
+def pass_on(*values: Any) -> Sequence[Any]:
+    """The action of a step that is there for its guards."""
+    return values
+
+
+def constant(value: Array) -> Slot:
+    return Slot(dtypes.of_numpy(value.dtype), value.shape, value)
+
+
+def all_steps(steps: Sequence[Step]) -> Iterator[Step]:
+    """Yield the steps, each followed by those of its blocks."""
+    for step in steps:
+        yield step
+        if isinstance(step.action, Loop | Choice):
+            for block in step.action.blocks:
+                yield from all_steps(block.steps)
+
+
+# From some steps, and the slots that are read after them, to the steps to run in their place.
+Transform: TypeAlias = Callable[[list[Step], set[Slot]], list[Step]]
