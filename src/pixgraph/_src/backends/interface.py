@@ -33,5 +33,6 @@ class Backend(Protocol):
     def compile(self, region: Plan) -> Kernel:
         """Compile for the feeds' shapes, which are all known, or raise a DeclinedError.
 
-        If the kernel raises one too, the region is run op by op, and so names what is wrong.
+        Each feed is read, and each fetch is a different output of one of the steps. If the kernel
+        raises a DeclinedError, the region is run op by op, and so names what is wrong.
         """

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 from collections.abc import Hashable, Sequence
 from typing import Protocol
 
 from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.plans import Step
 
 
 class Listener(Protocol):
+    def running(self, step: Step | None) -> contextlib.AbstractContextManager[None]: ...
     def claimed(self, backend: str, partition: Hashable, nodes: Sequence[Operation]) -> None: ...
     def declined(self, reason: str) -> None: ...
 
@@ -21,6 +24,12 @@ def claimed(backend: str, partition: Hashable, nodes: Sequence[Operation] = ()) 
     """Count the running step towards a partition. `nodes` are those it stands for, if several."""
     if present := listener.get():
         present.claimed(backend, partition, nodes)
+
+
+def compiling() -> contextlib.AbstractContextManager[None]:
+    """Keep the time that this block takes out of the running step's."""
+    present = listener.get()
+    return present.running(None) if present else contextlib.nullcontext()
 
 
 def declined(reason: str) -> None:

@@ -28,6 +28,12 @@ class Known(NamedTuple):
     value: Array | None = None
 
 
+def of(array: Array) -> Known:
+    """Return what is tracked of a constant."""
+    is_tracked = array.size <= _LARGEST_TRACKED and not array.dtype.hasobject
+    return Known(array.shape, array if is_tracked else None)
+
+
 def infer(op: Op, attrs: Attrs, inputs: Sequence[Known]) -> list[Known]:
     """Apply an op's rules. Raises a ValueError if the inputs are already known to be wrong."""
     types = interface.flat_types(op.interface.outputs, attrs)

@@ -7,7 +7,7 @@ passes and the backends, which all work on plans, need know little of either.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from pixgraph._src.core import dtypes, kernels
@@ -104,12 +104,14 @@ class Plan(NamedTuple):
     fetches: Slots
 
 
-def pass_on(*values: Any) -> Sequence[Any]:
+def pass_on(value: Any) -> Sequence[Any]:
     """The action of a step that is there for its guards."""
-    return values
+    return (value,)
 
 
 def constant(value: Array) -> Slot:
+    """Take over an array. What is read-only is copied before a caller may write to it."""
+    value.flags.writeable = False
     return Slot(dtypes.of_numpy(value.dtype), value.shape, value)
 
 
@@ -122,5 +124,37 @@ def all_steps(steps: Sequence[Step]) -> Iterator[Step]:
                 yield from all_steps(block.steps)
 
 
+def read_from_outside(steps: Sequence[Step]) -> list[Slot]:
+    """Return the slots, other than constants, that some steps read and do not write."""
+    written = {slot for step in steps for slot in step.outputs}
+    read = dict.fromkeys(slot for step in steps for slot in step.reads())
+    return [slot for slot in read if slot.value is None and slot not in written]
+
+
+def read_later(action: Loop | Choice) -> list[set[Slot]]:
+    """Return, for each block, the slots that are read once its steps have run."""
+    kept = [set(block.results) for block in action.blocks]
+    if isinstance(action, Loop):
+        for steps, results in action.blocks[1:]:
+            kept[0].update(results, *map(Step.reads, steps))
+    return kept
+
+
 # From some steps, and the slots that are read after them, to the steps to run in their place.
 Transform: TypeAlias = Callable[[list[Step], set[Slot]], list[Step]]
+
+
+def transformed(plan: Plan, transform: Transform) -> Plan:
+    """Apply `transform` to the plan's own steps, and then to the blocks of those that remain."""
+
+    def inside(step: Step) -> Step:
+        if not isinstance(step.action, Loop | Choice):
+            return step
+        pairs = zip(step.action.blocks, read_later(step.action), strict=True)
+        blocks: Any = tuple(Block(apply(steps, kept), ends) for (steps, ends), kept in pairs)
+        return replace(step, action=step.action._replace(blocks=blocks))
+
+    def apply(steps: list[Step], kept: set[Slot]) -> list[Step]:
+        return list(map(inside, transform(steps, kept)))
+
+    return plan._replace(steps=apply(plan.steps, set(plan.fetches)))

@@ -41,6 +41,7 @@ class Op:
     summary: str = ""
     static: Sequence[str] = ()
     stateful: bool = False
+    unrepeatable: bool = False
     touches_files: bool = False
     fed: bool = False
     routes: bool = False
@@ -66,9 +67,8 @@ class Op:
     def is_pure(self) -> bool:
         """Whether the outputs follow from the inputs' values alone."""
         own = self.interface
-        return not any((self.stateful, self.touches_files, self.fed, self.routes)) and not (
-            own.has_references or own.function_attrs
-        )
+        flags = self.stateful, self.unrepeatable, self.touches_files, self.fed, self.routes
+        return not (any(flags) or own.has_references or own.function_attrs)
 
     def shape(self, rule: R) -> R:
         """Define the output shapes from `Operand`s. The rule guards the kernels as well."""
@@ -143,6 +143,7 @@ def op(
     summary: str | None = None,
     static: Sequence[str] = (),
     stateful: bool = False,
+    unrepeatable: bool = False,
     touches_files: bool = False,
     fed: bool = False,
     routes: bool = False,
@@ -161,6 +162,8 @@ def op(
         shape rule sees their values.
     stateful : the op must run even if nothing reads its outputs, and is never folded. Its
         kernel may name the keywords `resources`, where state is kept, and `instance`, a key there.
+    unrepeatable : TensorFlow's OpDef is not stateful, and yet the op draws random numbers or has
+        state behind a handle. It is never folded, merged or moved.
     touches_files : the op reads or writes files. Its kernel must pass each path through the keyword
         `files`, a `FileAccess` whose default is `UNRESTRICTED`.
     fed : a placeholder. Nothing is assumed of its value, and a feed replaces the whole node.
@@ -182,6 +185,7 @@ def op(
             kernel=kernel,
             static=static,
             stateful=stateful,
+            unrepeatable=unrepeatable,
             touches_files=touches_files,
             fed=fed,
             routes=routes,

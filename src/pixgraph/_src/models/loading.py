@@ -45,11 +45,18 @@ class Model(RestoredObject):
     A model from TensorFlow 2 also has the attributes that it was saved with.
     """
 
-    def __init__(self, file: ModelFile, meta_graph: MetaGraphDef, *, allow_file_io: bool) -> None:
+    def __init__(
+        self,
+        file: ModelFile,
+        meta_graph: MetaGraphDef,
+        *,
+        allow_file_io: bool,
+        backend: str | None = None,
+    ) -> None:
         """Import the graph, which is enough to look at it. `_start` makes it ready to run."""
         self.graph = Graph()
         self._file = file
-        self._session = Session(graph=self.graph, allow_file_io=allow_file_io)
+        self._session = Session(graph=self.graph, allow_file_io=allow_file_io, backend=backend)
         self._imported = _import(self.graph, file, meta_graph)
         environment = self._session._environment
         self._signatures = _Signatures(
@@ -105,6 +112,7 @@ def load(
     outputs: Names | None = None,
     checkpoint: PathLike | None = None,
     allow_file_io: bool = False,
+    backend: str | None = None,
 ) -> Model:
     """Load a SavedModel, a .meta with its checkpoint, or a frozen graph, binary or text.
 
@@ -118,11 +126,12 @@ def load(
         the signature "serving_default". `inputs` defaults to the placeholders that are needed.
     checkpoint : where the variables' values are, if they are not the model's own.
     allow_file_io : let the model's ops touch any file, and not just read those in its folder.
+    backend : "auto", "reference" or "xla", as for `pg.function`.
     """
     if outputs is None and inputs is not None:
         raise TypeError("Pass outputs= as well as inputs=.")
     file = locate(export_dir, checkpoint)
-    model = Model(file, file.choose(tags), allow_file_io=allow_file_io)
+    model = Model(file, file.choose(tags), allow_file_io=allow_file_io, backend=backend)
     named = None if outputs is None else model._signature(inputs, outputs)
     if named:
         model._signatures[DEFAULT_SERVING_SIGNATURE_DEF_KEY] = named

@@ -11,9 +11,10 @@ from pixgraph._src.core.graph import Graph, Operation
 from pixgraph._src.core.tensor import SymbolicTensor, TensorSpec
 from pixgraph._src.runtime.concrete import Subgraph, conform
 from pixgraph._src.runtime.environment import Environment
+from pixgraph._src.runtime.explanation import Explained
 
 
-class WrappedFunction:
+class WrappedFunction(Explained):
     """Takes the feeds in order or by their nodes' names, and returns the fetches as they nest."""
 
     def __init__(self, graph: Graph, feeds: Any, fetches: Any, environment: Environment) -> None:

@@ -21,6 +21,7 @@ from pixgraph._src.models.structures import decode
 from pixgraph._src.proto.object_graph_pb2 import FunctionSpec, SavedConcreteFunction
 from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform_parts
 from pixgraph._src.runtime.environment import Environment
+from pixgraph._src.runtime.explanation import Explained
 
 
 @dataclass(eq=False)
@@ -71,7 +72,7 @@ class Trace:
         return nest.map_leaves(take, outputs)
 
 
-class RestoredFunction:
+class RestoredFunction(Explained):
     """Calls the first trace that the arguments fit. A saved function cannot be traced again."""
 
     def __init__(self, traces: Sequence[Trace], spec: FunctionSpec) -> None:

@@ -20,6 +20,7 @@ from pixgraph._src.models.structures import decode_spec
 from pixgraph._src.proto.meta_graph_pb2 import SignatureDef, TensorInfo
 from pixgraph._src.runtime.concrete import Subgraph, conform_parts
 from pixgraph._src.runtime.environment import Environment
+from pixgraph._src.runtime.explanation import Explained
 
 # Names of tensors or nodes: one, several, or a dict of them under the keys that calls will use.
 Names: TypeAlias = str | Iterable[str] | Mapping[str, str]
@@ -36,7 +37,7 @@ class Port(NamedTuple):
     tensors: list[SymbolicTensor]
 
 
-class Signature:
+class Signature(Explained):
     """A way to call a model: by keyword, returning a dict of tensors."""
 
     def __init__(self, graph: Graph, definition: SignatureDef, environment: Environment) -> None:

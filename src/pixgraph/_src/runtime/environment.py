@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.compiler.plan import compile_plan
+from pixgraph._src.compiler.plan import make_plan
 from pixgraph._src.compiler.prune import (
     Needs,
     bodies_of,
@@ -18,22 +18,25 @@ from pixgraph._src.compiler.prune import (
     needed_nodes,
     with_called_nodes,
 )
-from pixgraph._src.core import kernels, user_ops
+from pixgraph._src.core import user_ops
 from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.origins import Body
+from pixgraph._src.core.plans import Plan
 from pixgraph._src.core.tensor import SymbolicTensor
-from pixgraph._src.runtime.executor import link
+from pixgraph._src.runtime.backends import backend_named, compile_plan
 from pixgraph._src.storage import access
 
 
 class Environment:
-    def __init__(self, *, allow_file_io: bool = False) -> None:
+    def __init__(self, *, allow_file_io: bool = False, backend: str | None = None) -> None:
+        self.backend = backend_named(backend)
         self.resources: dict[str, Any] = {}  # Variables, tables and random streams, by name.
         self.files = access.FileAccess(unrestricted=allow_file_io)
         self.presets: dict[SymbolicTensor, Array] = {}  # The paths of assets.
-        self._callees: dict[tuple[int, str], _Callee] = {}
+        self._callees: dict[tuple[int, str, Environment], _Callee] = {}
         self._has_streams: dict[int, bool] = {}
 
     def needed_nodes(
@@ -54,45 +57,57 @@ class Environment:
         nodes = self.needed_nodes(feeds, fetches, targets)
         needs = Needs.of(nodes)
         needs.check()
-        run = link(compile_plan(nodes, feeds, fetches, self._kernel_for, self.presets))
+        attrs_for = functools.partial(self._attrs_for, site="", home=self)
+        plan = make_plan(
+            nodes, feeds, fetches, self.presets, attrs_for, self.backend != "reference"
+        )
+        run = compile_plan(plan, self.backend)
         if needs.file_ops:
             run = access.trusting_arguments(run)
         return np.errstate(all="ignore")(run)  # Infinity and NaN are results like any other.
 
-    def _kernel_for(self, node: Operation, site: str = "") -> Kernel:
-        home = (node._origin and node._origin.environment) or self
+    def _attrs_for(self, node: Operation, site: str, home: Environment) -> Attrs:
+        """`home` has the state, unless the node was copied out of a model, which has it."""
+        home = (node._origin and node._origin.environment) or home
         op, attrs, instance = definition_of(node), dict(node._attrs), instance_at(site, node)
         if op.stateful and user_ops.is_built_in(op.name):
             attrs |= {"resources": home.resources, "instance": instance}
         if op.touches_files and node._origin:
             attrs["files"] = home.files
         for name in op.interface.function_attrs:
-            callees = [home._callee(body, instance) for body in bodies_of(node, name)]
+            callees = [self._callee(body, instance, home) for body in bodies_of(node, name)]
             attrs[name] = callees if isinstance(attrs[name], tuple) else callees[0]
-        return kernels.bind(op, attrs)
+        return attrs
 
-    def _callee(self, body: Body, site: str) -> _Callee:
+    def _callee(self, body: Body, site: str, home: Environment) -> _Callee:
         """Callers share one plan, unless it has random streams."""
         if id(body) not in self._has_streams:
             nodes = with_called_nodes(needed_nodes(*body))
             self._has_streams[id(body)] = any(map(is_seeded, nodes))
         site = site if self._has_streams[id(body)] else ""
-        callee = _Callee(body, functools.partial(self._kernel_for, site=site))
-        return self._callees.setdefault((id(body), site), callee)
+        callee = _Callee(
+            body, functools.partial(self._attrs_for, site=site, home=home), self.backend
+        )
+        return self._callees.setdefault((id(body), site, home), callee)
 
 
 class _Callee:
-    """A function attr, as a kernel gets it. It is planned when it is first called."""
+    """A function attr, as a kernel gets it. It is compiled when it is first called."""
 
-    def __init__(self, body: Body, kernel_for: Callable[[Operation], Kernel]) -> None:
+    def __init__(self, body: Body, attrs_for: Callable[[Operation], Attrs], backend: str) -> None:
         self._body = body
-        self._kernel_for = kernel_for
+        self._attrs_for = attrs_for
+        self._backend = backend
+
+    @functools.cached_property
+    def plan(self) -> Plan:
+        inputs, outputs, _ = self._body
+        nodes = needed_nodes(*self._body)
+        return make_plan(nodes, inputs, outputs, {}, self._attrs_for, self._backend != "reference")
 
     @functools.cached_property
     def _run(self) -> Kernel:
-        inputs, outputs, _ = self._body
-        nodes = needed_nodes(*self._body)
-        return link(compile_plan(nodes, inputs, outputs, self._kernel_for, {}))
+        return compile_plan(self.plan, self._backend)
 
     def __call__(self, *arguments: Array) -> Sequence[Array]:
         if len(arguments) != len(self._body.inputs):

@@ -20,8 +20,10 @@ from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
 from pixgraph._src.core.dtypes import as_dtype
 from pixgraph._src.core.graph import Graph, Operation
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorSpec
+from pixgraph._src.runtime.backends import backend_named
 from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform
 from pixgraph._src.runtime.environment import Environment
+from pixgraph._src.runtime.explanation import Explained
 
 _REMEMBERED_TRACES = 128
 _TENSOR_TYPES = (Tensor, np.ndarray, np.generic)
@@ -29,10 +31,10 @@ _TENSOR_TYPES = (Tensor, np.ndarray, np.generic)
 Arguments = dict[str, Any]  # By parameter name, in the order of the parameters.
 
 
-class ConcreteFunction:
+class ConcreteFunction(Explained):
     """One trace. It takes tensors that fit its specs, and the Python values it was traced on."""
 
-    def __init__(self, python_function: Callable[..., Any], specs: Arguments) -> None:
+    def __init__(self, python_function: Callable[..., Any], specs: Arguments, backend: str) -> None:
         self._signature = inspect.signature(python_function)
         self._specs = specs
         self.graph = Graph()
@@ -47,7 +49,8 @@ class ConcreteFunction:
         self.graph.finalize()
         self.inputs = [leaf for leaf in nest.leaves(arguments) if isinstance(leaf, SymbolicTensor)]
         effects = side_effects(self.graph.get_operations())
-        self._subgraph = Subgraph(self.inputs, self.structured_outputs, effects, Environment())
+        environment = Environment(backend=backend)
+        self._subgraph = Subgraph(self.inputs, self.structured_outputs, effects, environment)
         self.outputs = list(map(self.graph.as_graph_element, self._subgraph.fetches))
 
     @property
@@ -72,11 +75,14 @@ class ConcreteFunction:
 _Traces = OrderedDict[Hashable, ConcreteFunction]  # The one used longest ago comes first.
 
 
-class Function:
+class Function(Explained):
     """What `pg.function` returns."""
 
     def __init__(
-        self, python_function: Callable[..., Any], input_signature: Sequence[Any] | None
+        self,
+        python_function: Callable[..., Any],
+        input_signature: Sequence[Any] | None,
+        backend: str,
     ) -> None:
         specs = nest.leaves(input_signature or [])
         if not isinstance(input_signature, list | tuple | None) or not all(
@@ -89,6 +95,7 @@ class Function:
         self.python_function = python_function
         self.input_signature = None if input_signature is None else tuple(input_signature)
         self._signature = inspect.signature(python_function)
+        self._backend = backend
         self._traces: _Traces = OrderedDict()
         self._traces_by_instance: dict[int, _Traces] = {}
         self._lock = threading.RLock()
@@ -161,7 +168,7 @@ class Function:
         key = nest.fingerprint(specs, _leaf_key)
         with self._lock:
             if key not in self._traces:
-                self._traces[key] = ConcreteFunction(self.python_function, specs)
+                self._traces[key] = ConcreteFunction(self.python_function, specs, self._backend)
                 if len(self._traces) > _REMEMBERED_TRACES:
                     self._traces.popitem(last=False)
             self._traces.move_to_end(key)
@@ -170,14 +177,26 @@ class Function:
 
 @overload
 def function(
-    func: Callable[..., Any], input_signature: Sequence[Any] | None = None
+    func: Callable[..., Any],
+    input_signature: Sequence[Any] | None = None,
+    *,
+    jit_compile: bool | None = None,
+    backend: str | None = None,
 ) -> Function: ...
 @overload
 def function(
-    func: None = None, input_signature: Sequence[Any] | None = None
+    func: None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    jit_compile: bool | None = None,
+    backend: str | None = None,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 def function(
-    func: Callable[..., Any] | None = None, input_signature: Sequence[Any] | None = None
+    func: Callable[..., Any] | None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    jit_compile: bool | None = None,
+    backend: str | None = None,
 ) -> Any:
     """Trace a function into a graph, and run that graph on later calls.
 
@@ -185,6 +204,11 @@ def function(
     of its other arguments. With an `input_signature`, a list of TensorSpecs, one trace serves all
     that fits. Python's side effects happen only while tracing, and its `if` and `while` cannot
     depend on a tensor.
+
+    `backend` is "auto", "reference" for the portable kernels alone, or "xla", which
+    `jit_compile=True` selects too. The default is the variable PIXGRAPH_BACKEND, or else "auto". A
+    function that is called while another is traced becomes part of that one, and runs on its
+    backend. `explain(*inputs)` on the result shows what ran where.
 
     >>> @pg.function
     ... def brightest(image):
@@ -194,9 +218,14 @@ def function(
     tracing
     (9, 7)
     """
+    if jit_compile is not None and backend is not None and bool(jit_compile) != (backend == "xla"):
+        raise ValueError(f"jit_compile={jit_compile} contradicts backend={backend!r}.")
+    backend = backend_named("xla" if jit_compile else backend)
+    if backend == "xla" and jit_compile is not None and not jit_compile:
+        backend = "auto"
     if func is None:
-        return functools.partial(Function, input_signature=input_signature)
-    return Function(func, input_signature)
+        return functools.partial(Function, input_signature=input_signature, backend=backend)
+    return Function(func, input_signature, backend)
 
 
 def _leaf_key(leaf: Any) -> Any:

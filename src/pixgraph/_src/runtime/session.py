@@ -18,6 +18,7 @@ from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
 from pixgraph._src.proto.config_pb2 import ConfigProto
 from pixgraph._src.proto.graph_pb2 import GraphDef
 from pixgraph._src.runtime.environment import Environment
+from pixgraph._src.runtime.explanation import Explanation, explain
 
 _REMEMBERED_PLANS = 256
 
@@ -26,7 +27,7 @@ class Session:
     """Runs parts of a graph, and holds the values of its variables. Threads may share one.
 
     `config` has no effect. Nodes that came from a file may read only in their model's folder, and
-    touch only paths that are fed, unless `allow_file_io` is set.
+    touch only paths that are fed, unless `allow_file_io` is set. `backend` is as for `pg.function`.
 
     In a `with` block, the session and its graph are the defaults, and it is closed at the end.
 
@@ -44,6 +45,7 @@ class Session:
         config: ConfigProto | None = None,
         *,
         allow_file_io: bool = False,
+        backend: str | None = None,
     ) -> None:
         if isinstance(target, Graph) or not isinstance(graph, Graph | None):
             raise TypeError("Pass a Graph, as Session(graph=graph). import_graph_def fills one.")
@@ -54,7 +56,7 @@ class Session:
         self.graph = graph or get_default_graph()
         self._closed = False
         self._entered = contextlib.ExitStack()
-        self._environment = Environment(allow_file_io=allow_file_io)
+        self._environment = Environment(allow_file_io=allow_file_io, backend=backend)
         self._compile = functools.lru_cache(_REMEMBERED_PLANS)(self._environment.compile)
 
     @property
@@ -92,6 +94,10 @@ class Session:
             return None if isinstance(fetch, Operation) else fetch.numpy()
 
         return nest.with_leaves(fetches, map(result, wanted))
+
+    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
+        """Call `run`, and return which backend ran which nodes, in how long."""
+        return explain(lambda: self.run(fetches, feed_dict))
 
     def _feeds(self, feed_dict: Mapping[Any, Any]) -> Iterator[tuple[SymbolicTensor, Array]]:
         for key, value in feed_dict.items():
@@ -134,9 +140,14 @@ class InteractiveSession(Session):
     """A session that is the default one until it is closed, with no `with` block."""
 
     def __init__(
-        self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: ConfigProto | None = None,
+        *,
+        backend: str | None = None,
     ) -> None:
-        super().__init__(target, graph, config)
+        super().__init__(target, graph, config, backend=backend)
         self._defaults: list[tuple[list[Any], object]] = [(context.thread.sessions, self)]
         if graph is not None:
             self._defaults.append((context.thread.graphs, graph))

@@ -84,8 +84,12 @@ def _method(
     def define(kernel: Rule) -> Rule:
         for version in generations:
             own = [f"handle: {_GENERATIONS[version]}", *inputs, *["flow_in: float"] * bool(outputs)]
-            options: Any = {"shape": shape, "stateful": version == "V3", "self_checking": True}
-            op(f"TensorArray{verb}{version}", own, outputs, attrs, **options)(kernel)
+            options: Any = {
+                "stateful": version == "V3",
+                "unrepeatable": True,
+                "self_checking": True,
+            }
+            op(f"TensorArray{verb}{version}", own, outputs, attrs, shape=shape, **options)(kernel)
         return kernel
 
     return define

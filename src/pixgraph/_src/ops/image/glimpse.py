@@ -50,6 +50,7 @@ def _glimpse(name: str, corners: Rule, what: str) -> Op:
         ],
         shape=_shape,
         static=["size"],
+        unrepeatable=True,
         summary=f"Cut a window out of each image, with `noise` beyond its edges.\n\n{what}",
     )
     def definition(images: Array, size: list[int], offsets: Array, **attrs: Any) -> Array:

@@ -123,6 +123,7 @@ def _fractional(name: str, pool: Rule, what: str) -> Op:
             _TYPE,
         ],
         shape=_pooled_shapes,
+        unrepeatable=True,
         summary=f"Return the {what} of each cell of a random grid, and the edges of the cells.",
     )
     def definition(images: Array, *, pseudo_random: bool, **attrs: Any) -> tuple[Array, ...]:

@@ -1,0 +1,81 @@
+"""What each value of `backend=` does with a plan."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+from dataclasses import replace
+from typing import Any
+
+from pixgraph._src.backends import fused
+from pixgraph._src.backends.interface import Backend
+from pixgraph._src.compiler.loops import SWITCHES
+from pixgraph._src.compiler.partition import partition
+from pixgraph._src.compiler.simplify import simplify
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.kernels import Kernel
+from pixgraph._src.core.plans import SHAPE_READERS, Plan, Slot, Step, all_steps, transformed
+from pixgraph._src.runtime.executor import link
+from pixgraph._src.runtime.regions import Region
+from pixgraph._src.runtime.variants import Variants
+
+BACKENDS = ("auto", "reference", "xla")
+_MOST_OFFERS = 8  # Each round leaves out more steps, but may leave out only one.
+
+
+def backend_named(name: str | None) -> str:
+    """Check a caller's choice, whose default is the environment's."""
+    source = "PIXGRAPH_BACKEND" if name is None else "backend"
+    name = os.environ.get(source, "").strip().lower() or "auto" if name is None else name
+    if name not in BACKENDS:
+        raise ValueError(f"{source} must be one of {', '.join(BACKENDS)}; got {name!r}.")
+    if name == "xla":
+        _module(name)  # Says at once if JAX is missing.
+    return name
+
+
+def compile_plan(plan: Plan, backend: str) -> Kernel:
+    if backend == "reference":
+        return link(transformed(plan, _for_reference))
+    plan, compiler = simplify(plan), _module("xla" if backend == "xla" else "onnx")
+    # A fed flag such as `is_training` puts a condition around each layer, unless it is folded.
+    tested = {x.inputs[-1] for x in all_steps(plan.steps) if x.type in (*SWITCHES, "ToBool")}
+    flags = [at for at, x in enumerate(plan.feeds) if x in tested and x.dtype is dtypes.bool]
+    if not flags:
+        return _with_regions(plan, compiler)
+    return Variants(
+        plan.feeds,
+        lambda known: _with_regions(simplify(plan, known), compiler),
+        by_value=flags,
+        general=functools.cache(lambda: _with_regions(plan, compiler)),
+    )
+
+
+def _for_reference(steps: list[Step], _: set[Slot]) -> list[Step]:
+    return [replace(x, left_out="the backend is reference") if x.op else x for x in steps]
+
+
+def _module(name: str) -> Backend:
+    module: Any = importlib.import_module(f"pixgraph._src.backends.{name}")
+    return module  # type: ignore[no-any-return]
+
+
+def _with_regions(plan: Plan, compiler: Backend, offers: int = _MOST_OFFERS) -> Kernel:
+    if offers:
+        again = functools.partial(_with_regions, compiler=compiler, offers=offers - 1)
+        plan = partition(plan, compiler, lambda region: Region(region, compiler, again))
+    general = functools.cache(lambda: _fused(plan))
+    if offers < _MOST_OFFERS or not any(x.type in SHAPE_READERS for x in all_steps(plan.steps)):
+        return general()
+    # This comes after the regions are cut, so that photos of all sizes share one compiled network.
+    return Variants(
+        plan.feeds,
+        lambda known: _fused(simplify(plan, known)),
+        by_shape=range(len(plan.feeds)),
+        general=general,
+    )
+
+
+def _fused(plan: Plan) -> Kernel:
+    return link(transformed(plan, fused.claim))
