@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -21,6 +22,10 @@ Kernel: TypeAlias = Callable[..., Sequence[Array]]
 # What a Switch puts out on the side that is not taken. What reads it is dead too, until a Merge.
 DEAD: Any = object()
 
+# For a backend's type of array, what it runs in place of each `replaceable` function.
+STAND_INS: dict[type, dict[Rule, Rule]] = {}
+
+_R = TypeVar("_R", bound=Rule)
 _REMEMBERED_SHAPES = 64
 _SHAPE_OF = operator.attrgetter("shape")
 
@@ -28,6 +33,19 @@ _SHAPE_OF = operator.attrgetter("shape")
 def namespace(array: Array) -> Any:
     """Return the module, NumPy or one like it, whose functions work on `array`."""
     return np if type(array) is np.ndarray else array.__array_namespace__()
+
+
+def replaceable(function: _R) -> _R:
+    """Mark a part of a kernel that only NumPy can run, and that has a stand-in for other arrays."""
+
+    @functools.wraps(function)
+    def dispatch(*arguments: Any, **keywords: Any) -> Any:
+        for kind, stand_ins in STAND_INS.items():
+            if kind in map(type, arguments):
+                return stand_ins[dispatch](*arguments, **keywords)
+        return function(*arguments, **keywords)
+
+    return cast(_R, dispatch)
 
 
 def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:

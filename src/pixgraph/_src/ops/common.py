@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pixgraph._src.core import dtypes
-from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, with_attrs
 from pixgraph._src.core.shapes import Dim, Dims, Shape, compatible, describe, merge
@@ -79,8 +79,19 @@ def along(x: Array, axis: int, key: int | slice) -> Array:
     return x[*[slice(None)] * (axis % x.ndim), key, ...]
 
 
-def scatter(count: int, ids: Array, slices: Array, combine: str = "add", start: Any = 0) -> Array:
-    """Combine `slices[i]` into slice `ids[i]` of `count` new ones, in order of i."""
+@replaceable
+def any_wrong(wrong: Array) -> bool:
+    """Tell a check whether to refuse. A trace says no, and leaves the question for when it runs."""
+    return bool(wrong.any())
+
+
+@replaceable
+def scatter(
+    count: int, ids: Array, slices: Array, combine: str = "add", start: Any = 0, where: Array = None
+) -> Array:
+    """Combine `slices[i]` into slice `ids[i]` of `count` new ones, in order of i, if `where[i]`."""
+    if where is not None and not where.all():
+        ids, slices = ids[where], slices[where]
     inner = slices.shape[ids.ndim :]
     size = math.prod(inner)
     combined = np.full(count * size, start, slices.dtype)

@@ -17,6 +17,7 @@ from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import (
     NUMBERS,
     NUMBERS_OR_QUANTIZED,
+    any_wrong,
     broadcast,
     common_shape,
     conjugate,
@@ -207,7 +208,7 @@ RightShift = binary("RightShift", INTEGERS, _shift(operator.rshift), f"Return `x
 @FloorDiv.check
 @FloorMod.check
 def _(x: Array, y: Array) -> None:
-    if is_integer(y) and x.size and not y.all():
+    if is_integer(y) and x.size and any_wrong(y == 0):
         raise ValueError("integer division by zero.")
 
 

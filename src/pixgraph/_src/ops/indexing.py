@@ -15,7 +15,7 @@ from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Dim, Shape, compatible, merge
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, sum_over_copies
-from pixgraph._src.ops.common import INDEX, as_sizes, blank, unknown_sizes
+from pixgraph._src.ops.common import INDEX, any_wrong, as_sizes, blank, unknown_sizes
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 MASK_ATTRS = [f"{mask}: int = 0" for mask in _MASKS]
@@ -40,7 +40,7 @@ def StridedSlice(
     `begin_mask` and `end_mask` leave that bound open. `ellipsis_mask` makes the entry `...`,
     `new_axis_mask` makes it None, and `shrink_axis_mask` makes it the single index `begin[i]`.
     """
-    return x[_subscript(begin, end, strides, masks)]
+    return x[subscript_of(begin, end, strides, masks)]
 
 
 @StridedSlice.shape
@@ -49,7 +49,7 @@ def sliced_shape(x: Operand, begin: Operand, end: Operand, strides: Operand, **m
     if length is None:
         return None
     starts, stops, steps = (operand.vector(length) or [] for operand in (begin, end, strides))
-    subscript = _subscript(starts, stops, steps, masks)
+    subscript = subscript_of(starts, stops, steps, masks)
     if x.shape is None:
         return None
     indexed = sum(entry is not None and entry is not ... for entry in subscript)
@@ -88,8 +88,8 @@ def StridedSliceGrad(
     shape: list[int], begin: list[int], end: list[int], strides: list[int], dy: Array, **masks: Any
 ) -> Array:
     """Return zeros of `shape`, with `dy` in the part that StridedSlice would take."""
-    result = blank(shape, dy.dtype)
-    result[_subscript(begin, end, strides, masks)] = dy
+    result = blank(shape, dy.dtype) if dy.dtype.hasobject else namespace(dy).zeros(shape, dy.dtype)
+    result[subscript_of(begin, end, strides, masks)] = dy
     return result
 
 
@@ -108,7 +108,7 @@ def _(g: Tensor, *inputs: Tensor, **masks: Any) -> Tensor:
     return StridedSlice(g, *inputs[1:4], **masks)
 
 
-def _subscript(
+def subscript_of(
     begin: Sequence[Dim], end: Sequence[Dim], strides: Sequence[Dim], masks: dict[str, Any]
 ) -> tuple[Any, ...]:
     """Return the Python subscript that the inputs and masks encode, with exactly one `...`."""
@@ -235,5 +235,5 @@ def _(g: Tensor, params: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: i
 
 def check_indices(name: str, indices: Array, limit: int) -> None:
     outside = (indices < 0) | (indices >= limit)
-    if outside.any():
+    if any_wrong(outside):
         raise ValueError(f"{name} must be in [0, {limit}), got {indices[outside].flat[0]}.")

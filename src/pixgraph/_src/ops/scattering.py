@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op, ops
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, sum_over_copies
-from pixgraph._src.ops.common import INDEX, as_sizes, blank, scatter, widen_halves
+from pixgraph._src.ops.common import INDEX, any_wrong, as_sizes, blank, scatter, widen_halves
 
 _ANY_INDEX = "{int16, int32, int64}"
 _POLICY = 'bad_indices_policy: string = ""'
@@ -36,8 +36,8 @@ def _flat_indices(indices: Array, shape: tuple[int, ...], policy: str) -> tuple[
     flat, inside = np.zeros(len(rows), np.int64), np.ones(len(rows), bool)
     for column, size in zip(rows.T, shape, strict=False):
         flat = flat * size + column
-        inside &= (column >= 0) & (column < np.int64(size))
-    if policy != "IGNORE" and not inside.all():
+        inside = inside & (column >= 0) & (column < np.int64(size))
+    if policy != "IGNORE" and any_wrong(~inside):
         raise ValueError(f"index {rows[~inside][0].tolist()} is outside the shape {list(shape)}.")
     return flat, inside
 
@@ -53,7 +53,7 @@ def GatherNd(params: Array, indices: Array, *, bad_indices_policy: str) -> Array
     depth = indices.shape[-1]
     flat, inside = _flat_indices(indices, params.shape, bad_indices_policy)
     slices = params.reshape(math.prod(params.shape[:depth]), *params.shape[depth:])
-    if not inside.all():
+    if bad_indices_policy == "IGNORE" and (namespace(params) is not np or not inside.all()):
         nothing = blank((1, *slices.shape[1:]), params.dtype)
         slices, flat = np.concat([slices, nothing]), np.where(inside, flat, len(slices))
     return namespace(params).take(slices, flat.reshape(indices.shape[:-1]), 0)
@@ -89,9 +89,7 @@ def ScatterNd(
     flat, inside = _flat_indices(indices, tuple(shape), bad_indices_policy)
     slices = widen_halves(updates).reshape(len(flat), *shape[depth:])
     empty = b"" if updates.dtype == object else 0
-    return scatter(math.prod(shape[:depth]), flat[inside], slices[inside], "add", empty).reshape(
-        shape
-    )
+    return scatter(math.prod(shape[:depth]), flat, slices, "add", empty, inside).reshape(shape)
 
 
 @ScatterNd.shape
@@ -111,6 +109,16 @@ def _(g: Tensor, indices: Tensor, *_: Tensor, bad_indices_policy: str) -> Tensor
     return GatherNd(g, indices, bad_indices_policy=bad_indices_policy)
 
 
+@replaceable
+def overwritten(old: Array, ids: Array, slices: Array, where: Array) -> Array:
+    """Return `old` with `slices[i]` as slice `ids[i]`, if `where[i]`. The last one wins."""
+    if not where.all():
+        ids, slices = ids[where], slices[where]
+    new = old.copy()
+    new[ids] = slices
+    return new
+
+
 def _tensor_scatter(name: str, combine: str, what: str, indices: str = INDEX) -> Op:
     @op(
         f"TensorScatter{name}",
@@ -125,13 +133,11 @@ def _tensor_scatter(name: str, combine: str, what: str, indices: str = INDEX) ->
         flat, inside = _flat_indices(indices, tensor.shape, bad_indices_policy)
         count, inner = math.prod(tensor.shape[:depth]), tensor.shape[depth:]
         slices = updates.reshape(len(flat), *inner)
-        if not inside.all():
-            flat, slices = flat[inside], slices[inside]
         if combine:
-            return scatter(count, flat, slices, combine, tensor.ravel()).reshape(tensor.shape)
-        result = tensor.copy()
-        result.reshape(count, *inner)[flat] = slices
-        return result
+            result = scatter(count, flat, slices, combine, tensor.ravel(), inside)
+        else:
+            result = overwritten(tensor.reshape(count, *inner), flat, slices, inside)
+        return result.reshape(tensor.shape)
 
     return kernel
 

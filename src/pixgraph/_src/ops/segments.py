@@ -16,6 +16,7 @@ from pixgraph._src.ops.calculus import cast, only_where, sum_over_copies
 from pixgraph._src.ops.common import (
     INDEX,
     NUMBERS_OR_QUANTIZED,
+    any_wrong,
     blank,
     common_shape,
     divide_towards_zero,
@@ -56,11 +57,9 @@ def _by_segment(name: str, types: str, indices: str, combine: str, what: str) ->
     def kernel(data: Array, ids: Array, count: int, *, T: DType) -> Array:
         slices = widen_halves(data).reshape(ids.size, *data.shape[ids.ndim :])
         ids = ids.ravel()
-        if ids.size and ids.max() >= count:
+        if any_wrong(ids >= np.int64(count)):
             raise ValueError(f"segment_ids must be below {count}, got {ids.max()}.")
-        if ids.size and ids.min() < 0:
-            slices, ids = slices[ids >= 0], ids[ids >= 0]
-        return scatter(count, ids, slices, combine, _neutral(combine, T))
+        return scatter(count, ids, slices, combine, _neutral(combine, T), where=ids >= 0)
 
     return op(
         name,

@@ -13,7 +13,7 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import OWN_PREFIX, op, ops
 from pixgraph._src.core.shapes import Dim, Shape
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.common import as_sizes, round_half_away
+from pixgraph._src.ops.common import any_wrong, as_sizes, round_half_away
 from pixgraph._src.ops.image.geometry import (
     Pixels,
     images_to_sample,
@@ -78,7 +78,7 @@ def _count(boxes: Operand, box_ind: Operand) -> Dim:
 
 
 def _check_boxes(boxes: Array, box_ind: Array, images: int) -> None:
-    if not np.isfinite(boxes).all():
+    if any_wrong(~np.isfinite(boxes)):
         raise ValueError("boxes must be finite.")
     check_indices("box_ind", box_ind, images)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pixgraph import _native
 from pixgraph._native import Stage
-from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.ops.image.geometry import along_axis
 
 REMEMBERED_FILTERS = 32
@@ -46,12 +46,17 @@ class Taps(NamedTuple):
         return Taps(pixels, weights, len(self.pixels))
 
     def apply(self, images: Array, axis: int) -> Array:
-        xp = namespace(images)
-        weights = (along_axis(axis, slot) for slot in self.weights.T.astype(images.dtype))
-        return sum(
-            xp.where(weight != 0, xp.take(images, pixels, axis) * weight, 0)
-            for pixels, weight in zip(self.pixels.T, weights, strict=True)
-        )
+        return sum_of_taps(images, self.pixels.T, self.weights.T.astype(images.dtype), axis)
+
+
+def one_tap(images: Array, pixels: Array, weights: Array, axis: int) -> Array:
+    xp, weights = namespace(images), along_axis(axis, weights)
+    return xp.where(weights != 0, xp.take(images, pixels, axis) * weights, 0)
+
+
+@replaceable
+def sum_of_taps(images: Array, pixels: Array, weights: Array, axis: int) -> Array:
+    return sum(one_tap(images, *tap, axis) for tap in zip(pixels, weights, strict=True))
 
 
 @dataclass(frozen=True)

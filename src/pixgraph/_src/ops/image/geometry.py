@@ -80,7 +80,7 @@ def spread(g: Array, taps: Sequence[Pixels], weights: Sequence[Any], shape: Sequ
     xp = namespace(g)
     numbers, inside = (xp.stack(part, -1) for part in zip(*taps, strict=True))
     shares = xp.stack([g * xp.asarray(weight, g.dtype)[..., None] for weight in weights], -2)
-    return scatter(math.prod(shape[:3]), numbers[inside], shares[inside]).reshape(shape)
+    return scatter(math.prod(shape[:3]), numbers, shares, where=inside).reshape(shape)
 
 
 def slopes(g: Array, values: Sequence[Array], across: Array, down: Array) -> tuple[Array, Array]:

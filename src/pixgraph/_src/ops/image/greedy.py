@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pixgraph import _native
-from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.ops.image.stages import floats
 
 # From candidates and kept boxes, by their indices, to how much they overlap.
@@ -39,6 +39,7 @@ class Kept(NamedTuple):
         )
 
 
+@replaceable
 def suppress(boxes: Array, scores: Array, rules: Rules) -> Kept:
     """`scores` is [batch, count, classes], and `boxes` is [batch, count, classes or 1, 4]."""
     kept = Kept.room_for(scores, rules.limit)
@@ -46,7 +47,7 @@ def suppress(boxes: Array, scores: Array, rules: Rules) -> Kept:
     choose = _choose_softly if rules.sigma > 0 else choose_greedily
     for image, kind in np.ndindex(kept.counts.shape):
         own = scores[image, :, kind].astype(np.float32)
-        indices, final = choose(_iou(boxes[image, :, kind]), own, rules)
+        indices, final = choose(iou(boxes[image, :, kind]), own, rules)
         kept.counts[image, kind] = count = len(indices)
         kept.indices[image, kind, :count], kept.scores[image, kind, :count] = indices, final
     return kept
@@ -58,7 +59,7 @@ def suppress_natively(boxes: Array, scores: Array, rules: Rules) -> Kept:
     return kept
 
 
-def _iou(boxes: Array) -> Overlap:
+def iou(boxes: Array) -> Overlap:
     """It is NaN for two empty boxes, and 0 or NaN beside one that is not finite."""
     low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
     areas = (high - low).prod(axis=1)

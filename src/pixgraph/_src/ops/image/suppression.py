@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pixgraph import _native
-from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
 from pixgraph._src.core.shapes import Dim, Shape
@@ -69,12 +69,11 @@ def _one_list(
     if scores.dtype == np.float16:  # The threshold may be wider, and is rounded as they were.
         rules = rules._replace(score_threshold=float(np.float16(rules.score_threshold)))
     indices, final, counts = suppress(boxes[None, :, None], scores[None, :, None], rules)
-    count = counts[0, 0]
-    indices, final = indices[0, 0, :count], final[0, 0, :count]
-    if pad:
-        indices, final = (
-            np.concat([x, np.zeros(rules.limit - count, x.dtype)]) for x in (indices, final)
-        )
+    count, room = counts[0, 0], rules.limit - indices.shape[2]
+    indices, final = (
+        np.concat([x[0, 0], np.zeros(room, x.dtype)]) if pad else x[0, 0, :count]
+        for x in (indices, final)
+    )
     return Kept(indices, final, count)
 
 
@@ -239,9 +238,19 @@ def CombinedNonMaxSuppression(
     `scores` is [batch, count, classes], and `boxes` is [batch, count, classes or 1, 4]. The results
     are padded with zeros. `clip_boxes` clips them to [0, 1]. Ties go to the lower class.
     """
-    batch, _, classes = scores.shape
-    size = _combined_size(per_class, total, classes, pad_per_class) or 0
+    size = _combined_size(per_class, total, scores.shape[2], pad_per_class) or 0
     kept = suppress(boxes, scores, Rules(min(per_class, total), *thresholds))
+    chosen, *others = merge_classes(boxes, kept, size)
+    return (
+        chosen.clip(0, 1) if clip_boxes else chosen,
+        *others,
+        np.minimum(kept.counts.sum(1), size),
+    )
+
+
+@replaceable
+def merge_classes(boxes: Array, kept: Kept, size: int) -> list[Array]:
+    """Return the boxes, scores and classes of each image's best, padded with zeros to `size`."""
     image, kind, rank = np.nonzero(np.arange(kept.scores.shape[2]) < kept.counts[..., None])
     order = np.lexsort([-kept.scores[image, kind, rank], image])
     place = np.arange(len(order)) - np.searchsorted(image, image)
@@ -249,14 +258,9 @@ def CombinedNonMaxSuppression(
     image, kind, rank = image[order], kind[order], rank[order]
 
     def padded(values: Array) -> Array:
-        result = np.zeros((batch, size, *values.shape[1:]), np.float32)
+        result = np.zeros((len(boxes), size, *values.shape[1:]), np.float32)
         result[image, place] = values
         return result
 
     chosen = boxes[image, kept.indices[image, kind, rank], kind * (boxes.shape[2] > 1)]
-    return (
-        padded(chosen.clip(0, 1) if clip_boxes else chosen),
-        padded(kept.scores[image, kind, rank]),
-        padded(kind),
-        np.minimum(kept.counts.sum(1), size),
-    )
+    return [padded(chosen), padded(kept.scores[image, kind, rank]), padded(kind)]

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pixgraph import _native
-from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.ops.image.stages import floats, materialize, source
 from pixgraph._src.ops.nn.windows import Index, Sweep
 
@@ -21,13 +21,14 @@ _MATRIX_BLOCK = 2**20
 _ELEMENTWISE_BLOCK = 2**15
 
 
+@replaceable
 def correlate(images: Array, weights: Array, sweep: Sweep) -> Array:
     groups, outputs = _groups(images.shape, weights.shape), weights.shape[-1]
     result = np.empty((len(images), *sweep.steps, outputs), images.dtype)
     if not (result.size and weights.size):
         return np.zeros_like(result)
-    if _is_depthwise(images.shape, weights.shape):
-        windows = sweep.windows(_repeated(images, outputs))
+    if is_depthwise(images.shape, weights.shape):
+        windows = sweep.windows(repeated(images, outputs))
         for block in _blocks(result.shape[:-1], _ELEMENTWISE_BLOCK // outputs):
             part, total = windows[block], result[block]
             total[...] = 0
@@ -43,19 +44,20 @@ def correlate(images: Array, weights: Array, sweep: Sweep) -> Array:
 def correlate_natively(images: Array, weights: Array, sweep: Sweep) -> Array:
     """Return the bits that `correlate` does, from the native filter where that applies."""
     is_dense = [(axis.stride, axis.rate) for axis in sweep.axes] == [(1, 1)] * 2
-    if is_dense and images.dtype == np.float32 and _is_depthwise(images.shape, weights.shape):
-        padded = sweep.padded(_repeated(images, weights.shape[-1]))
+    if is_dense and images.dtype == np.float32 and is_depthwise(images.shape, weights.shape):
+        padded = sweep.padded(repeated(images, weights.shape[-1]))
         if padded.size and all(sweep.steps):
             return materialize(_native.correlate(source(padded), floats(weights[:, :, 0])))
     return correlate(images, weights, sweep)
 
 
+@replaceable
 def back_to_images(shape: Sequence[int], weights: Array, g: Array, sweep: Sweep) -> Array:
     """Return the gradient of `correlate` for images of a shape."""
     if not (g.size and weights.size):
         return np.zeros(shape, g.dtype)
     groups = _groups(shape, weights.shape)
-    if _is_depthwise(shape, weights.shape):
+    if is_depthwise(shape, weights.shape):
         total = np.zeros((*shape[:-1], g.shape[-1]), g.dtype)
         for tap, steps, pixels in sweep.overlaps():
             row = np.tile(weights[tap], (g[steps].shape[-2], 1))  # NumPy is slow on few channels.
@@ -69,13 +71,14 @@ def back_to_images(shape: Sequence[int], weights: Array, g: Array, sweep: Sweep)
     return total
 
 
+@replaceable
 def back_to_weights(images: Array, shape: Sequence[int], g: Array, sweep: Sweep) -> Array:
     """Return the gradient of `correlate` for weights of a shape."""
     total = np.zeros(shape, g.dtype)
     if not (g.size and total.size):
         return total
-    if _is_depthwise(images.shape, shape):
-        images = _repeated(images, shape[-1])
+    if is_depthwise(images.shape, shape):
+        images = repeated(images, shape[-1])
         for tap, steps, pixels in sweep.overlaps():
             total[tap] = (images[pixels] * g[steps]).reshape(-1, shape[-1]).sum(0, np.float64)
         return total
@@ -90,12 +93,12 @@ def _groups(images: Sequence[int], weights: Sequence[int]) -> int:
     return images[-1] // max(weights[-2], 1)
 
 
-def _is_depthwise(images: Sequence[int], weights: Sequence[int]) -> bool:
+def is_depthwise(images: Sequence[int], weights: Sequence[int]) -> bool:
     # Many filters on one grey channel are a fair matrix product.
     return weights[-2] == 1 and (images[-1] > 1 or weights[-1] <= 4)
 
 
-def _repeated(images: Array, outputs: int) -> Array:
+def repeated(images: Array, outputs: int) -> Array:
     """Return images that have a channel for each output of a depthwise filter."""
     channels = images.shape[-1]
     return images if channels in (outputs, 0) else images.repeat(outputs // channels, axis=-1)

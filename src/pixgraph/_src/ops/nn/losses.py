@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
@@ -14,6 +12,7 @@ from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import unbroadcast
 from pixgraph._src.ops.common import INDEX, broadcast, widen_halves
+from pixgraph._src.ops.indexing import check_indices
 
 _FLOATS = "T: {floats}"
 
@@ -87,9 +86,7 @@ def _(logits: Operand, labels: Operand) -> tuple[Shape, Shape]:
 
 @SparseCrossEntropy.check
 def _(logits: Array, labels: Array) -> None:
-    classes = logits.shape[1]
-    if (wrong := np.extract((labels < 0) | (labels >= classes), labels)).size:
-        raise ValueError(f"labels must be in [0, {classes}), got {wrong[0]}.")
+    check_indices("labels", labels, logits.shape[1])
 
 
 def _for_logits(

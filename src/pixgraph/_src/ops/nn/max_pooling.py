@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from pixgraph._src.core import dtypes
-from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import (
     INDEX,
+    any_wrong,
     common_shape,
     scatter,
     shape_of,
@@ -52,7 +53,8 @@ def _max_pool_shape(rank: int, images: Operand, **attrs: Any) -> Shape:
     return Pool(rank, attrs, channels_too=rank == 4).output_shape(images)
 
 
-def _first_maxima(images: Array, pool: Pool) -> tuple[Array, Array]:
+@replaceable
+def window_maxima(images: Array, pool: Pool) -> tuple[Array, Array]:
     sweep = pool.sweep(images.shape)
     return first_maxima(images, sweep.steps, (overlap[1:] for overlap in sweep.overlaps()))
 
@@ -103,7 +105,7 @@ def MaxPoolGrad(images: Array, _: Array, g: Array, **attrs: Any) -> Array:
     """Return the gradient of MaxPool. Of equal values in a window, the first gets it all."""
     pool = Pool(4, attrs)
     images = pool.read(images)
-    return pool.write(sent_back(pool.read(g), _first_maxima(images, pool)[1], images.shape))
+    return pool.write(sent_back(pool.read(g), window_maxima(images, pool)[1], images.shape))
 
 
 def _sized_by_inputs(original: Op, name: str, specs: Sequence[str], unknown: Rule) -> Op:
@@ -150,7 +152,7 @@ _WITH_BATCH = "include_batch_in_index: bool = false"
 )
 def MaxPoolWithArgmax(images: Array, *, include_batch_in_index: bool, **attrs: Any) -> Any:
     """Return the largest value in each window, and its flat index in the image or the batch."""
-    best, places = _first_maxima(images, Pool(4, attrs))
+    best, places = window_maxima(images, Pool(4, attrs))
     return best, places if include_batch_in_index else places - _image_starts(images)
 
 
@@ -170,7 +172,7 @@ def MaxPoolGradWithArgmax(
 ) -> Array:
     """Return the gradient of MaxPoolWithArgmax: each value of `grad`, added at its index."""
     places = places if include_batch_in_index else places + _image_starts(images)
-    if places.size and not 0 <= places.min() <= places.max() < images.size:
+    if any_wrong((places < 0) | (places >= np.int64(images.size))):
         raise ValueError(f"argmax points outside an input of shape {list(images.shape)}.")
     return sent_back(g, places, images.shape)
 
@@ -198,7 +200,7 @@ def MaxPool3DGrad(volumes: Array, maxima: Array, g: Array, **attrs: Any) -> Arra
     """Return the gradient of MaxPool3D. Each value within 1e-5 of its window's largest gets it."""
     pool = Pool(5, attrs)
     volumes, maxima, g = (pool.read(widen_halves(x)) for x in (volumes, maxima, g))
-    total = np.zeros(volumes.shape, g.dtype)
+    total = namespace(g).zeros(volumes.shape, g.dtype)
     for _, steps, voxels in pool.sweep(volumes.shape).overlaps():
         total[voxels] += np.where(abs(volumes[voxels] - maxima[steps]) < 1e-5, g[steps], 0)
     return pool.write(total)
@@ -215,7 +217,7 @@ def _grad_grad(name: str, rank: int, data_format: str) -> Op:
     def pick(images: Array, _: Array, g: Array, **attrs: Any) -> Array:
         """Return `grad` at the place of each window's first maximum."""
         pool = Pool(rank, attrs)
-        return pool.write(pool.read(g).ravel()[_first_maxima(pool.read(images), pool)[1]])
+        return pool.write(pool.read(g).ravel()[window_maxima(pool.read(images), pool)[1]])
 
     return pick
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixgraph._src.core.interface import Attrs
-from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op, ops
 from pixgraph._src.core.shapes import Dims, Shape
@@ -57,6 +57,7 @@ class Pool(Window):
         return images.with_rank(self.rank)
 
 
+@replaceable
 def over_windows(images: Array, sweep: Sweep, combine: np.ufunc, start: Any) -> Array:
     """Combine the pixels of each window, an axis at a time."""
     for place, axis in enumerate(sweep.axes, 1):
@@ -71,6 +72,18 @@ def over_windows(images: Array, sweep: Sweep, combine: np.ufunc, start: Any) -> 
             combine(part, along(images, place, pixels), out=part)
         images = result
     return images
+
+
+@replaceable
+def back_over_windows(g: Array, sweep: Sweep) -> Array:
+    """Add each window's value to all of its pixels."""
+    for place, axis in enumerate(sweep.axes, 1):
+        shape: Any = splice(g.shape, place, axis.size)
+        total = np.zeros(shape, g.dtype)
+        for _, steps, pixels in axis.overlaps():
+            along(total, place, pixels)[...] += along(g, place, steps)
+        g = total
+    return g
 
 
 def window_attrs(rank: int) -> list[str]:
@@ -105,14 +118,7 @@ def _average(name: str, source: str, rank: int, data_format: str) -> Op:
         g, sweep = pool.read(widen_halves(g)), pool.sweep(pool.inward(sizes))
         # In TensorFlow's gradient, a window that is larger than the axis always runs to its end.
         sweep = Sweep([a._replace(taps=a.taps + a.before * (a.taps > a.size)) for a in sweep.axes])
-        g = g / _counts(sweep, g.dtype)
-        for place, axis in enumerate(sweep.axes, 1):
-            shape: Any = splice(g.shape, place, axis.size)
-            total = np.zeros(shape, g.dtype)
-            for _, steps, pixels in axis.overlaps():
-                along(total, place, pixels)[...] += along(g, place, steps)
-            g = total
-        return pool.write(g)
+        return pool.write(back_over_windows(g / _counts(sweep, g.dtype), sweep))
 
     @backward.shape
     def _(sizes: Operand, g: Operand, **attrs: Any) -> Shape:

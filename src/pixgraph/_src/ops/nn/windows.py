@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from pixgraph._src.core.interface import Attrs
-from pixgraph._src.core.kernels import Array, namespace
+from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.shapes import Dim, Dims, count_elements
 
@@ -121,6 +121,7 @@ class Sweep:
             tap, steps, pixels = zip(*each, strict=True)
             yield tap, (slice(None), *steps), (slice(None), *pixels)
 
+    @replaceable
     def windows(self, images: Array) -> Array:
         """Return a view of the padded images, of shape [batch, *steps, *taps, channels]."""
         padded = self.padded(images)

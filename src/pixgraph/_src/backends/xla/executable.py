@@ -1,0 +1,121 @@
+"""Compiles a region, and moves its arrays to the device and back."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+
+from pixgraph._src.backends.interface import DeclinedError
+from pixgraph._src.backends.xla.arrays import Traced, UntraceableError, outline, raw
+from pixgraph._src.backends.xla.coverage import is_numeric
+from pixgraph._src.backends.xla.tracing import Scope
+from pixgraph._src.core import dtypes
+from pixgraph._src.core.kernels import Array, Kernel
+from pixgraph._src.core.plans import Plan, Slot, Step
+
+_OPTIONS: dict[str, str | bool] = {
+    "xla_allow_excess_precision": False,
+    # It would turn x / c into x * (1 / c) and regroup sums, which moves what `floor` gives.
+    "xla_disable_hlo_passes": "algsimp",
+}
+
+
+def compile(region: Plan) -> Kernel:
+    with _settings():
+        return _Executable(region)
+
+
+@contextlib.contextmanager
+def _settings() -> Iterator[None]:
+    """Each holds for this thread alone, so the caller's own settings neither change nor matter."""
+    with (
+        jax.enable_x64(True),
+        jax.default_matmul_precision("highest"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.numpy_rank_promotion("allow"),
+        jax.disable_jit(False),
+        jax.debug_nans(False),
+        jax.debug_infs(False),
+        jax.transfer_guard("allow"),
+    ):
+        yield
+
+
+class _Executable:
+    def __init__(self, region: Plan) -> None:
+        self._region = region
+        # Any other feed is there for the message of an Assert.
+        self._sent = [(at, slot) for at, slot in enumerate(region.feeds) if is_numeric(slot)]
+        self._weights: dict[Slot, tuple[Array, jax.Array]] = {}
+        self._known: dict[Slot, Array] = {}
+        feeds = [_outline(slot) for _, slot in self._sent]
+        traced = jax.make_jaxpr(self._trace)(*feeds)
+
+        # Constants are arguments, or XLA would copy each into the program, and fold it slowly.
+        def program(constants: list[Array], *feeds: Array) -> list[Array]:
+            return list(jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, constants))(*feeds))
+
+        self._constants = jax.device_put([np.asarray(x) for x in traced.consts])
+        try:
+            self._run = jax.jit(program).lower(self._constants, *feeds).compile(_OPTIONS)
+        except (jax.errors.JaxRuntimeError, NotImplementedError) as error:
+            reason = f"XLA cannot compile it: {_first_line(error)}"
+            raise DeclinedError(dict.fromkeys(region.steps, reason)) from error
+
+    def _trace(self, *feeds: Array) -> list[Array]:
+        """Return the fetches that are not known already, and then whether a check failed."""
+        scope = Scope({slot: Traced(x) for (_, slot), x in zip(self._sent, feeds, strict=True)})
+        reasons: dict[Step, str] = {}
+        lost: set[Slot] = set()
+        for step in self._region.steps:
+            if lost.isdisjoint(step.reads()):
+                try:
+                    with np.errstate(all="ignore"):
+                        scope.run(step)
+                    continue
+                except UntraceableError as error:
+                    reasons[step] = str(error)
+                except Exception as error:  # If the inputs are at fault, NumPy's kernel says so.
+                    reasons[step] = f"it cannot be traced: {_first_line(error)}"
+            for slot in step.outputs:
+                if is_numeric(slot) and slot.shape is not None and None not in slot.shape:
+                    scope.values[slot] = Traced(jnp.zeros_like(_outline(slot)))
+                else:
+                    lost.add(slot)
+        if reasons:
+            raise DeclinedError(reasons)
+        fetched = {slot: scope[slot] for slot in self._region.fetches}
+        self._known = {slot: x for slot, x in fetched.items() if not isinstance(x, Traced)}
+        computed = [fetched[slot] for slot in self._region.fetches if slot not in self._known]
+        return [*raw(computed), raw(scope.failed())]
+
+    def __call__(self, *arrays: Array) -> Sequence[Array]:
+        with _settings():
+            feeds = [
+                self._on_device(s, arrays[at]) if s.is_weight else arrays[at]
+                for at, s in self._sent
+            ]
+            *computed, failed = map(np.asarray, self._run(self._constants, *feeds))
+        if failed:
+            raise DeclinedError({})
+        results, known = iter(computed), self._known
+        return [known[slot] if slot in known else next(results) for slot in self._region.fetches]
+
+    def _on_device(self, slot: Slot, weights: Array) -> jax.Array:
+        held = self._weights.get(slot)
+        if held is None or held[0] is not weights:
+            held = self._weights[slot] = weights, jax.device_put(weights)
+        return held[1]
+
+
+def _outline(slot: Slot) -> Array:
+    return outline(slot.shape, dtypes.to_numpy(slot.dtype))
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__

@@ -1,0 +1,167 @@
+"""Runs steps on traced arrays. What is known before the region runs stays NumPy's, on the host."""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from jax import lax
+
+from pixgraph._src.backends.xla.arrays import (
+    Traced,
+    UntraceableError,
+    as_traced,
+    raw,
+    stand_in,
+    xp,
+)
+from pixgraph._src.backends.xla.indices import WITH_TRACED
+from pixgraph._src.core import dtypes, interface, kernels
+from pixgraph._src.core.interface import Attrs
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.operand import Operand
+from pixgraph._src.core.plans import SHAPE_READERS, Block, Choice, Loop, Slot, Step, pass_on
+from pixgraph._src.core.registry import Op, with_attrs
+from pixgraph._src.ops.common import any_wrong
+
+_current: contextvars.ContextVar[Scope] = contextvars.ContextVar("scope")
+
+
+@stand_in(any_wrong)
+def _note(wrong: Array) -> bool:
+    _current.get().faults.append(as_traced(wrong.any()))
+    return False
+
+
+class Scope:
+    """The values of the slots in a block, and what its checks have found."""
+
+    def __init__(self, values: dict[Slot, Array]) -> None:
+        self.values = values
+        self.faults: list[Traced] = []
+
+    def __getitem__(self, slot: Slot) -> Array:
+        return self.values[slot] if slot.value is None else slot.value
+
+    def failed(self) -> Traced:
+        return functools.reduce(operator.or_, self.faults) if self.faults else as_traced(False)
+
+    def run(self, step: Step) -> None:
+        token = _current.set(self)
+        try:
+            self.values.update(zip(step.outputs, self._outputs(step), strict=True))
+        finally:
+            _current.reset(token)
+
+    def _outputs(self, step: Step) -> Sequence[Array]:
+        if step.type == "Assert":
+            Operand("condition", self[step.inputs[0]].shape).with_rank(0)
+            if any_wrong(~self[step.inputs[0]]):
+                raise UntraceableError("it always fails")
+            return ()
+        inputs = [self[slot] for slot in step.inputs]
+        if isinstance(step.action, Loop):
+            return self._loop(step.action, inputs)
+        if isinstance(step.action, Choice):
+            return self._choice(step.action.blocks, *inputs)
+        if step.action is pass_on:
+            return inputs
+        if step.type in SHAPE_READERS:
+            return step.action(*(np.broadcast_to(False, x.shape) for x in inputs))
+        if Traced not in map(type, inputs):
+            return step.action(*inputs)
+        assert step.op is not None
+        return apply(step.op, step.attrs, inputs)
+
+    def _block(self, block: Block) -> list[Array]:
+        for step in block.steps:
+            self.run(step)
+        return [self[slot] for slot in block.results]
+
+    def _choice(self, blocks: Sequence[Block], index: Array) -> list[Array]:
+        Operand("the index of the branch", (index.size,)).with_shape(1)
+        index, last = index.reshape(()), len(blocks) - 1
+        if not isinstance(index, Traced):
+            return self._block(blocks[index if 0 <= index < last else last])
+        first: list[Array] = []
+
+        def branch(block: Block) -> tuple[Traced, list[Traced]]:
+            inner = Scope(dict(self.values))
+            results = list(map(as_traced, inner._block(block)))
+            first[:] = first or results
+            _same_shapes(first, results, "its branches give different shapes")
+            return inner.failed(), results
+
+        branches = [functools.partial(branch, block) for block in blocks]
+        failed, results = lax.switch(raw(xp.where(index < 0, last, index)), branches)
+        self.faults.append(failed)
+        return list(results)
+
+    def _loop(self, loop: Loop, inputs: list[Array]) -> list[Array]:
+        head, body, tail = loop.blocks
+        # What the body hands on as it is stays out of the state, and so may stay known.
+        changes = {
+            v: new for v, new in zip(loop.variables, body.results, strict=True) if v is not new
+        }
+        self.values.update(zip(loop.variables, inputs, strict=True))
+
+        def entered(state: list[Traced]) -> tuple[Scope, Traced]:
+            inner = Scope(self.values | dict(zip(changes, state, strict=True)))
+            (condition,) = inner._block(head)
+            if condition.shape or condition.dtype != bool:
+                raise UntraceableError("its condition is not one boolean")
+            return inner, as_traced(condition)
+
+        def goes_on(carried: tuple[Traced, list[Traced]]) -> Any:
+            return raw(~carried[0] & entered(carried[1])[1])
+
+        def turn(carried: tuple[Traced, list[Traced]]) -> tuple[Traced, list[Traced]]:
+            inner, _ = entered(carried[1])
+            inner._block(body)
+            state = [as_traced(inner[slot]) for slot in changes.values()]
+            _same_shapes(carried[1], state, "a variable of the loop changes shape")
+            return inner.failed(), state
+
+        start = as_traced(False), [as_traced(self[slot]) for slot in changes]
+        failed, state = lax.while_loop(goes_on, turn, start)
+        after, _ = entered(state)
+        results = after._block(tail)
+        self.faults += [failed, *after.faults]
+        return results
+
+
+def _same_shapes(first: Sequence[Array], second: Sequence[Array], otherwise: str) -> None:
+    if [x.shape for x in first] != [x.shape for x in second]:
+        raise UntraceableError(otherwise)
+
+
+def apply(op: Op, attrs: Attrs, inputs: Sequence[Array]) -> list[Traced]:
+    """Do as `kernels.bind` does, for inputs of which some are traced."""
+    own, kernel = op.interface, op.kernel
+    names = interface.flat_names(own.inputs, attrs)
+    operands = [Operand(name, x.shape) for name, x in zip(names, inputs, strict=True)]
+    for operand, x in zip(operands, inputs, strict=True):
+        if operand.name not in op.static:
+            continue
+        if not isinstance(x, Traced):
+            operand.value = x.tolist()
+        elif operand.name in WITH_TRACED.get(op.name, [()])[0]:
+            kernel = WITH_TRACED[op.name][1]
+        else:
+            raise UntraceableError(f"its {operand.name} is not known in advance")
+    if op.shape_rule:
+        kernels.apply_rule(op, op.shape_rule, attrs, operands)
+    flat = [
+        as_traced(x) if o.value is None else o.value for o, x in zip(operands, inputs, strict=True)
+    ]
+    if op.value_check:
+        with_attrs(op.value_check, attrs)(
+            *(flat[at] for at in interface.positions(own.inputs, attrs))
+        )
+    results = kernels.apply_rule(op, kernel, attrs, flat)
+    types = map(dtypes.to_numpy, interface.flat_types(own.outputs, attrs))
+    return [as_traced(x).astype(dtype) for x, dtype in zip(results, types, strict=True)]
