@@ -6,7 +6,16 @@ from collections.abc import Sequence
 
 from pixgraph._src.backends.xla.indices import needs_bounds
 from pixgraph._src.core import dtypes
-from pixgraph._src.core.plans import SHAPE_READERS, Block, Choice, Loop, Slot, Step, pass_on
+from pixgraph._src.core.plans import (
+    SHAPE_READERS,
+    Block,
+    Choice,
+    Loop,
+    Slot,
+    Step,
+    all_steps,
+    pass_on,
+)
 from pixgraph._src.core.registry import OWN_PREFIX
 
 _IMAGES = f"""
@@ -55,7 +64,7 @@ _ARITHMETIC = """
     Cross MatrixDeterminant MatrixInverse MatrixSolve
 """
 _LAYOUT = """
-    Assert EnsureShape Identity IdentityN PreventGradient Snapshot StopGradient
+    Assert EnsureShape Identity IdentityN PreventGradient Snapshot StopGradient ToBool
     BroadcastArgs BroadcastGradientArgs Rank Shape ShapeN Size
     Fill LinSpace OneHot OnesLike Range ZerosLike Diag DiagPart MatrixBandPart MatrixDiagPart
     BroadcastTo Concat ConcatV2 ConjugateTranspose ExpandDims MirrorPad MirrorPadGrad Pack Pad PadV2
@@ -66,6 +75,8 @@ _LAYOUT = """
 """
 # Others trace too, but may lean on an error of NumPy's where XLA would clamp an index or give NaN.
 COVERED = frozenset(f"{_IMAGES} {_NETWORKS} {_ARITHMETIC} {_LAYOUT}".split())
+# These are wanted only on vectors of sizes, which are known in advance, so that they fold.
+_ON_SIZES = frozenset(("ConcatOffset", "DynamicStitch", "InvertPermutation"))
 
 
 def is_numeric(slot: Slot) -> bool:
@@ -74,7 +85,8 @@ def is_numeric(slot: Slot) -> bool:
 
 
 def choose(steps: Sequence[Step]) -> dict[Step, str]:
-    return {step: _objection(step) for step in steps if step.op or _blocks(step)}
+    offered = (x for x in steps if _blocks(x) or x.type == "Assert" or (x.op and x.is_pure))
+    return {step: _objection(step) for step in offered}
 
 
 def _blocks(step: Step) -> Sequence[Block]:
@@ -82,13 +94,18 @@ def _blocks(step: Step) -> Sequence[Block]:
 
 
 def _objection(step: Step) -> str:
-    for inner in (inner for block in _blocks(step) for inner in block.steps):
-        if inner.guards:
+    for inner in list(all_steps([step]))[1:]:
+        if inner.guards or (inner.op and inner.op.routes):
             return "it holds one of TensorFlow 1's conditions"
-        if why := _objection(inner):
-            return f"it holds {inner.node.name}: {why}"
-    if not (step.type in COVERED or _blocks(step) or step.action is pass_on):
-        return f"XLA has no {step.node.type}"
+        if why := _own_objection(inner):
+            return f"it holds {inner.node.name}, and {why}"
+    return _own_objection(step)
+
+
+def _own_objection(step: Step) -> str:
+    on_sizes = step.type in _ON_SIZES and all(x.dtype.is_integer for x in step.inputs)
+    if not (step.type in COVERED or on_sizes or _blocks(step) or step.action is pass_on):
+        return f"the xla backend has no {step.type or step.node.type}"
     if not step.attrs.get("pad_to_max_output_size", True):
         return "the size of its result depends on values"
     slots = step.inputs[:1] if step.type == "Assert" else (*step.inputs, *step.outputs)
@@ -105,7 +122,7 @@ def must_know(step: Step) -> list[Slot]:
     if step.type == "StridedSlice":
         count = (step.inputs[3].shape or (None,))[0]
         return list(step.inputs[1 if count is None or needs_bounds(count, step.attrs) else 3 :])
-    return step.static_inputs
+    return list(step.inputs) if step.type in _ON_SIZES else step.static_inputs
 
 
 def _needed_by_blocks(step: Step) -> list[Slot]:

@@ -71,12 +71,15 @@ def _slice(x: Traced, begin: Traced, size: list[int]) -> Traced:
 def _strided_slice(x: Traced, begin: Any, end: Any, strides: list[int], **masks: Any) -> Array:
     if needs_bounds(len(strides), masks):
         raise UntraceableError("the size of its result depends on values")
-    entries = list(indexing.subscript_of(list(begin), [0] * len(strides), strides, masks))
-    axes = [at for at, entry in enumerate(entries) if entry is not None]
-    for axis, at in enumerate(axes):
-        if isinstance(entries[at], Traced):
-            after_ellipsis = any(entry is ... for entry in entries[:at])
-            size = np.int64(x.shape[axis - len(axes) if after_ellipsis else axis])
+    # Each single index of this subscript is its own position in `begin`.
+    positions = range(len(strides))
+    entries = list(indexing.subscript_of(positions, positions, strides, masks))
+    places = [at for at, entry in enumerate(entries) if entry is not None]
+    ellipsis = entries.index(...)
+    for axis, at in enumerate(places):
+        if isinstance(entries[at], int):
+            index, size = begin[entries[at]], x.shape[axis - len(places) * (at > ellipsis)]
+            entries[at] = as_traced(index).astype(np.int64)
             any_wrong((entries[at] < -size) | (entries[at] >= size))
     return x[*entries]
 

@@ -25,9 +25,9 @@ def _declared(*_: Any, output_shapes: Sequence[TensorShape], **attrs: Any) -> li
 
 
 @op("ToBool", ["input: T"], ["output: bool"], ["T: type"], shape=lambda _: (), self_checking=True)
-def ToBool(x: Array) -> bool:
+def ToBool(x: Array) -> Array:
     """Tell whether a scalar is neither zero nor empty, or whether another tensor has elements."""
-    return bool(x.size if x.ndim else x)
+    return x.size > 0 if x.ndim else x.astype(bool)
 
 
 @op(
