@@ -97,7 +97,8 @@ class _Recorder:
             return
         partition = own.partition or (OP_BY_OP, None)
         self._seconds[partition] += seconds
-        if own.partition or step.left_out or step.op:  # The rest are the planner's own.
+        # A step with no op is the planner's own, and reading a variable computes nothing.
+        if own.partition or (step.type != "ReadVariableOp" and (step.op or step.left_out)):
             self._nodes[partition].update(dict.fromkeys(own.nodes or [step.node]))
             if not own.partition:
                 self._reasons[step.node] = step.left_out or own.reason or _why_alone(step)

@@ -1,0 +1,116 @@
+"""ONNX nodes, as expressions. A node that nothing comes to read is simply never written out."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pixgraph._src.core.kernels import Array
+
+Sizes: TypeAlias = tuple[int, ...]
+
+FLOAT = np.dtype(np.float32)
+# Each of these has weights for each output channel and a bias, which take up a scale and a shift.
+_AFFINE = ("Conv", "ConvTranspose", "Gemm", "BatchNormalization")
+_numbers = itertools.count()
+
+
+@dataclass(eq=False)
+class Node:
+    """An op with one output. The kinds "Input" and "Constant" are not ops."""
+
+    kind: str
+    inputs: Sequence[Node | None]
+    shape: Sizes
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    dtype: np.dtype[Any] = FLOAT
+    # A constant is `value * scale`. The product is left until it is needed, as weights are large.
+    value: Array = None
+    scale: Array = None
+    is_shared: bool = False  # It has several readers, so none can be folded into it.
+    spaced_from: tuple[Node, Sizes] | None = None  # It is these images, in blocks of this size.
+    number: int = field(default_factory=_numbers.__next__, init=False)
+
+    def array(self) -> Array:
+        if self.scale is None:
+            return np.asarray(self.value, order="C")
+        return np.multiply(self.value, self.scale, order="C")
+
+
+def constant(value: Any, dtype: Any = None) -> Node:
+    array = np.asarray(value, dtype)
+    return Node("Constant", (), array.shape, dtype=array.dtype, value=array)
+
+
+def integers(values: Iterable[int]) -> Node:
+    return constant(list(values), np.int64)
+
+
+def apply(kind: str, x: Node, *others: Node | None, shape: Any = None, **attrs: Any) -> Node:
+    """Return an op whose result has the dtype of `x` and, by default, its shape."""
+    return Node(kind, (x, *others), x.shape if shape is None else tuple(shape), attrs, x.dtype)
+
+
+def reshape(x: Node, shape: Sizes) -> Node:
+    if x.shape == shape:
+        return x
+    if x.value is not None:
+        return constant(x.value.reshape(shape))
+    # 0 keeps a size and -1 takes the rest, so that other sizes of input often give the same model.
+    kept = [0 if x.shape[at : at + 1] == (size,) else size for at, size in enumerate(shape)]
+    if any(kept):
+        kept[kept.index(max(kept))] = -1
+    return apply("Reshape", x, integers(kept), shape=shape)
+
+
+def transpose(x: Node, order: Sequence[int]) -> Node:
+    if x.value is not None:
+        return constant(x.value.transpose(order))
+    return apply("Transpose", x, shape=[x.shape[axis] for axis in order], perm=order)
+
+
+def broadcasting(kind: str, *operands: Node, dtype: Any = FLOAT) -> Node:
+    """Apply an elementwise op to operands of one rank, or fold it into the layer before it."""
+    shape = np.broadcast_shapes(*(x.shape for x in operands))
+    if kind in ("Add", "Sub", "Mul", "Div"):
+        x, y = (
+            operands[::-1] if operands[0].value is not None and kind in ("Add", "Mul") else operands
+        )
+        is_per_channel = x.value is None and y.value is not None and x.shape == shape
+        if is_per_channel and len(shape) > 1 and y.value.size == y.shape[1]:
+            amounts = np.broadcast_to(y.value.ravel(), shape[1])
+            amounts = -amounts if kind == "Sub" else 1 / amounts if kind == "Div" else amounts
+            if folded := _affine(x, amounts, scales=kind in ("Mul", "Div")):
+                return folded
+    return Node(kind, operands, shape, dtype=np.dtype(dtype))
+
+
+def _affine(x: Node, amounts: Array, *, scales: bool) -> Node | None:
+    """Return `x` times or plus a number for each channel, as one layer."""
+    if not np.isfinite(amounts).all():
+        return None
+    if not _can_absorb(x):
+        if len(x.shape) != 4 or np.ptp(amounts) == 0:
+            return None
+        # ONNX Runtime keeps its blocked layout through this op, and not through a Mul or an Add.
+        one, zero = (constant(np.full(len(amounts), fill, FLOAT)) for fill in (1, 0))
+        x = apply("BatchNormalization", x, one, zero, zero, one, epsilon=0.0)
+    images, weights, bias, *rest = x.inputs
+    assert weights is not None
+    shifts = np.zeros_like(amounts) if bias is None else bias.value
+    if scales:
+        axis = int(x.kind == "ConvTranspose" or (x.kind == "Gemm" and not x.attrs["transB"]))
+        scale = amounts.reshape(-1, *[1] * (len(weights.shape) - axis - 1))
+        weights = replace(weights, scale=scale if weights.scale is None else weights.scale * scale)
+    bias = constant(shifts * amounts if scales else shifts + amounts)
+    return replace(x, inputs=(images, weights, bias, *rest))
+
+
+def _can_absorb(x: Node) -> bool:
+    if x.kind not in _AFFINE or x.is_shared or (x.kind == "ConvTranspose" and x.attrs["group"] > 1):
+        return False
+    return all(operand is None or operand.value is not None for operand in x.inputs[1:])

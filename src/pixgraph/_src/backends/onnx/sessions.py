@@ -1,0 +1,90 @@
+"""Models, loaded into ONNX Runtime."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib
+import os
+import weakref
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from pixgraph import _native
+from pixgraph._src.backends.onnx.models import Model
+from pixgraph._src.backends.onnx.nodes import Node
+from pixgraph._src.core.kernels import Array
+
+_SKIPPED_OPTIMIZERS = [
+    "Pad_Fusion",  # It has let a MaxPool ignore a border of zeros that was its largest value.
+    "QuickGeluFusion",  # Its Swish leaves the blocked layout, which costs more than it saves.
+]
+_ERRORS_ONLY = 4
+
+_sessions: weakref.WeakValueDictionary[Hashable, Session] = weakref.WeakValueDictionary()
+
+
+def session_for(model: Model) -> Session:
+    """Inputs of other sizes mostly give an equal model on the same weights, and share a session."""
+    serialized = model.message.SerializeToString()
+    key = serialized, *map(_identity, model.weights.values())
+    if (session := _sessions.get(key)) is None:
+        session = _sessions[key] = Session(serialized, model.weights)
+    return session
+
+
+class Session:
+    def __init__(self, serialized: bytes, weights: dict[str, Node]) -> None:
+        self._serialized = serialized
+        self._weights = weights
+        self._loaded = self._load()
+
+    def __call__(self, *arrays: Array) -> Sequence[Array]:
+        threads, session, names = self._loaded
+        if threads != _native.num_threads():
+            threads, session, names = self._loaded = self._load()
+        results: list[Array] = session.run(None, dict(zip(names, arrays, strict=True)))
+        return results
+
+    def _load(self) -> tuple[int, Any, list[str]]:
+        runtime, threads = _runtime(), _native.num_threads()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = _ERRORS_ONLY
+        # Its threads spin between layers, and sleep the moment that a run ends and ours may begin.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        arrays = [node.array() for node in self._weights.values()]
+        values = list(map(runtime.OrtValue.ortvalue_from_numpy, arrays))
+        if values:
+            options.add_external_initializers(list(self._weights), values)
+        session = runtime.InferenceSession(
+            self._serialized,
+            options,
+            ["CPUExecutionProvider"],
+            disabled_optimizers=_SKIPPED_OPTIMIZERS,
+        )
+        return threads, session, [argument.name for argument in session.get_inputs()]
+
+    def _forget_threads(self) -> None:
+        """A forked child has none of them, and would wait for them for ever to free the session."""
+        _, session, _ = self._loaded
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+        self._loaded = 0, None, []
+
+
+def _identity(weights: Node) -> Hashable:
+    """A session holds on to its weights, which never change, so their address tells them apart."""
+    array, scale = weights.value, weights.scale
+    return array.ctypes.data, array.strides, None if scale is None else scale.tobytes()
+
+
+@functools.cache
+def _runtime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or it reports to its makers as it starts.
+    os.register_at_fork(after_in_child=_after_fork)
+    return importlib.import_module("onnxruntime")
+
+
+def _after_fork() -> None:
+    for session in _sessions.values():
+        session._forget_threads()

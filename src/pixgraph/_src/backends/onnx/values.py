@@ -1,0 +1,135 @@
+"""A TensorFlow tensor, held by an ONNX node in whichever order of axes the op before it liked.
+
+Transposes and reshapes only change this record. Elements move when an op needs another order, so
+a network changes from NHWC to NCHW once as it begins, and back once as it ends.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pixgraph._src.backends.onnx import nodes
+from pixgraph._src.backends.onnx.nodes import FLOAT, Node, Sizes
+
+
+class UnsupportedError(Exception):
+    """ONNX has nothing for an op in this form. The message says what it is about the form."""
+
+
+def _binary(kind: str, fold: Any) -> tuple[Callable[[Value, Any], Value], ...]:
+    def forward(x: Any, y: Any) -> Value:
+        x, y = as_value(x), as_value(y)
+        if x.node.value is None or y.node.value is None:
+            return elementwise(kind, x, y)
+        return as_value(fold(x.array, y.array))
+
+    return forward, lambda y, x: forward(x, y)
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    node: Node  # Holds the elements of `tensor.transpose(order)`, in any shape.
+    shape: Sizes
+    order: Sizes
+    _in_order: dict[Sizes, Node] = field(default_factory=dict, init=False)
+
+    __add__, __radd__ = _binary("Add", operator.add)
+    __sub__, __rsub__ = _binary("Sub", operator.sub)
+    __mul__, __rmul__ = _binary("Mul", operator.mul)
+    __truediv__, __rtruediv__ = _binary("Div", operator.truediv)
+
+    @classmethod
+    def of(cls, node: Node, order: Sequence[int] | None = None) -> Value:
+        """Return the tensor whose axes `node` has in this order."""
+        axes = tuple(range(len(node.shape)) if order is None else order)
+        return cls(node, tuple(node.shape[axes.index(axis)] for axis in range(len(axes))), axes)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def array(self) -> Any:
+        """The elements of a constant, or else None."""
+        return None if self.node.value is None else self.held().value
+
+    def held(self, order: Sequence[int] | None = None) -> Node:
+        """Return the node of `tensor.transpose(order)`."""
+        order = tuple(range(self.ndim) if order is None else order)
+        if order not in self._in_order:
+            if self._long_axes(order) == self._long_axes(self.order):
+                node = nodes.reshape(self.node, tuple(self.shape[axis] for axis in order))
+            else:
+                node = nodes.transpose(self.held(self.order), list(map(self.order.index, order)))
+            self._in_order[order] = node
+        return self._in_order[order]
+
+    def map(self, kind: str, *others: Node, **attrs: Any) -> Value:
+        """Apply an op that treats all elements alike."""
+        return Value(nodes.apply(kind, self.node, *others, **attrs), self.shape, self.order)
+
+    def transpose(self, *axes: Any) -> Value:
+        perm = [axis % self.ndim for axis in np.ravel(axes).tolist()]
+        shape = tuple(self.shape[axis] for axis in perm)
+        return Value(self.node, shape, tuple(map(perm.index, self.order)))
+
+    def swapaxes(self, first: int, second: int) -> Value:
+        axes = list(range(self.ndim))
+        axes[first], axes[second] = axes[second], axes[first]
+        return self.transpose(axes)
+
+    def reshape(self, *sizes: Any) -> Value:
+        """The order is kept, unless axes are to be joined that are apart in it."""
+        shape: Sizes = tuple(np.ravel(sizes).astype(int).tolist())
+        held, runs = self._long_axes(self.order), _runs(self.shape, shape)
+        runs.sort(key=lambda run: held.index(run[0][0]))
+        if [axis for old, _ in runs for axis in old] != held:
+            return Value(self.held(), shape, tuple(range(len(shape))))
+        order = [axis for _, new in runs for axis in new]
+        for axis in (axis for axis, size in enumerate(shape) if size == 1):
+            order.insert(order.index(axis - 1) + 1 if axis else 0, axis)
+        return Value(self.node, shape, tuple(order))
+
+    def _long_axes(self, order: Sequence[int]) -> list[int]:
+        return [axis for axis in order if self.shape[axis] != 1]
+
+
+def as_value(x: Any) -> Value:
+    return x if isinstance(x, Value) else Value.of(nodes.constant(x, getattr(x, "dtype", FLOAT)))
+
+
+def common_order(values: Sequence[Value]) -> Sizes:
+    """Return the order of the largest that is computed. Among equals, a layer's order wins."""
+
+    def weight(x: Value) -> tuple[bool, int, bool]:
+        return x.node.value is None, math.prod(x.shape), x.order != tuple(range(x.ndim))
+
+    return max(values, key=weight).order
+
+
+def elementwise(kind: str, *operands: Value, dtype: Any = FLOAT) -> Value:
+    rank = max(x.ndim for x in operands)
+    values = [
+        x if x.ndim == rank else x.reshape(*[1] * (rank - x.ndim), *x.shape) for x in operands
+    ]
+    order = common_order(values)
+    return Value.of(nodes.broadcasting(kind, *(x.held(order) for x in values), dtype=dtype), order)
+
+
+def _runs(old: Sizes, new: Sizes) -> list[tuple[list[int], list[int]]]:
+    """Pair the shortest runs of axes, before and after a reshape, that hold the same elements."""
+    ends = [list(itertools.accumulate(shape, operator.mul)) for shape in (old, new)]
+    shared = sorted({1, *ends[0]} & {1, *ends[1]})
+
+    def between(side: int, low: int, high: int) -> list[int]:
+        sizes = (old, new)[side]
+        return [at for at, end in enumerate(ends[side]) if low < end <= high and sizes[at] != 1]
+
+    return [(between(0, *span), between(1, *span)) for span in itertools.pairwise(shared)]
