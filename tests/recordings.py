@@ -36,6 +36,13 @@ def op_cases(folder):
             yield path.stem, case
 
 
+def attrs_of(case):
+    def plain(x):
+        return list(map(plain, x)) if isinstance(x, list) else x["type"] if type(x) is dict else x
+
+    return {name: plain(x) for name, x in case.get("attrs", {}).items()}
+
+
 def assert_matches(got, want, case):
     got = np.asarray(got, object if want.dtype == object else None)
     assert (got.shape, got.dtype) == (want.shape, want.dtype)

@@ -2,7 +2,7 @@
 
 import pytest
 from google.protobuf import text_format
-from recordings import DATA, assert_matches, op_cases
+from recordings import DATA, assert_matches, attrs_of, op_cases
 
 import pixgraph as pg
 from pixgraph._src.core import dispatch, nest
@@ -66,15 +66,6 @@ ROUTES = {
     "known_ranks": in_graph(lambda x: v1.placeholder(x.dtype, [None] * x.ndim)),
     "unknown_ranks": in_graph(lambda x: v1.placeholder(x.dtype)),
 }
-
-
-def attrs_of(case):
-    attrs = case.get("attrs", {})
-
-    def plain(x):
-        return list(map(plain, x)) if isinstance(x, list) else x["type"] if type(x) is dict else x
-
-    return {name: plain(x) for name, x in attrs.items()}
 
 
 def check(run, op, case):

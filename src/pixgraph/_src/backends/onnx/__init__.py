@@ -105,7 +105,8 @@ def _is_layer(step: Step) -> bool:
 
 
 def _upstream(steps: Sequence[Step], ends: Sequence[Step]) -> set[Step]:
-    found, read = set(ends), set()
+    found = set(ends)
+    read: set[Slot] = set()
     for step in reversed(steps):
         if step in found or not read.isdisjoint(step.outputs):
             found.add(step)

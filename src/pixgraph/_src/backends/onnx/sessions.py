@@ -17,6 +17,8 @@ from pixgraph._src.core.kernels import Array
 
 _SKIPPED_OPTIMIZERS = [
     "Pad_Fusion",  # It has let a MaxPool ignore a border of zeros that was its largest value.
+    "TransposeOptimizer",  # Layouts are settled already, and it can give a Resize one that fails.
+    "TransposeOptimizer_CPUExecutionProvider",
     "QuickGeluFusion",  # Its Swish leaves the blocked layout, which costs more than it saves.
 ]
 _ERRORS_ONLY = 4

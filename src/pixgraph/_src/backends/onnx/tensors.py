@@ -144,8 +144,10 @@ def _(x: Value, begin: list[int], _: Any, *, shapes: Sequence[Sizes]) -> Value:
 
 
 @lowers("StridedSlice")
-def _(x: Value, *bounds: Any, shapes: Sequence[Sizes], **masks: Any) -> Value:
-    entries = [entry for entry in subscript_of(*bounds, masks=masks) if entry is not None]
+def _(
+    x: Value, begin: Any, end: Any, strides: Any, *, shapes: Sequence[Sizes], **masks: Any
+) -> Value:
+    entries = [entry for entry in subscript_of(begin, end, strides, masks) if entry is not None]
     at = entries.index(...)
     entries[at : at + 1] = [slice(None)] * (x.ndim + 1 - len(entries))
     parts = [e if isinstance(e, slice) else slice(e, e + 1 or None) for e in entries]
@@ -197,7 +199,7 @@ def padded(x: Value, paddings: Any, fill: Value | None = None, *, mode: str = "c
     before, after = zip(*(paddings[axis] for axis in order), strict=True)
     node = x.held(order)
     shape = map(sum, zip(before, node.shape, after, strict=True))
-    widths, value = integers((*before, *after)), fill and fill.held()
+    widths, value = integers((*before, *after)), fill.held() if fill else None
     return Value.of(nodes.apply("Pad", node, widths, value, shape=shape, mode=mode), order)
 
 
