@@ -25,6 +25,21 @@ enum class Element {
 enum class Interpolation { kNearest, kBilinear };
 enum class FillMode { kConstant, kNearest, kReflect, kWrap };
 enum class Colour { kRgbToHsv, kHsvToRgb, kAdjustHue, kAdjustSaturation };
+// Each of these has the bits of NumPy's function. The last six take no operand.
+enum class Arithmetic {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kMinimum,
+  kMaximum,
+  kAbs,
+  kNegate,
+  kSquare,
+  kFloor,
+  kCeil,
+  kRoot,
+};
 
 // Streaming writes go around the cache, which saves reading each line in before it is overwritten.
 // That pays for a result too large to stay in the cache anyway.
@@ -37,13 +52,33 @@ struct ConvertKernels {
   void (*to_float)(Element from, const void* in, size_t count, float* out);
   // Floats round to nearest. Integers go towards zero and saturate, and NaN becomes 0.
   void (*from_float)(const float* in, size_t count, Element to, void* out);
+  // The same, but integers wrap around, as in a Cast.
+  void (*cast_float)(const float* in, size_t count, Element to, void* out);
+};
+
+// A number for each channel, and then kMaxLanes more that go on repeating those.
+struct PerChannel {
+  const float* values;
+  size_t channels;
+};
+
+struct ArithmeticKernels {
+  // With `swapped`, the operand comes first.
+  void (*calculate)(Arithmetic op, bool swapped, PerChannel operands, const float* in, size_t count,
+                    Writes writes, float* out);
+  // Moves each element away from its channel's centre.
+  void (*stretch)(PerChannel centres, float factor, const float* in, size_t count, Writes writes,
+                  float* out);
 };
 
 struct Warp {
-  const std::byte* pixels;  // One image.
+  const std::byte* pixels;  // One image, or a window on it that holds all that will be read.
   int32_t height, width, channels;
-  size_t pixel_bytes;
+  float top, left;  // Where the window is.
+  int32_t whole_height, whole_width;
+  size_t pixel_bytes, result_bytes;
   Element element;         // uint8 or float32, unless the interpolation is nearest.
+  float scale;             // Unless 0, bytes are blended as floats of this many times their value.
   const float* transform;  // Eight numbers.
   Interpolation interpolation;
   FillMode fill_mode;
@@ -55,11 +90,18 @@ struct Located {
   float *unfolded_x, *unfolded_y, *x, *y;
 };
 
+// The least and the greatest of some positions.
+struct Bounds {
+  float top, left, bottom, right;
+};
+
 struct WarpKernels {
   // `xs` holds the output columns, and is readable up to a multiple of kMaxLanes.
   void (*row)(const Warp& warp, const float* xs, size_t count, float y, std::byte* out);
-  // Reads only the warp's sizes, transform and fill mode.
+  // These two read only the warp's whole sizes, transform and fill mode.
   void (*locate)(const Warp& warp, const float* xs, size_t count, float y, const Located& out);
+  // Takes in the positions that are within a pixel of the image. `count` is rounded up, as above.
+  void (*reach)(const Warp& warp, const float* xs, size_t count, float y, Bounds& bounds);
 };
 
 // Output pixel x lies fraction[x] of the way from one input pixel to the next, or else reads one
@@ -119,8 +161,6 @@ struct ColourKernels {
   void (*mix)(const float* matrix, const float* in, size_t count, Writes writes, float* out);
   // Adds element i to sums[i % period].
   void (*accumulate)(const float* in, size_t count, size_t period, double* sums);
-  void (*stretch)(const float* in, const float* centres, float factor, size_t count, Writes writes,
-                  float* out);
 };
 
 // 64 pixels of an image, in row-major order, a bit each. A run is a stretch of equal, non-zero
@@ -166,6 +206,7 @@ struct BoxKernels {
 
 struct Kernels {
   const ConvertKernels& convert;
+  const ArithmeticKernels& arithmetic;
   const WarpKernels& warp;
   const ResizeKernels& resize;
   const FilterKernels& filter;

@@ -73,6 +73,76 @@ size_t SizeOf(Element element) {
   throw std::invalid_argument("unknown element type.");
 }
 
+// Memory that holds `extent` of a stage.
+struct Target {
+  std::byte* At(size_t image, size_t y, size_t x) const {
+    const size_t row = (image - extent.images.first) * extent.rows.size() + y - extent.rows.first;
+    return pixels + (row * extent.columns.size() + x - extent.columns.first) * pixel_bytes;
+  }
+
+  std::byte* pixels;
+  Extent extent;
+  size_t pixel_bytes;
+  Writes writes;
+};
+
+void FillInStrips(const Stage& stage, const Extent& part, const Target& target) {
+  const size_t rows = part.images.size() * part.rows.size();
+  const size_t tile_width = std::min(part.columns.size(), kTileColumns);
+  size_t strip_rows =
+      std::max(kLeastStripRows, kStripElements / (tile_width * stage.layout.channels));
+  // Once a helper is woken at all, short strips let it join in late and still end with the caller.
+  if (rows > strip_rows) strip_rows = std::clamp(rows / kWantedStrips, kLeastStripRows, strip_rows);
+  const size_t strips = DivideUp(rows, strip_rows);
+
+  ShareTasks(DivideUp(part.columns.size(), tile_width) * strips, [&](Tasks& tasks) {
+    std::unique_ptr<Reader> reader;
+    size_t open_x = 0;
+    while (const auto task = tasks.Next()) {
+      const size_t x = part.columns.first + *task / strips * tile_width;
+      const size_t width = std::min(tile_width, part.columns.last - x);
+      if (!reader || x != open_x) reader = stage.Open(Columns(open_x = x, width), target.writes);
+      const size_t first = *task % strips * strip_rows;
+      size_t image = part.images.first + first / part.rows.size();
+      size_t y = part.rows.first + first % part.rows.size();
+      for (size_t row = first; row < std::min(rows, first + strip_rows); ++row) {
+        std::byte* out = target.At(image, y, x);
+        const std::byte* pixels = reader->Read(image, y, out);
+        if (pixels != out) std::memcpy(out, pixels, width * target.pixel_bytes);
+        if (++y == part.rows.last) y = part.rows.first, ++image;
+      }
+    }
+    if (target.writes == Writes::kStreaming) TargetKernels().finish_streaming();
+  });
+}
+
+// Halves the part until what it needs of the stages before it is small enough.
+void Fill(const Stage& stage, Extent part, const Target& target) {
+  if (!stage.in_parts()) return FillInStrips(stage, part, target);
+  Interval& longest = part.images.size() > 1 ? part.images
+                      : 2 * part.rows.size() > part.columns.size() && part.rows.size() > 1
+                          ? part.rows
+                          : part.columns;
+  if (const StagePtr ready = stage.Part(part, longest.size() == 1)) {
+    return FillInStrips(*ready, part, target);
+  }
+  const auto [first, last] = longest;
+  for (const Interval half :
+       {Interval{first, (first + last) / 2}, Interval{(first + last) / 2, last}}) {
+    longest = half;
+    Fill(stage, part, target);
+  }
+}
+
+Buffer Materialize(const Stage& stage, const Extent& extent) {
+  Buffer result(extent.Within(stage.layout).bytes());
+  const Writes writes = result.size() >= kStreamingBytes ? Writes::kStreaming : Writes::kCached;
+  if (result.size()) {
+    Fill(stage, extent, {result.data(), extent, stage.layout.pixel_bytes(), writes});
+  }
+  return result;
+}
+
 }  // namespace
 
 Layout::Layout(Element element, size_t batch, size_t height, size_t width, size_t channels)
@@ -107,6 +177,18 @@ void CopyPicked(const std::byte* row, size_t width, size_t pixel_bytes,
   for (const size_t pick : picks) out = std::copy_n(row + pick * pixel_bytes, pixel_bytes, out);
 }
 
+Columns Renumber(std::initializer_list<std::span<uint32_t>> lists) {
+  std::vector<uint32_t> distinct;
+  for (const auto list : lists) distinct.insert(distinct.end(), list.begin(), list.end());
+  std::sort(distinct.begin(), distinct.end());
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  for (const auto list : lists) {
+    for (uint32_t& at : list)
+      at = uint32_t(std::ranges::lower_bound(distinct, at) - distinct.begin());
+  }
+  return Columns(std::move(distinct));
+}
+
 std::unique_ptr<Reader> OpenByRange(const Stage& stage, const Columns& columns) {
   std::vector<uint32_t> picks(columns.size());
   for (size_t i = 0; i < picks.size(); ++i) picks[i] = uint32_t(columns[i] - columns[0]);
@@ -124,44 +206,19 @@ StagePtr Source(const Layout& layout, const std::byte* pixels, std::shared_ptr<c
   return std::make_shared<SourceStage>(layout, pixels ? pixels : &kNothing, std::move(owner));
 }
 
-Buffer Materialize(const Stage& stage) {
-  const Layout& layout = stage.layout;
-  Buffer result(layout.bytes());
-  if (result.size() == 0) return result;
+Buffer Materialize(const Stage& stage) { return Materialize(stage, Extent::Of(stage.layout)); }
 
-  const size_t rows = layout.batch * layout.height, pixel_bytes = layout.pixel_bytes();
-  const size_t tile_width = std::min(layout.width, kTileColumns);
-  size_t strip_rows = std::max(kLeastStripRows, kStripElements / (tile_width * layout.channels));
-  // Once a helper is woken at all, short strips let it join in late and still end with the caller.
-  if (rows > strip_rows) strip_rows = std::clamp(rows / kWantedStrips, kLeastStripRows, strip_rows);
-  const size_t strips = DivideUp(rows, strip_rows);
-
-  const Writes writes = result.size() >= kStreamingBytes ? Writes::kStreaming : Writes::kCached;
-
-  ShareTasks(DivideUp(layout.width, tile_width) * strips, [&](Tasks& tasks) {
-    std::unique_ptr<Reader> reader;
-    size_t open_x = 0;
-    while (const auto task = tasks.Next()) {
-      const size_t x = *task / strips * tile_width, width = std::min(tile_width, layout.width - x);
-      if (!reader || x != open_x) reader = stage.Open(Columns(open_x = x, width), writes);
-      const size_t first = *task % strips * strip_rows;
-      size_t image = first / layout.height, y = first % layout.height;
-      for (size_t row = first; row < std::min(rows, first + strip_rows); ++row) {
-        std::byte* out = result.data() + (row * layout.width + x) * pixel_bytes;
-        const std::byte* pixels = reader->Read(image, y, out);
-        if (pixels != out) std::memcpy(out, pixels, width * pixel_bytes);
-        if (++y == layout.height) y = 0, ++image;
-      }
-    }
-    if (writes == Writes::kStreaming) TargetKernels().finish_streaming();
-  });
-  return result;
+StagePtr InMemory(const Stage& stage, const Extent& extent) {
+  const auto buffer = std::make_shared<Buffer>(Materialize(stage, extent));
+  return Source(extent.Within(stage.layout), buffer->data(), buffer);
 }
 
 StagePtr InMemory(StagePtr stage) {
-  if (stage->pixels()) return stage;
-  const auto buffer = std::make_shared<Buffer>(Materialize(*stage));
-  return Source(stage->layout, buffer->data(), buffer);
+  return stage->pixels() ? stage : InMemory(*stage, Extent::Of(stage->layout));
+}
+
+StagePtr InMemoryIfSmall(StagePtr stage) {
+  return stage->layout.bytes() <= kMostKeptBytes / 8 ? InMemory(std::move(stage)) : stage;
 }
 
 }  // namespace pixgraph

@@ -2,6 +2,7 @@
 // stage before it. A chain of them runs in one pass, and computes only the pixels that are read.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -32,6 +33,28 @@ struct Layout {
 
   Element element;
   size_t element_bytes, batch, height, width, channels;
+};
+
+// The numbers from `first` up to, but without, `last`.
+struct Interval {
+  size_t size() const { return last > first ? last - first : 0; }
+  void Add(size_t at) { first = std::min(first, at), last = std::max(last, at + 1); }
+  // A stage must be asked for something, even by one that will read none of it.
+  Interval OrAny() const { return size() ? *this : Interval{0, 1}; }
+
+  size_t first = SIZE_MAX, last = 0;
+};
+
+// A block of pixels.
+struct Extent {
+  static Extent Of(const Layout& layout) {
+    return {{0, layout.batch}, {0, layout.height}, {0, layout.width}};
+  }
+  Layout Within(const Layout& whole) const {
+    return {whole.element, images.size(), rows.size(), columns.size(), whole.channels};
+  }
+
+  Interval images, rows, columns;
 };
 
 // The columns that a reader is asked for, in rising order: a range, or a list.
@@ -72,6 +95,9 @@ std::unique_ptr<Reader> MakeReader(Function function) {
   return std::make_unique<Adapter>(std::move(function));
 }
 
+class Stage;
+using StagePtr = std::shared_ptr<const Stage>;
+
 // Immutable, so any number of threads can read one. Work that needs a whole image is done as the
 // stage is made.
 class Stage {
@@ -86,10 +112,37 @@ class Stage {
   // All the pixels, if they are in memory.
   virtual const std::byte* pixels() const { return nullptr; }
 
+  // A warp reads its input in any order. If that is too large to keep, the chain is run a part at
+  // a time, and cannot be opened itself.
+  virtual bool in_parts() const { return false; }
+
+  // Returns an equal stage, that can be opened and read within `extent`. Returns null if that would
+  // take too much memory, unless it is `the_least` that can be asked for.
+  virtual StagePtr Part(const Extent&, bool /*the_least*/) const { return nullptr; }
+
   const Layout layout;
 };
 
-using StagePtr = std::shared_ptr<const Stage>;
+// A stage that pulls rows from one other. `Self::Needs(extent)` says which pixels those are.
+template <typename Self>
+class Chained : public Stage {
+ public:
+  Chained(const Layout& layout, StagePtr input) : Stage(layout), input_(std::move(input)) {}
+
+  bool in_parts() const override { return input_->in_parts(); }
+
+  StagePtr Part(const Extent& extent, bool the_least) const override {
+    const Self& self = static_cast<const Self&>(*this);
+    StagePtr input = input_->Part(self.Needs(extent), the_least);
+    if (!input) return nullptr;
+    const auto part = std::make_shared<Self>(self);
+    part->input_ = std::move(input);
+    return part;
+  }
+
+ protected:
+  StagePtr input_;
+};
 
 // A reader, with room for the row that it reads.
 class Input {
@@ -114,6 +167,9 @@ class Input {
 void CopyPicked(const std::byte* row, size_t width, size_t pixel_bytes,
                 std::span<const uint32_t> picks, std::byte* out);
 
+// Returns the columns that some lists name, and makes each entry its place among those.
+Columns Renumber(std::initializer_list<std::span<uint32_t>> lists);
+
 // Reads a list of columns from a stage that can only compute a range of them.
 std::unique_ptr<Reader> OpenByRange(const Stage& stage, const Columns& columns);
 
@@ -125,5 +181,12 @@ Buffer Materialize(const Stage& stage);
 
 // Returns an equal stage whose pixels are in memory. This ends a chain and starts another.
 StagePtr InMemory(StagePtr stage);
+StagePtr InMemory(const Stage& stage, const Extent& extent);
+
+// The most that a stage keeps of its input, so as to read it freely: one 1080p photo, as floats.
+constexpr size_t kMostKeptBytes = size_t{24} << 20;
+
+// For an input whose rows are read many times. Each thread would else compute them all.
+StagePtr InMemoryIfSmall(StagePtr stage);
 
 }  // namespace pixgraph

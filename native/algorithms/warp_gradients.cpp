@@ -27,7 +27,7 @@ class Locator {
   // Calls `visit(column, x, y)` for the positions that have a tap in the image.
   void ForEach(const float* transform, size_t row, auto visit) {
     Warp warp = {};
-    warp.height = int32_t(images_.height), warp.width = int32_t(images_.width);
+    warp.whole_height = int32_t(images_.height), warp.whole_width = int32_t(images_.width);
     warp.transform = transform, warp.fill_mode = fill_mode_;
     const Located at = located();
     TargetKernels().warp.locate(warp, memory_.data(), width_, float(row), at);

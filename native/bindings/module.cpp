@@ -71,6 +71,19 @@ void DefineTypes(nb::module_& m) {
       .value("HSV_TO_RGB", Colour::kHsvToRgb)
       .value("ADJUST_HUE", Colour::kAdjustHue)
       .value("ADJUST_SATURATION", Colour::kAdjustSaturation);
+  nb::enum_<Arithmetic>(m, "Arithmetic")
+      .value("ADD", Arithmetic::kAdd)
+      .value("SUBTRACT", Arithmetic::kSubtract)
+      .value("MULTIPLY", Arithmetic::kMultiply)
+      .value("DIVIDE", Arithmetic::kDivide)
+      .value("MINIMUM", Arithmetic::kMinimum)
+      .value("MAXIMUM", Arithmetic::kMaximum)
+      .value("ABS", Arithmetic::kAbs)
+      .value("NEGATE", Arithmetic::kNegate)
+      .value("SQUARE", Arithmetic::kSquare)
+      .value("FLOOR", Arithmetic::kFloor)
+      .value("CEIL", Arithmetic::kCeil)
+      .value("ROOT", Arithmetic::kRoot);
 
   static PyType_Slot buffer_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(LendBuffer)}, {}};
   nb::class_<Buffer>(m, "Buffer", nb::type_slots(buffer_slots));

@@ -155,17 +155,8 @@ void Accumulate(const float* in, size_t count, size_t period, double* sums) {
   }
 }
 
-void Stretch(const float* in, const float* centres, float factor, size_t count, Writes writes,
-             float* out) {
-  simd::WriteRow(count, writes, out, [=]<typename V>(V, size_t i) {
-    simd::PrefetchAhead(in + i, 1);
-    const V centre = simd::Load<V>(centres + i);
-    return (simd::Load<V>(in + i) - centre) * factor + centre;
-  });
-}
-
 }  // namespace
 
-constinit const ColourKernels kColour = {Recolour, Mix, Accumulate, Stretch};
+constinit const ColourKernels kColour = {Recolour, Mix, Accumulate};
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

@@ -17,8 +17,14 @@ void FromFloat(const float* in, size_t count, Element to, void* out) {
   });
 }
 
+void CastFloat(const float* in, size_t count, Element to, void* out) {
+  WithType(to, [=]<typename T>(T) {
+    for (size_t i = 0; i < count; ++i) static_cast<T*>(out)[i] = Cast<T>(in[i]);
+  });
+}
+
 }  // namespace
 
-constinit const ConvertKernels kConvert = {ToFloat, FromFloat};
+constinit const ConvertKernels kConvert = {ToFloat, FromFloat, CastFloat};
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

@@ -82,4 +82,16 @@ PIXGRAPH_INLINE T Narrow(float x) {
   }
 }
 
+// What fits no int32, or for an int64 no int64, becomes the lowest one, as x86 makes it.
+template <typename T>
+PIXGRAPH_INLINE T Cast(float x) {
+  if constexpr (__is_same(T, int64_t)) {
+    return T(__builtin_fabsf(x) < 0x1p63f ? x : -0x1p63f);
+  } else if constexpr (requires(T whole) { whole % 2; }) {
+    return T(int32_t(__builtin_fabsf(x) < 0x1p31f ? x : -0x1p31f));
+  } else {
+    return Narrow<T>(x);
+  }
+}
+
 }  // namespace pixgraph::PIXGRAPH_TARGET

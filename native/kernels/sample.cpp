@@ -33,7 +33,7 @@ PIXGRAPH_INLINE void SurveyBlocks(const Warp& warp, const Positions& positions, 
     const auto first_tap = [&](const float* from) {
       return kTaps == 1 ? simd::Round(Load<F32>(from + i)) : simd::Floor(Load<F32>(from + i));
     };
-    const F32 x = first_tap(positions.x), y = first_tap(positions.y);
+    const F32 x = first_tap(positions.x) - warp.left, y = first_tap(positions.y) - warp.top;
     Block block = Block::kMixed;
     if (simd::All((x >= 0) & (x <= width - kSpan) & (y >= 0) & (y <= height - kSpan))) {
       const U32 offsets = U32(simd::ToInt(y)) * y_stride + U32(simd::ToInt(x)) * x_stride;
@@ -105,8 +105,8 @@ void CopyPixels(const Warp& warp, const Positions& positions, std::byte* out) {
     } else if (survey.blocks[i / kLanes] == Block::kOutside) {
       for (size_t lane = 0; lane < kLanes; ++lane) std::memcpy(out + lane * bytes, fill, bytes);
     } else {
-      const Tap row(simd::Round(Load<F32>(positions.y + i)), warp.height);
-      const Tap column(simd::Round(Load<F32>(positions.x + i)), warp.width);
+      const Tap row(simd::Round(Load<F32>(positions.y + i)) - warp.top, warp.height);
+      const Tap column(simd::Round(Load<F32>(positions.x + i)) - warp.left, warp.width);
       for (size_t lane = 0; lane < simd::AtMost(count - i, kLanes); ++lane) {
         std::memcpy(out + lane * bytes, PixelAt(warp, row, column, lane), bytes);
       }
@@ -145,9 +145,9 @@ PIXGRAPH_INLINE void StoreChannel(F32 values, size_t lanes, size_t channels, T* 
   }
 }
 
-template <typename T>
-[[gnu::noinline]] void BlendMixed(const Warp& warp, F32 x, F32 y, size_t lanes, T* out) {
-  const F32 x0 = simd::Floor(x), y0 = simd::Floor(y);
+template <typename T, typename Result>
+[[gnu::noinline]] void BlendMixed(const Warp& warp, F32 x, F32 y, size_t lanes, Result* out) {
+  const F32 x0 = simd::Floor(x) - warp.left, y0 = simd::Floor(y) - warp.top;
   const Tap rows[] = {{y0, warp.height}, {y0 + 1, warp.height}};
   const Tap columns[] = {{x0, warp.width}, {x0 + 1, warp.width}};
   const T* taps[4][kLanes];
@@ -162,11 +162,16 @@ template <typename T>
     const auto read = [&](size_t corner) {
       float values[kLanes];
       for (size_t lane = 0; lane < kLanes; ++lane) values[lane] = taps[corner][lane][c];
-      return Load<F32>(values);
+      return __is_same(T, Result) ? Load<F32>(values) : Load<F32>(values) * warp.scale;
     };
     StoreChannel(weights.Blend(read(0), read(1), read(2), read(3)), lanes, warp.channels, out + c);
   }
 }
+
+struct Format {
+  size_t channels;
+  float scale;
+};
 
 // Each layout blends an inside block, whose rows start at `top` and `bottom`, and stores an
 // outside block, all of whose channels are equal.
@@ -175,10 +180,11 @@ template <typename T>
 template <int kChannels>
 struct PackedBytes {
   using Element = uint8_t;
+  using Result = uint8_t;
   static size_t LoadBytes(size_t) { return 8; }
 
   PIXGRAPH_INLINE static void Blend(const std::byte* top, const std::byte* bottom,
-                                    const uint32_t* offsets, const Weights& weights, size_t,
+                                    const uint32_t* offsets, const Weights& weights, Format,
                                     std::byte* out) {
     const simd::Octets above = simd::LoadOctets(top, offsets);
     const simd::Octets below = simd::LoadOctets(bottom, offsets);
@@ -201,12 +207,42 @@ struct PackedBytes {
   }
 };
 
-struct GreyFloats {
-  using Element = float;
+// As PackedBytes, for grey or RGB bytes that stand for floats. A warp after a conversion to floats
+// so converts just its taps, and reads a quarter of the memory.
+template <int kChannels>
+struct ScaledBytes {
+  using Element = uint8_t;
+  using Result = float;
   static size_t LoadBytes(size_t) { return 8; }
 
   PIXGRAPH_INLINE static void Blend(const std::byte* top, const std::byte* bottom,
-                                    const uint32_t* offsets, const Weights& weights, size_t,
+                                    const uint32_t* offsets, const Weights& weights, Format format,
+                                    std::byte* out) {
+    const simd::Octets above = simd::LoadOctets(top, offsets);
+    const simd::Octets below = simd::LoadOctets(bottom, offsets);
+    const auto channel = [&]<int kFirst, int kNext = kFirst + kChannels>() {
+      return weights.Blend(above.Byte<kFirst>() * format.scale, above.Byte<kNext>() * format.scale,
+                           below.Byte<kFirst>() * format.scale, below.Byte<kNext>() * format.scale);
+    };
+    if constexpr (kChannels == 1) return simd::Store(channel.template operator()<0>(), out);
+    simd::StorePixels({channel.template operator()<0>(), channel.template operator()<1>(),
+                       channel.template operator()<2>()},
+                      reinterpret_cast<float*>(out));
+  }
+
+  PIXGRAPH_INLINE static void Fill(F32 values, size_t, std::byte* out) {
+    if constexpr (kChannels == 1) return simd::Store(values, out);
+    simd::StorePixels({values, values, values}, reinterpret_cast<float*>(out));
+  }
+};
+
+struct GreyFloats {
+  using Element = float;
+  using Result = float;
+  static size_t LoadBytes(size_t) { return 8; }
+
+  PIXGRAPH_INLINE static void Blend(const std::byte* top, const std::byte* bottom,
+                                    const uint32_t* offsets, const Weights& weights, Format,
                                     std::byte* out) {
     const simd::Octets above = simd::LoadOctets(top, offsets);
     const simd::Octets below = simd::LoadOctets(bottom, offsets);
@@ -221,14 +257,15 @@ struct GreyFloats {
 template <typename T, size_t kChannels>
 struct ByQuads {
   using Element = T;
+  using Result = T;
   static size_t LoadBytes(size_t channels) {
     return (channels + (channels + 3) / 4 * 4) * sizeof(T);
   }
 
   PIXGRAPH_INLINE static void Blend(const std::byte* top, const std::byte* bottom,
-                                    const uint32_t* offsets, const Weights& weights,
-                                    size_t any_channels, std::byte* out) {
-    const size_t channels = kChannels ? kChannels : any_channels;
+                                    const uint32_t* offsets, const Weights& weights, Format format,
+                                    std::byte* out) {
+    const size_t channels = kChannels ? kChannels : format.channels;
     // A quad's spare channels land on the start of the next pixel, so that is written later.
     for (size_t c = (channels + 3) / 4 * 4; c > 0;) {
       c -= 4;
@@ -270,7 +307,8 @@ struct ByQuads {
 template <typename Layout>
 [[gnu::flatten]] void BlendPixels(const Warp& warp, const Positions& positions, std::byte* out) {
   using T = typename Layout::Element;
-  const size_t channels = warp.channels, block_bytes = kLanes * warp.pixel_bytes;
+  const size_t channels = warp.channels, block_bytes = kLanes * warp.result_bytes;
+  const Format format = {channels, warp.scale};
   Survey survey;
   SurveyBlocks<2>(warp, positions, Layout::LoadBytes(channels), survey);
   const std::byte* pixels = warp.pixels;
@@ -282,12 +320,13 @@ template <typename Layout>
     const F32 x = Load<F32>(positions.x + i), y = Load<F32>(positions.y + i);
     if (survey.blocks[i / kLanes] == Block::kInside) {
       Prefetch(pixels, ahead, survey.offsets + i, warp.pixel_bytes);
-      Layout::Blend(pixels, pixels + row_bytes, survey.offsets + i, WeightsAt(x, y), channels, out);
+      Layout::Blend(pixels, pixels + row_bytes, survey.offsets + i, WeightsAt(x, y), format, out);
     } else if (survey.blocks[i / kLanes] == Block::kOutside) {
       // Blended like any other pixel: rounding can turn a fill value of 7 into 6.
       Layout::Fill(WeightsAt(x, y).Blend(fill, fill, fill, fill), channels, out);
     } else {
-      BlendMixed(warp, x, y, simd::AtMost(count - i, kLanes), reinterpret_cast<T*>(out));
+      BlendMixed<T>(warp, x, y, simd::AtMost(count - i, kLanes),
+                    reinterpret_cast<typename Layout::Result*>(out));
     }
   }
 }
@@ -307,6 +346,9 @@ Sampler ChooseSampler(const Warp& warp) {
       case 16: return CopyPixels<16>;
       default: return CopyPixels<0>;
     }
+  }
+  if (warp.scale != 0) {
+    return warp.channels == 1 ? BlendPixels<ScaledBytes<1>> : BlendPixels<ScaledBytes<3>>;
   }
   const bool bytes = warp.element == Element::kUint8;
   switch (warp.channels) {

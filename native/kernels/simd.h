@@ -125,6 +125,7 @@ PIXGRAPH_INLINE V Clamp(V x, V low, V high) {
 }
 
 PIXGRAPH_INLINE F32 Abs(F32 x) { return F32(I32(x) & INT32_MAX); }
+PIXGRAPH_INLINE float Abs(float x) { return __builtin_fabsf(x); }
 PIXGRAPH_INLINE double Abs(double x) { return __builtin_fabs(x); }
 
 // Returns `x`, or NaN where `a` or `b` is NaN.
@@ -160,6 +161,15 @@ PIXGRAPH_INLINE F32 Floor(F32 x) {
   const F32 whole = Trunc(x);
   return whole > x ? whole - 1 : whole;
 #endif
+}
+
+PIXGRAPH_INLINE float Floor(float x) { return Floor(Splat<F32>(x))[0]; }
+
+PIXGRAPH_INLINE float Root(float x) { return __builtin_sqrtf(x); }
+
+PIXGRAPH_INLINE F32 Root(F32 x) {
+  for (size_t lane = 0; lane < kLanes; ++lane) x[lane] = Root(x[lane]);  // One instruction.
+  return x;
 }
 
 // Halves go away from zero. Adding 0.5 itself would round 0.49999997 up.

@@ -4,7 +4,8 @@
 
 namespace pixgraph::PIXGRAPH_TARGET {
 
-constinit const Kernels kKernels = {kConvert, kWarp,    kResize, kFilter,
-                                    kColour,  kRegions, kBoxes,  simd::FinishStreaming};
+constinit const Kernels kKernels = {kConvert, kArithmetic, kWarp,
+                                    kResize,  kFilter,     kColour,
+                                    kRegions, kBoxes,      simd::FinishStreaming};
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

@@ -7,6 +7,7 @@
 namespace pixgraph::PIXGRAPH_TARGET {
 
 extern const ConvertKernels kConvert;
+extern const ArithmeticKernels kArithmetic;
 extern const WarpKernels kWarp;
 extern const ResizeKernels kResize;
 extern const FilterKernels kFilter;

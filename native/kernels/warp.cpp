@@ -54,8 +54,8 @@ void Fold(FillMode mode, int32_t size, size_t count, float* positions) {
 
 void FoldBoth(const Warp& warp, Positions& positions) {
   if (warp.fill_mode == FillMode::kConstant) return;
-  Fold(warp.fill_mode, warp.width, positions.count, positions.x);
-  Fold(warp.fill_mode, warp.height, positions.count, positions.y);
+  Fold(warp.fill_mode, warp.whole_width, positions.count, positions.x);
+  Fold(warp.fill_mode, warp.whole_height, positions.count, positions.y);
 }
 
 bool IsOnHorizon(const Warp& warp, float x, float y) {
@@ -65,7 +65,7 @@ bool IsOnHorizon(const Warp& warp, float x, float y) {
 void FillHorizon(const Warp& warp, const float* xs, size_t count, float y, std::byte* out) {
   for (size_t i = 0; i < count; ++i) {
     if (IsOnHorizon(warp, xs[i], y)) {
-      std::memcpy(out + i * warp.pixel_bytes, warp.fill_pixel, warp.pixel_bytes);
+      std::memcpy(out + i * warp.result_bytes, warp.fill_pixel, warp.result_bytes);
     }
   }
 }
@@ -73,7 +73,7 @@ void FillHorizon(const Warp& warp, const float* xs, size_t count, float y, std::
 void WarpRow(const Warp& warp, const float* xs, size_t count, float y, std::byte* out) {
   const Sampler sample = ChooseSampler(warp);
   Positions positions;
-  for (size_t x = 0; x < count; x += kChunk, out += kChunk * warp.pixel_bytes) {
+  for (size_t x = 0; x < count; x += kChunk, out += kChunk * warp.result_bytes) {
     positions.count = simd::AtMost(count - x, kChunk);
     const bool meets_horizon = Project(warp.transform, xs + x, y, positions);
     FoldBoth(warp, positions);
@@ -100,8 +100,31 @@ void Locate(const Warp& warp, const float* xs, size_t count, float y, const Loca
   }
 }
 
+void Reach(const Warp& warp, const float* xs, size_t count, float y, Bounds& bounds) {
+  F32 top = Splat<F32>(bounds.top), left = Splat<F32>(bounds.left);
+  F32 bottom = Splat<F32>(bounds.bottom), right = Splat<F32>(bounds.right);
+  const float height = float(warp.whole_height), width = float(warp.whole_width);
+  Positions positions;
+  for (size_t first = 0; first < count; first += kChunk) {
+    positions.count = simd::AtMost(count - first, kChunk);
+    Project(warp.transform, xs + first, y, positions);
+    FoldBoth(warp, positions);
+    for (size_t i = 0; i < positions.count; i += kLanes) {
+      const F32 across = simd::Load<F32>(positions.x + i), down = simd::Load<F32>(positions.y + i);
+      const I32 near = (across >= -1) & (across <= width) & (down >= -1) & (down <= height);
+      top = simd::AtMost(top, near ? down : top), left = simd::AtMost(left, near ? across : left);
+      bottom = simd::AtLeast(bottom, near ? down : bottom);
+      right = simd::AtLeast(right, near ? across : right);
+    }
+  }
+  for (size_t lane = 0; lane < kLanes; ++lane) {
+    bounds = {simd::AtMost(bounds.top, top[lane]), simd::AtMost(bounds.left, left[lane]),
+              simd::AtLeast(bounds.bottom, bottom[lane]), simd::AtLeast(bounds.right, right[lane])};
+  }
+}
+
 }  // namespace
 
-constinit const WarpKernels kWarp = {WarpRow, Locate};
+constinit const WarpKernels kWarp = {WarpRow, Locate, Reach};
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

@@ -29,48 +29,27 @@ void FindMeans(const float* image, size_t pixels, size_t channels, float* means)
   }
 }
 
-class ContrastStage final : public Stage {
- public:
-  ContrastStage(StagePtr input, float factor)
-      : Stage(input->layout),
-        input_(InMemory(std::move(input))),  // It is read twice.
-        factor_(factor),
-        means_(layout.batch * layout.channels) {
-    const size_t pixels = layout.height * layout.width, channels = layout.channels;
-    const auto* images = reinterpret_cast<const float*>(input_->pixels());
-    for (size_t image = 0; image < layout.batch; ++image) {
-      FindMeans(images + image * pixels * channels, pixels, channels, &means_[image * channels]);
-    }
-  }
-
-  std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
-    std::vector<float> centres(columns.size() * layout.channels);
-    return MakeReader([this, writes, input = Input(*input_, columns), centres = std::move(centres),
-                       centred_image = SIZE_MAX](size_t image, size_t y, std::byte* out) mutable {
-      for (size_t i = 0; centred_image != image && i < centres.size(); i += layout.channels) {
-        std::copy_n(&means_[image * layout.channels], layout.channels, &centres[i]);
-      }
-      centred_image = image;
-      TargetKernels().colour.stretch(input.Read<float>(image, y), centres.data(), factor_,
-                                     centres.size(), writes, reinterpret_cast<float*>(out));
-      return out;
-    });
-  }
-
- private:
-  const StagePtr input_;
-  const float factor_;
-  std::vector<float> means_;
-};
-
 }  // namespace
 
 StagePtr AdjustContrast(StagePtr input, float factor) {
   if (input->layout.bytes() == 0) return input;
   const Element element = input->layout.element;
-  return Convert(
-      std::make_shared<ContrastStage>(Convert(std::move(input), Element::kFloat32), factor),
-      element);
+  input = InMemory(Convert(std::move(input), Element::kFloat32));  // It is read twice.
+  const Layout layout = input->layout;
+  const size_t pixels = layout.height * layout.width, channels = layout.channels;
+  const auto* images = reinterpret_cast<const float*>(input->pixels());
+  std::vector<float> means(layout.batch * channels);
+  for (size_t image = 0; image < layout.batch; ++image) {
+    FindMeans(images + image * pixels * channels, pixels, channels, &means[image * channels]);
+  }
+  auto stretch = [=, centres = Operands(means, layout.batch, layout)](
+                     const std::byte* in, size_t count, size_t image, Writes writes,
+                     std::byte* out) {
+    TargetKernels().arithmetic.stretch(centres.For(image), factor,
+                                       reinterpret_cast<const float*>(in), count * channels, writes,
+                                       reinterpret_cast<float*>(out));
+  };
+  return Convert(MapPixels(std::move(input), layout, std::move(stretch)), element);
 }
 
 }  // namespace pixgraph

@@ -6,38 +6,32 @@
 namespace pixgraph {
 namespace {
 
-class ConvertStage final : public Stage {
- public:
-  ConvertStage(StagePtr input, Element element)
-      : Stage(input->layout.With(element)), input_(std::move(input)) {}
-
-  std::unique_ptr<Reader> Open(const Columns& columns, Writes) const override {
-    const size_t count = columns.size() * layout.channels;
-    return MakeReader([this, count, input = Input(*input_, columns)](size_t image, size_t y,
-                                                                     std::byte* out) mutable {
-      const ConvertKernels& kernels = TargetKernels().convert;
-      if (layout.element == Element::kFloat32) {
-        kernels.to_float(input_->layout.element, input.Read(image, y), count,
-                         reinterpret_cast<float*>(out));
-      } else {
-        kernels.from_float(input.Read<float>(image, y), count, layout.element, out);
-      }
-      return out;
-    });
+StagePtr Converted(StagePtr input, Element to, bool wraps) {
+  const Layout from = input->layout;
+  if (from.element == to) return input;
+  if (from.element != Element::kFloat32 && to != Element::kFloat32) {
+    throw std::invalid_argument("a conversion must be to or from float32.");
   }
-
- private:
-  const StagePtr input_;
-};
+  const auto convert = [=](const std::byte* in, size_t count, size_t, Writes, std::byte* out) {
+    const ConvertKernels& kernels = TargetKernels().convert;
+    if (to == Element::kFloat32) {
+      return kernels.to_float(from.element, in, count * from.channels,
+                              reinterpret_cast<float*>(out));
+    }
+    const auto narrow = wraps ? kernels.cast_float : kernels.from_float;
+    narrow(reinterpret_cast<const float*>(in), count * from.channels, to, out);
+  };
+  return MapPixels(std::move(input), from.With(to), convert, from.element == Element::kUint8);
+}
 
 }  // namespace
 
 StagePtr Convert(StagePtr input, Element element) {
-  if (input->layout.element == element) return input;
-  if (input->layout.element != Element::kFloat32 && element != Element::kFloat32) {
-    throw std::invalid_argument("a conversion must be to or from float32.");
-  }
-  return std::make_shared<ConvertStage>(std::move(input), element);
+  return Converted(std::move(input), element, false);
+}
+
+StagePtr Cast(StagePtr input, Element element) {
+  return Converted(std::move(input), element, true);
 }
 
 StagePtr AsBytesOrFloats(StagePtr input) {

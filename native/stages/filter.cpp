@@ -36,6 +36,14 @@ class SparseTaps {
     return {taps_.data() + starts_[i], taps_.data() + starts_[i + 1]};
   }
 
+  Interval Reach(Interval outputs) const {
+    Interval inputs;
+    for (size_t at = starts_[outputs.first]; at < starts_[outputs.last]; ++at) {
+      inputs.Add(taps_[at].pixel);
+    }
+    return inputs.OrAny();
+  }
+
  private:
   std::vector<Tap> taps_;
   std::vector<size_t> starts_ = {0};
@@ -86,11 +94,11 @@ class RecentRows {
   std::vector<Slot> slots_;
 };
 
-class RowFilter final : public Stage {
+class RowFilter final : public Chained<RowFilter> {
  public:
   RowFilter(StagePtr input, SparseTaps taps, float gain)
-      : Stage(input->layout.With(Element::kFloat32).Resized(taps.size(), input->layout.width)),
-        input_(input->pixels() ? AsBytesOrFloats(input) : Convert(input, Element::kFloat32)),
+      : Chained(input->layout.With(Element::kFloat32).Resized(taps.size(), input->layout.width),
+                input->pixels() ? AsBytesOrFloats(input) : Convert(input, Element::kFloat32)),
         taps_(std::move(taps)),
         gain_(gain) {
     for (size_t y = 0; y < taps_.size(); ++y) {
@@ -129,10 +137,13 @@ class RowFilter final : public Stage {
     });
   }
 
+  Extent Needs(const Extent& extent) const {
+    return {extent.images, taps_.Reach(extent.rows), extent.columns};
+  }
+
  private:
   static constexpr size_t kMostComputedRows = 128;
 
-  const StagePtr input_;
   const SparseTaps taps_;
   const float gain_;
   size_t rows_at_once_ = 1;
@@ -176,11 +187,11 @@ class ColumnReader final : public Reader {
   const ColumnSum sum_;
 };
 
-class ColumnFilter final : public Stage {
+class ColumnFilter final : public Chained<ColumnFilter> {
  public:
   ColumnFilter(StagePtr input, SparseTaps taps)
-      : Stage(input->layout.With(Element::kFloat32).Resized(input->layout.height, taps.size())),
-        input_(Convert(std::move(input), Element::kFloat32)),
+      : Chained(input->layout.With(Element::kFloat32).Resized(input->layout.height, taps.size()),
+                Convert(input, Element::kFloat32)),
         taps_(std::move(taps)) {}
 
   std::unique_ptr<Reader> Open(const Columns& columns, Writes) const override {
@@ -189,18 +200,21 @@ class ColumnFilter final : public Stage {
     return std::make_unique<ColumnReader>(*input_, taps_, columns, reach);
   }
 
+  Extent Needs(const Extent& extent) const {
+    return {extent.images, extent.rows, taps_.Reach(extent.columns)};
+  }
+
  private:
-  const StagePtr input_;
   const SparseTaps taps_;
 };
 
 // Each tap of the window is a row of the input, shifted.
-class Correlation final : public Stage {
+class Correlation final : public Chained<Correlation> {
  public:
   Correlation(StagePtr input, std::span<const float> weights, size_t rows, size_t columns)
-      : Stage(input->layout.With(Element::kFloat32)
-                  .Resized(input->layout.height + 1 - rows, input->layout.width + 1 - columns)),
-        input_(AsBytesOrFloats(std::move(input))),
+      : Chained(input->layout.With(Element::kFloat32)
+                    .Resized(input->layout.height + 1 - rows, input->layout.width + 1 - columns),
+                AsBytesOrFloats(input)),
         rows_(rows),
         columns_(columns) {
     const size_t channels = layout.channels;
@@ -231,8 +245,12 @@ class Correlation final : public Stage {
     });
   }
 
+  Extent Needs(Extent extent) const {
+    extent.rows.last += rows_ - 1, extent.columns.last += columns_ - 1;
+    return extent;
+  }
+
  private:
-  const StagePtr input_;
   const size_t rows_, columns_;
   std::vector<float> weights_;
 };
@@ -241,6 +259,7 @@ class Correlation final : public Stage {
 
 StagePtr FilterRows(StagePtr input, const Taps& taps, float gain) {
   SparseTaps own(taps, input->layout.height);
+  if (own.size() > input->layout.height) input = InMemoryIfSmall(std::move(input));
   return std::make_shared<RowFilter>(std::move(input), std::move(own), gain);
 }
 

@@ -30,6 +30,10 @@ class Axis {
     return {uint32_t(whole), uint32_t(whole + (fraction > 0)), fraction};
   }
 
+  Interval Reach(Interval outputs) const {
+    return {At(outputs.first).first, At(outputs.last - 1).second + size_t{1}};
+  }
+
  private:
   int64_t last_;
   bool half_pixel_centers_;
@@ -150,12 +154,11 @@ class Enlarger final : public Reader {
   KeptRow kept_[2];
 };
 
-class ResizeStage final : public Stage {
+class ResizeStage final : public Chained<ResizeStage> {
  public:
   ResizeStage(StagePtr input, size_t height, size_t width, bool align_corners,
               bool half_pixel_centers)
-      : Stage(input->layout.With(Element::kFloat32).Resized(height, width)),
-        input_(std::move(input)),
+      : Chained(input->layout.With(Element::kFloat32).Resized(height, width), input),
         rows_(input_->layout.height, height, align_corners, half_pixel_centers),
         columns_(input_->layout.width, width, align_corners, half_pixel_centers) {}
 
@@ -166,8 +169,11 @@ class ResizeStage final : public Stage {
     return std::make_unique<Enlarger>(*input_, rows_, std::move(plan), writes);
   }
 
+  Extent Needs(const Extent& extent) const {
+    return {extent.images, rows_.Reach(extent.rows), columns_.Reach(extent.columns)};
+  }
+
  private:
-  const StagePtr input_;
   const Axis rows_, columns_;
 };
 
@@ -181,6 +187,7 @@ StagePtr ResizeBilinear(StagePtr input, size_t height, size_t width, bool align_
   }
   if (from.height == height && from.width == width)
     return Convert(std::move(input), Element::kFloat32);
+  if (height > from.height) input = InMemoryIfSmall(std::move(input));
   return std::make_shared<ResizeStage>(AsBytesOrFloats(std::move(input)), height, width,
                                        align_corners, half_pixel_centers);
 }

@@ -1,14 +1,47 @@
 // The image ops as stages. Each function checks its arguments, and throws std::invalid_argument.
 #pragma once
 
+#include <functional>
 #include <span>
+#include <utility>
 
 #include "stage.h"
 
 namespace pixgraph {
 
+// Changes `count` pixels of one image, each by itself.
+using PixelFunction =
+    std::function<void(const std::byte* in, size_t count, size_t image, Writes, std::byte* out)>;
+
+// Functions that follow one another become one stage, which takes a few pixels through them all.
+// `scale` is set if the function does no more than multiply by it, or makes floats of bytes.
+StagePtr MapPixels(StagePtr input, const Layout& layout, PixelFunction function, float scale = 0);
+
+// If the stage is bytes in memory, as floats times a positive number, returns those two.
+std::pair<StagePtr, float> AsScaledBytes(const Stage& stage);
+
+// `values` holds a number, or one for each channel, and does so once or for each image.
+class Operands {
+ public:
+  Operands(std::span<const float> values, size_t images, const Layout& layout);
+  PerChannel For(size_t image) const {
+    return {&repeated_[each_image_ ? image * (channels_ + kMaxLanes) : 0], channels_};
+  }
+
+ private:
+  size_t channels_;
+  bool each_image_;
+  std::vector<float> repeated_;
+};
+
+// The input must be float32. With `swapped`, the operand comes first.
+StagePtr Calculate(StagePtr input, Arithmetic op, bool swapped, std::span<const float> operands,
+                   size_t images);
+
 // One of the two element types must be float32, or they must be the same.
 StagePtr Convert(StagePtr input, Element element);
+// The same, but integers wrap around where they would saturate.
+StagePtr Cast(StagePtr input, Element element);
 
 // Most kernels read uint8 and float32 alone. This converts any other type to float32.
 StagePtr AsBytesOrFloats(StagePtr input);
@@ -23,6 +56,12 @@ StagePtr ResizeBilinear(StagePtr input, size_t height, size_t width, bool align_
 
 StagePtr PickPixels(StagePtr input, std::span<const int32_t> rows,
                     std::span<const int32_t> columns);
+
+StagePtr PickChannels(StagePtr input, std::span<const int32_t> channels);
+
+// `fill` is one element.
+StagePtr Pad(StagePtr input, size_t top, size_t bottom, size_t left, size_t right,
+             std::span<const std::byte> fill);
 
 // `each` taps for one output after another. A tap of weight 0 is not read.
 struct Taps {

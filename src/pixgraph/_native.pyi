@@ -50,6 +50,31 @@ class Colour(enum.Enum):
 
     ADJUST_SATURATION = 3
 
+class Arithmetic(enum.Enum):
+    ADD = 0
+
+    SUBTRACT = 1
+
+    MULTIPLY = 2
+
+    DIVIDE = 3
+
+    MINIMUM = 4
+
+    MAXIMUM = 5
+
+    ABS = 6
+
+    NEGATE = 7
+
+    SQUARE = 8
+
+    FLOOR = 9
+
+    CEIL = 10
+
+    ROOT = 11
+
 class Buffer:
     pass
 
@@ -74,8 +99,6 @@ def cap_target(name: str) -> None: ...
 
 def target() -> str: ...
 
-def convert(images: Stage, element: Element) -> Stage: ...
-
 def warp(images: Stage, transforms: Annotated[NDArray[numpy.float32], dict(shape=(None, 8), order='C', device='cpu', writable=False)], height: int, width: int, interpolation: Interpolation, fill_mode: FillMode, fill: bytes) -> Stage: ...
 
 def crop(images: Stage, boxes: Annotated[NDArray[numpy.float32], dict(shape=(None, 4), order='C', device='cpu', writable=False)], box_images: Annotated[NDArray[numpy.int32], dict(shape=(None,), order='C', device='cpu', writable=False)], height: int, width: int, interpolation: Interpolation, outside: float) -> Stage: ...
@@ -84,11 +107,21 @@ def resize_bilinear(images: Stage, height: int, width: int, align_corners: bool,
 
 def pick_pixels(images: Stage, rows: Annotated[NDArray[numpy.int32], dict(shape=(None,), order='C', device='cpu', writable=False)], columns: Annotated[NDArray[numpy.int32], dict(shape=(None,), order='C', device='cpu', writable=False)]) -> Stage: ...
 
+def pad(images: Stage, top: int, bottom: int, left: int, right: int, fill: bytes) -> Stage: ...
+
 def filter_rows(images: Stage, pixels: Annotated[NDArray[numpy.int32], dict(shape=(None, None), order='C', device='cpu', writable=False)], weights: Annotated[NDArray[numpy.float32], dict(shape=(None, None), order='C', device='cpu', writable=False)], gain: float) -> Stage: ...
 
 def filter_columns(images: Stage, pixels: Annotated[NDArray[numpy.int32], dict(shape=(None, None), order='C', device='cpu', writable=False)], weights: Annotated[NDArray[numpy.float32], dict(shape=(None, None), order='C', device='cpu', writable=False)]) -> Stage: ...
 
 def correlate(images: Stage, weights: Annotated[NDArray[numpy.float32], dict(shape=(None, None, None), order='C', device='cpu', writable=False)]) -> Stage: ...
+
+def convert(images: Stage, element: Element) -> Stage: ...
+
+def cast(images: Stage, element: Element) -> Stage: ...
+
+def calculate(images: Stage, op: Arithmetic, swapped: bool, operands: Annotated[NDArray[numpy.float32], dict(shape=(None, None), order='C', device='cpu', writable=False)]) -> Stage: ...
+
+def pick_channels(images: Stage, channels: Annotated[NDArray[numpy.int32], dict(shape=(None,), order='C', device='cpu', writable=False)]) -> Stage: ...
 
 def recolour(images: Stage, colour: Colour, amount: float = 0.0) -> Stage: ...
 
