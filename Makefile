@@ -58,7 +58,9 @@ bench: .venv/built .venv/group-bench
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/graphs.py
-	$(BIN)/python benchmarks/networks.py
+	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/pipelines.py --chart docs/pipelines.svg
+	$(BIN)/python benchmarks/networks.py --chart docs/networks.svg
 
 clean:
 	rm -rf .venv build

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 Runs = Mapping[str, Callable[[], object]]
 
@@ -21,9 +21,11 @@ def median_seconds(runs: Runs, most_rounds: int = 41, seconds: float = 1) -> dic
     return {name: statistics.median(own[1:]) for name, own in times.items()}
 
 
-def report(name: str, seconds: Mapping[str, float], unit: float, floor: float) -> bool:
-    """Print a row, and tell whether we are `floor` times as fast as the fastest peer."""
-    ratio = min(value for who, value in seconds.items() if who != "ours") / seconds["ours"]
+def report(
+    name: str, seconds: Mapping[str, float], unit: float, floor: float, peers: Collection[str] = ()
+) -> bool:
+    """Print a row, and tell whether we are `floor` times as fast as the fastest of the peers."""
+    ratio = min(seconds[who] for who in peers or seconds.keys() - {"ours"}) / seconds["ours"]
     times = "  ".join(f"{who} {value / unit:.2f}" for who, value in seconds.items())
     print(
         f"{name:24}{times:48}{ratio:6.2f}x (floor {floor}){' MISSED' * (ratio < floor)}", flush=True

@@ -25,7 +25,7 @@ enum class Element {
 enum class Interpolation { kNearest, kBilinear };
 enum class FillMode { kConstant, kNearest, kReflect, kWrap };
 enum class Colour { kRgbToHsv, kHsvToRgb, kAdjustHue, kAdjustSaturation };
-// Each of these has the bits of NumPy's function. The last six take no operand.
+// Each of these has the bits of NumPy's function. From kAbs on, they take no operand.
 enum class Arithmetic {
   kAdd,
   kSubtract,
@@ -38,6 +38,7 @@ enum class Arithmetic {
   kSquare,
   kFloor,
   kCeil,
+  kRound,
   kRoot,
 };
 

@@ -70,10 +70,10 @@ def stored(nodes, *functions):
     return v1.GraphDef(node=nodes, library={"function": functions}, versions={"producer": 134})
 
 
-def session_of(graph_def):
+def session_of(graph_def, **options):
     with pg.Graph().as_default():
         v1.import_graph_def(graph_def, name="")
-        return v1.Session()
+        return v1.Session(**options)
 
 
 def chain(ops):
@@ -105,6 +105,26 @@ def counting_frames():
             node("y", "Exit", "switch", **ints),
         ]
     )
+
+
+def repeating(turn):
+    """z is the float32 x after `turns` times `turn`, in the loop of `counting_frames`."""
+    with pg.Graph().as_default() as graph:
+        pg.identity(turn(v1.placeholder(pg.float32, name="before")), name="after")
+    _, *body = graph.as_graph_def().node
+    for source in (x for x in body if not x.input):
+        source.input.append("^before")
+    floats = {"T": pg.float32}
+    carried = [
+        node("x", "Placeholder", dtype=pg.float32),
+        node("enters", "Enter", "x", frame_name="loop", **floats),
+        node("value", "Merge", "enters", "again", N=2, **floats),
+        node("fork", "Switch", "value", "go_on", **floats),
+        node("before", "Identity", "fork:1", **floats),
+        node("again", "NextIteration", "after", **floats),
+        node("z", "Exit", "fork", **floats),
+    ]
+    return stored([*counting_frames().node, *carried, *body])
 
 
 def _while(start, step, result, held):

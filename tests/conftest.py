@@ -7,6 +7,8 @@ from pixgraph import _native
 from pixgraph._src.core import user_ops
 from pixgraph._src.core.registry import OPS
 
+os.environ.pop("PIXGRAPH_BACKEND", None)  # Tests name the backends other than the default.
+
 
 @pytest.fixture(autouse=True)
 def _restore_process_state():

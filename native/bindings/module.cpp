@@ -83,6 +83,7 @@ void DefineTypes(nb::module_& m) {
       .value("SQUARE", Arithmetic::kSquare)
       .value("FLOOR", Arithmetic::kFloor)
       .value("CEIL", Arithmetic::kCeil)
+      .value("ROUND", Arithmetic::kRound)
       .value("ROOT", Arithmetic::kRoot);
 
   static PyType_Slot buffer_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(LendBuffer)}, {}};

@@ -52,6 +52,7 @@ void Calculate(Arithmetic op, bool swapped, PerChannel operands, const float* in
     case Arithmetic::kSquare: return unary([](auto x) { return x * x; });
     case Arithmetic::kFloor: return unary([](auto x) { return simd::Floor(x); });
     case Arithmetic::kCeil: return unary([](auto x) { return -simd::Floor(-x); });
+    case Arithmetic::kRound: return unary([](auto x) { return simd::RoundToEven(x); });
     case Arithmetic::kRoot: return unary([](auto x) { return simd::Root(x); });
   }
 }

@@ -175,6 +175,13 @@ PIXGRAPH_INLINE F32 Root(F32 x) {
 // Halves go away from zero. Adding 0.5 itself would round 0.49999997 up.
 PIXGRAPH_INLINE F32 Round(F32 x) { return Trunc(x + WithSignOf(Splat<F32>(0x1.fffffep-2f), x)); }
 
+// Floats from 2^23 on are whole, so adding that does the rounding.
+PIXGRAPH_INLINE F32 RoundToEven(F32 x) {
+  return Abs(x) < 0x1p23f ? WithSignOf(Abs(x) + 0x1p23f - 0x1p23f, x) : x;
+}
+
+PIXGRAPH_INLINE float RoundToEven(float x) { return RoundToEven(Splat<F32>(x))[0]; }
+
 // One bit for each lane of a mask.
 PIXGRAPH_INLINE unsigned Bits(I32 mask) {
 #if defined(__AVX2__)

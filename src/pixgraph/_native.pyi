@@ -73,7 +73,9 @@ class Arithmetic(enum.Enum):
 
     CEIL = 10
 
-    ROOT = 11
+    ROUND = 11
+
+    ROOT = 12
 
 class Buffer:
     pass

@@ -104,3 +104,21 @@ def test_training_steps(tf, tmp_path):
     ours, theirs = exported(tf, model, step, batch, tmp_path)
     for _ in range(3):
         assert_close(ours(images=batch)["outputs"], theirs(batch)["outputs"])
+
+
+@pytest.mark.parametrize("name", ["MobileNetV2", "EfficientNetB0", "ResNet50"])
+def test_a_full_size_network_is_one_onnx_region(tf, name, tmp_path):
+    tf.keras.utils.set_random_seed(0)
+    build = getattr(tf.keras.applications, name)
+    model = build(weights=None, input_shape=(64, 64, 3), classifier_activation=None)
+    batch = np.float32(np.random.default_rng(0).random((8, 64, 64, 3)))
+    for layer in model.layers:
+        if isinstance(layer, tf.keras.layers.BatchNormalization):
+            layer.momentum = 0.0
+            layer.beta.assign(layer.beta + 1)  # Or depth would amplify rounding.
+    model(batch, training=True)  # Fits the batch norms, so that the result depends on the image.
+    ours, theirs = exported(tf, model, lambda x: {"y": model(x)}, batch, tmp_path)
+    scaling = ["fused"] if name == "EfficientNetB0" else []  # Of its pixels, before any layer.
+    assert [part.backend for part in ours.explain(x=batch).partitions] == [*scaling, "onnx"]
+    want = theirs(batch)["y"].numpy()
+    np.testing.assert_allclose(ours(x=batch)["y"], want, atol=0.01 * want.std(axis=0).mean())

@@ -39,10 +39,11 @@ def open_model(
     checkpoint: Path | None = None,
     *,
     allow_file_io: bool = False,
+    backend: str | None = None,
 ) -> Model:
     """Import a model, and do not yet restore its variables."""
     file = loading.locate(path, checkpoint)
-    return Model(file, file.choose(tags), allow_file_io=allow_file_io)
+    return Model(file, file.choose(tags), allow_file_io=allow_file_io, backend=backend)
 
 
 def has_default(model: Model) -> bool:

@@ -13,6 +13,7 @@ from pixgraph._src.core import dtypes, shapes
 from pixgraph._src.core.composite import RaggedTensor, SparseTensor, SparseTensorSpec
 from pixgraph._src.core.errors import InvalidArgumentError
 from pixgraph._src.core.inference import Known
+from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import TensorSpec
 from pixgraph._src.models.signatures import Port, check_runnable
@@ -46,21 +47,24 @@ class ImageFunction:
         check_runnable(self._signature)
 
         dims = self._likeliest_shape(shapes.as_shape(spec.shape))
-        self._read = Reader(TensorSpec(dims, spec.dtype, self._key), preparation)
+        self.read = Reader(TensorSpec(dims, spec.dtype, self._key), preparation)
 
     def __call__(self, path: Path) -> dict[str, Any]:
         """Return the outputs for one file, without their batch axis."""
-        feed, is_batch = self._read(path)
-        try:
-            outputs = self._signature(**{self._key: feed}, **self._settings)
-        except InvalidArgumentError as error:
-            if self._example_key is None and error.op and "Example" in error.op.type:
-                raise ValueError(f"{error} To wrap the file in one, pass --example-key.") from None
-            raise
+        feed, is_batch = self.read(path)
+        outputs = self.outputs_for(feed)
         if is_batch and self._batched_outputs is None:
             self._batched_outputs = self._find_batched_outputs(feed.shape)
         batched = (is_batch and self._batched_outputs) or ()
         return {key: _unbatched(x, key in batched) for key, x in outputs.items()}
+
+    def outputs_for(self, feed: Array) -> Any:
+        try:
+            return self._signature(**{self._key: feed}, **self._settings)
+        except InvalidArgumentError as error:
+            if self._example_key is None and error.op and "Example" in error.op.type:
+                raise ValueError(f"{error} To wrap the file in one, pass --example-key.") from None
+            raise
 
     def _likeliest_shape(self, stated: Shape) -> Shape:
         """Where the rank or the channels are left open, see what the network makes of each."""

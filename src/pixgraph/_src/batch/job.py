@@ -15,7 +15,7 @@ from pixgraph._src.core.errors import OpError
 from pixgraph._src.models.loading import Model
 
 # What a bad file, a bad model or a wrong call raises. Anything else is a fault of pixgraph's.
-EXPECTED_ERRORS = (OSError, ValueError, OpError, MemoryError)
+EXPECTED_ERRORS = (OSError, ValueError, OpError, MemoryError, ImportError)
 
 
 class Job:

@@ -79,6 +79,12 @@ class Reader:
             image = image[..., 0]
         return image[None] if "N" in axes else image, "N" in axes
 
+    def fitting_size(self, otherwise: tuple[int, int]) -> tuple[int, int]:
+        """Return the height and width that the input takes, with `otherwise` where it takes any."""
+        if self._flat_size and (side := _side_of_square(self._flat_size)):
+            return side, side
+        return self._sizes.get("H") or otherwise[0], self._sizes.get("W") or otherwise[1]
+
     def _layout(self, size: tuple[int, ...]) -> tuple[str, int]:
         """Return the axes and the channels for an image of this size.
 

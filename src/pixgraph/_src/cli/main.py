@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pixgraph import _native
+from pixgraph._src.cli.bench import bench
 from pixgraph._src.cli.demo import demo
 from pixgraph._src.cli.opgen import opgen
 from pixgraph._src.cli.run import run
@@ -16,6 +17,7 @@ from pixgraph._src.cli.show import show
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(show)
 app.command()(run)
+app.command()(bench)
 app.command(
     "saved_model_cli",
     add_help_option=False,  # It reads its own flags.

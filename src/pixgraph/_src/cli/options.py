@@ -19,6 +19,11 @@ Plugins = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE.py", help="Python that registers ops. Repeatable."),
 ]
+BACKEND_HELP = "auto, reference or xla. The default is $PIXGRAPH_BACKEND, or else auto."
+Backend = Annotated[str | None, typer.Option(metavar="NAME", help=BACKEND_HELP)]
+AllowFileIo = Annotated[
+    bool, typer.Option("--allow-file-io", help="Let the model read and write any file.")
+]
 
 
 def split_tags(tags: str | None) -> list[str] | None:

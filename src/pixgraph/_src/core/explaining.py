@@ -32,6 +32,12 @@ def compiling() -> contextlib.AbstractContextManager[None]:
     return present.running(None) if present else contextlib.nullcontext()
 
 
+def resuming(step: Step) -> contextlib.AbstractContextManager[None]:
+    """Count this block towards an earlier step, which had put its work off."""
+    present = listener.get()
+    return present.running(step) if present else contextlib.nullcontext()
+
+
 def declined(reason: str) -> None:
     """Say why the running step fell back on its own kernel."""
     if present := listener.get():

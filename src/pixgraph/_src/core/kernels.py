@@ -50,15 +50,8 @@ def replaceable(function: _R) -> _R:
 
 def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
     """Return the kernel for complete `attrs`, behind the op's checks."""
-    compute = with_attrs(op.native_kernel if native and op.native_kernel else op.kernel, attrs)
-    checks_shapes = op.shape_rule is not None and not op.self_checking
-    if op.value_check:
-        compute = _check_values(compute, with_attrs(op.value_check, attrs))
-    if op.static or op.interface.has_list_inputs:
-        compute = _arrange_inputs(compute, op, attrs)
-    if checks_shapes:
-        compute = _check_shapes(compute, op, attrs)
-
+    kernel = op.native_kernel if native and op.native_kernel else op.kernel
+    compute = checked(op, attrs, with_attrs(kernel, attrs))
     outputs = op.interface.outputs
     if op.routes or any(argument.is_ref for argument in outputs):
         return lambda *values: interface.flatten(outputs, compute(*values))
@@ -80,6 +73,17 @@ def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
         np.asarray(result, dtype)
         for result, dtype in zip(interface.flatten(outputs, compute(*arrays)), types, strict=True)
     ]
+
+
+def checked(op: Op, attrs: Attrs, compute: Rule) -> Rule:
+    """Put the op's checks ahead of a function of its kernel's arguments, to take flat inputs."""
+    if op.value_check:
+        compute = _check_values(compute, with_attrs(op.value_check, attrs))
+    if op.static or op.interface.has_list_inputs:
+        compute = _arrange_inputs(compute, op, attrs)
+    if op.shape_rule is not None and not op.self_checking:
+        compute = _check_shapes(compute, op, attrs)
+    return compute
 
 
 def run(op: Op, *arrays: Array, **given: Any) -> Array:

@@ -11,7 +11,7 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.ops.common import NUMBERS_OR_QUANTIZED, unchanged
+from pixgraph._src.ops.common import NUMBERS_OR_QUANTIZED, unchanged, widen_halves
 
 
 @op(
@@ -35,6 +35,8 @@ def Cast(x: Array, *, SrcT: DType, DstT: DType, Truncate: bool) -> Array:
         x = x.real
     if Truncate and SrcT.is_floating and DstT.is_floating:
         x = _drop_mantissa_bits(x, _mantissa_bits(SrcT) - _mantissa_bits(DstT))
+    if SrcT is dtypes.bfloat16 and DstT.is_integer:  # Its own cast makes 0 of what does not fit.
+        x = widen_halves(x)
     return x.astype(dtypes.to_numpy(DstT))
 
 

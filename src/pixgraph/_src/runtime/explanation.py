@@ -101,7 +101,7 @@ class _Recorder:
         if own.partition or (step.type != "ReadVariableOp" and (step.op or step.left_out)):
             self._nodes[partition].update(dict.fromkeys(own.nodes or [step.node]))
             if not own.partition:
-                self._reasons[step.node] = step.left_out or own.reason or _why_alone(step)
+                self._reasons[step.node] = own.reason or step.left_out or _why_alone(step)
 
     def claimed(self, backend: str, partition: Hashable, nodes: Sequence[Operation]) -> None:
         self._stack[-1].partition, self._stack[-1].nodes = (backend, partition), nodes

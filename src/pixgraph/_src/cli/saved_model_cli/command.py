@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer
 
+from pixgraph._src.cli.options import BACKEND_HELP
 from pixgraph._src.cli.output import errors_as_messages, print_lines
 from pixgraph._src.cli.plugins import load_plugins
 from pixgraph._src.cli.saved_model_cli import listing, running
@@ -23,6 +24,7 @@ _TEXT_FLAGS = {
     "input_exprs": "run: Python literals, as 'a=[[1, 2]];b=3'.",
     "input_examples": """run: lists of Examples, as 'a=[{"feature": [1.0]}]'.""",
     "outdir": "run: a folder in which to save each output as KEY.npy.",
+    "backend": f"run: {BACKEND_HELP}",
     "op_denylist": "scan: the ops to look for, with commas between them.",
     "worker": argparse.SUPPRESS,
 }
@@ -107,7 +109,9 @@ def _run(flags: argparse.Namespace) -> Iterator[str]:
     paths = running.output_paths(Path(flags.outdir), definition.outputs) if flags.outdir else {}
     if not flags.overwrite and (earlier := [path for path in paths.values() if path.exists()]):
         raise FileExistsError(f"{earlier[0]} is there already. Pass --overwrite to replace it.")
-    model = loading.Model(file, meta_graph, allow_file_io=flags.allow_file_io)
+    model = loading.Model(
+        file, meta_graph, allow_file_io=flags.allow_file_io, backend=flags.backend
+    )
     yield from running.run(model, definition, inputs, paths)
 
 

@@ -16,8 +16,8 @@ from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import Op, R
 
-_ELEMENTS = _native.Element.__members__
-_DTYPES = {element: dtypes.as_dtype(name) for name, element in _ELEMENTS.items()}
+ELEMENTS = {dtypes.as_dtype(name): x for name, x in _native.Element.__members__.items()}
+_DTYPES = {element: dtypes.to_numpy(dtype) for dtype, element in ELEMENTS.items()}
 
 try:
     if _cap := os.environ.get("PIXGRAPH_ISA"):
@@ -55,7 +55,7 @@ def source(images: Array) -> _native.Stage:
 
     Only an array that is strided or misaligned is copied.
     """
-    element = _ELEMENTS[dtypes.of_numpy(images.dtype).name]
+    element = ELEMENTS[dtypes.of_numpy(images.dtype)]
     return _native.source(np.ascontiguousarray(images), element)
 
 
@@ -66,7 +66,7 @@ def materialize(last: _native.Stage) -> Array:
 
 
 def converted(images: _native.Stage, dtype: DType) -> _native.Stage:
-    return _native.convert(images, _ELEMENTS[dtype.name])
+    return _native.convert(images, ELEMENTS[dtype])
 
 
 def floats(values: Array) -> Array:
@@ -76,4 +76,4 @@ def floats(values: Array) -> Array:
 
 
 def dtype_of(images: _native.Stage) -> np.dtype[Any]:
-    return dtypes.to_numpy(_DTYPES[images.element])
+    return _DTYPES[images.element]

@@ -1,0 +1,125 @@
+"""What the steps of a chain do as they run: each adds its stages to those that it is handed."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pixgraph._src.backends.fused.images import Images, UnfusableError
+from pixgraph._src.backends.fused.rules import VIEWS, image_inputs, rule_for
+from pixgraph._src.core import explaining, kernels
+from pixgraph._src.core.kernels import Array, Kernel
+from pixgraph._src.core.plans import Step
+from pixgraph._src.ops.image.stages import dtype_of
+
+NAME = "fused"
+
+_LEAST_GREY_PIXELS = 4096  # A smaller matrix is taken for no picture.
+_LEAST_ROW_ELEMENTS = 8  # Each row costs a call for each stage.
+_MOST_CHANNELS = 16  # A tensor of rank 3 with more is taken for a batch of grey pictures.
+_MOST_STEPS = 256  # Stages call one another, on the threads' stacks.
+_MOST_RESIZES = 5  # One that shrinks may ask twice for the same row, and that would compound.
+_ONE_ELEMENT = bytes(8)
+
+
+@dataclass(slots=True)
+class Pending:
+    """Images that are yet to be computed, and the chain of steps that will do it."""
+
+    images: Images
+    first: Step
+    last: Step
+    steps: int = 0
+    resizes: int = 0
+
+
+def extending(step: Step, *, is_last: bool) -> Kernel:
+    """Return the action of a step in a chain. It has the same results and errors as its own."""
+    own: Any = step.action
+    candidates, takes_channels = len(image_inputs(step)), _takes_channels(step)
+
+    @functools.cache  # Most steps never see an image.
+    def parts() -> tuple[Callable[..., Any], Callable[..., Images]]:
+        assert step.op
+        return kernels.checked(step.op, step.attrs, lambda *inputs: inputs), rule_for(step)
+
+    def fuse(values: Sequence[Any]) -> Sequence[Any]:
+        values, arrays = list(values), list(map(_stand_in, values))
+        at = int(candidates == 2 and arrays[1].size > arrays[0].size)
+        if candidates == 2:
+            values[1 - at] = arrays[1 - at] = _computed(values[1 - at])
+        if takes_channels and type(values[at]) is Pending and values[at].images.is_grey:
+            values[at] = _computed(values[at])
+        check, rule = parts()
+        try:
+            arguments = list(check(*arrays))
+            chain = values[at] if type(values[at]) is Pending else _begun(values[at], step)
+            arguments[at] = chain.images
+            images = rule(*arguments)
+        except (UnfusableError, ValueError) as reason:
+            explaining.declined(str(reason))
+            return own(*map(_computed, values))  # type: ignore[no-any-return]
+        explaining.claimed(NAME, chain.first)
+        resizes = chain.resizes + (takes_channels and images.shape != chain.images.shape)
+        if is_last or 0 in images.shape or chain.steps >= _MOST_STEPS or resizes >= _MOST_RESIZES:
+            return (images.computed(),)
+        return (Pending(images, chain.first, step, chain.steps + 1, resizes),)
+
+    def run(*values: Any) -> Sequence[Any]:
+        for x in values:
+            if type(x) is Pending or x.ndim > 2 or x.size >= _LEAST_GREY_PIXELS:
+                return fuse(values)
+        return own(*values)  # type: ignore[no-any-return]
+
+    return run
+
+
+def measuring(step: Step) -> Kernel:
+    """Return the action of a step that reads the shape of what may be pending."""
+    own: Any = step.action
+
+    def run(*values: Any) -> Sequence[Any]:
+        if type(values[0]) is Pending:
+            explaining.claimed(NAME, values[0].first)
+        return own(*map(_stand_in, values))  # type: ignore[no-any-return]
+
+    return run
+
+
+def _takes_channels(step: Step) -> bool:
+    """Tell an image op, for which the last axis is always the channels, from a general one."""
+    return bool(step.op and step.op.stage_rule)
+
+
+def _begun(array: Array, step: Step) -> Pending:
+    if step.type in VIEWS and not array.flags.c_contiguous:
+        raise UnfusableError("all of its strided input would be copied")
+    if _takes_channels(step):
+        is_grey, is_image = False, array.ndim >= 3
+    else:
+        is_grey = array.ndim == 2 or (array.ndim == 3 and array.shape[-1] > _MOST_CHANNELS)
+        row = array.shape[-1] * (1 if is_grey else array.shape[-2]) if array.ndim >= 2 else 0
+        is_image = row >= _LEAST_ROW_ELEMENTS
+    if not (is_image and array.size):
+        raise UnfusableError("it has no image")
+    return Pending(Images.of(array, is_grey=is_grey), step, step)
+
+
+def _stand_in(value: Any) -> Array:
+    """Return an array of the right shape and dtype, for the checks. It takes no memory."""
+    if type(value) is not Pending:
+        return value
+    shape = value.images.shape
+    return np.ndarray(shape, dtype_of(value.images.stage), _ONE_ELEMENT, strides=[0] * len(shape))
+
+
+def _computed(value: Any) -> Array:
+    if type(value) is not Pending:
+        return value
+    with explaining.resuming(value.last):
+        explaining.claimed(NAME, value.first)
+        return value.images.computed()
