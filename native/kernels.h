@@ -160,6 +160,9 @@ struct ColourKernels {
                    Writes writes, void* out);
   // Multiplies each pixel by a matrix of nine numbers.
   void (*mix)(const float* matrix, const float* in, size_t count, Writes writes, float* out);
+  // Multiplies each pixel, as a row, by a matrix of one column or three. As in TensorFlow's MatMul,
+  // only the second kind has fused multiply-adds.
+  void (*multiply)(const float* matrix, size_t columns, const float* in, size_t count, float* out);
   // Adds element i to sums[i % period].
   void (*accumulate)(const float* in, size_t count, size_t period, double* sums);
 };

@@ -54,6 +54,12 @@ void DefineGeometry(nb::module_& m) {
       },
       "images"_a, "rows"_a, "columns"_a);
   m.def(
+      "choose_images",
+      [](const Handle& first, const Handle& second, Indices takes_second) {
+        return Handle{ChooseImages(first.stage, second.stage, Values(takes_second))};
+      },
+      "first"_a, "second"_a, "takes_second"_a);
+  m.def(
       "pad",
       [](const Handle& input, size_t top, size_t bottom, size_t left, size_t right,
          nb::bytes fill) {
@@ -111,6 +117,12 @@ void DefineValues(nb::module_& m) {
       "mix_channels",
       [](const Handle& input, Array<const float, nb::shape<3, 3>> matrix) {
         return Handle{MixChannels(input.stage, Values(matrix).first<9>())};
+      },
+      "images"_a, "matrix"_a);
+  m.def(
+      "multiply_pixels",
+      [](const Handle& input, Array<const float, nb::shape<3, -1>> matrix) {
+        return Handle{MultiplyPixels(input.stage, Values(matrix))};
       },
       "images"_a, "matrix"_a);
   m.def(

@@ -142,6 +142,25 @@ void Mix(const float* matrix, const float* in, size_t count, Writes writes, floa
   ForEachPixel<Writes::kCached>(in, count, out, mix);
 }
 
+void Multiply(const float* matrix, size_t columns, const float* in, size_t count, float* out) {
+  if (columns == 3) {
+    const auto rows = simd::Load<Triple<Triple<float>>>(matrix);
+    return ForEachPixel<Writes::kCached>(in, count, out, [rows](const Triple<F32>& pixel) {
+      const auto dot = [&](float a, float b, float c) {
+        return simd::MultiplyAdd(pixel.c, c, simd::MultiplyAdd(pixel.b, b, pixel.a * a));
+      };
+      return Triple<F32>{dot(rows.a.a, rows.b.a, rows.c.a), dot(rows.a.b, rows.b.b, rows.c.b),
+                         dot(rows.a.c, rows.b.c, rows.c.c)};
+    });
+  }
+  const auto dot = [column = simd::Load<Triple<float>>(matrix)](auto pixel) {
+    return pixel.a * column.a + pixel.b * column.b + pixel.c * column.c;
+  };
+  size_t x = 0;
+  for (; x + kLanes <= count; x += kLanes) simd::Store(dot(simd::LoadPixels(in + 3 * x)), out + x);
+  for (; x < count; ++x) out[x] = dot(simd::Load<Triple<float>>(in + 3 * x));
+}
+
 // Each element of a period has a sum of its own, so the width of the vectors changes nothing.
 void Accumulate(const float* in, size_t count, size_t period, double* sums) {
   // Four streams far apart keep more reads from memory in flight than one does.
@@ -157,6 +176,6 @@ void Accumulate(const float* in, size_t count, size_t period, double* sums) {
 
 }  // namespace
 
-constinit const ColourKernels kColour = {Recolour, Mix, Accumulate};
+constinit const ColourKernels kColour = {Recolour, Mix, Multiply, Accumulate};
 
 }  // namespace pixgraph::PIXGRAPH_TARGET

@@ -172,6 +172,16 @@ PIXGRAPH_INLINE F32 Root(F32 x) {
   return x;
 }
 
+// Rounds once. Without the instruction, the C library does that, slowly.
+PIXGRAPH_INLINE F32 MultiplyAdd(F32 x, float factor, F32 sum) {
+#if defined(__AVX2__)
+  return _mm256_fmadd_ps(x, Splat<F32>(factor), sum);
+#else
+  for (size_t lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_fmaf(x[lane], factor, sum[lane]);
+  return x;
+#endif
+}
+
 // Halves go away from zero. Adding 0.5 itself would round 0.49999997 up.
 PIXGRAPH_INLINE F32 Round(F32 x) { return Trunc(x + WithSignOf(Splat<F32>(0x1.fffffep-2f), x)); }
 

@@ -31,6 +31,22 @@ StagePtr MixChannels(StagePtr input, std::span<const float, 9> matrix) {
       });
 }
 
+StagePtr MultiplyPixels(StagePtr input, std::span<const float> matrix) {
+  const Layout from = input->layout;
+  if (from.element != Element::kFloat32 || from.channels != 3 ||
+      (matrix.size() != 3 && matrix.size() != 9)) {
+    throw std::invalid_argument("a colour matrix takes 3 float32 channels to 1 or 3.");
+  }
+  const size_t channels = matrix.size() / 3;
+  return MapPixels(std::move(input), {from.element, from.batch, from.height, from.width, channels},
+                   [channels, own = std::vector(matrix.begin(), matrix.end())](
+                       const std::byte* in, size_t count, size_t, Writes, std::byte* out) {
+                     TargetKernels().colour.multiply(own.data(), channels,
+                                                     reinterpret_cast<const float*>(in), count,
+                                                     reinterpret_cast<float*>(out));
+                   });
+}
+
 StagePtr Recolour(StagePtr input, Colour colour, float amount) {
   if (colour == Colour::kAdjustHue) amount = (amount - std::rint(amount)) * 6;
   const Element element = input->layout.element;

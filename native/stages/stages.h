@@ -59,6 +59,8 @@ StagePtr PickPixels(StagePtr input, std::span<const int32_t> rows,
 
 StagePtr PickChannels(StagePtr input, std::span<const int32_t> channels);
 
+StagePtr ChooseImages(StagePtr first, StagePtr second, std::span<const int32_t> takes_second);
+
 // `fill` is one element.
 StagePtr Pad(StagePtr input, size_t top, size_t bottom, size_t left, size_t right,
              std::span<const std::byte> fill);
@@ -81,6 +83,9 @@ StagePtr Crop(StagePtr input, std::span<const float> boxes, std::span<const int3
               size_t height, size_t width, Interpolation interpolation, float outside);
 
 StagePtr MixChannels(StagePtr input, std::span<const float, 9> matrix);
+
+// As MatMul does, on float32 pixels of three channels. `matrix` has three rows of one or three.
+StagePtr MultiplyPixels(StagePtr input, std::span<const float> matrix);
 
 // `amount` is the scale of the saturation, or the change of hue in turns.
 StagePtr Recolour(StagePtr input, Colour colour, float amount);

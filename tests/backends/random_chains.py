@@ -71,6 +71,9 @@ def colour(rng, x):
             lambda x: raw.AdjustContrastv2(images=x, contrast_factor=amount),
             lambda x: raw.RGBToHSV(images=x),
             lambda x: raw.HSVToRGB(images=x),
+            pg.image.rgb_to_grayscale,
+            pg.image.grayscale_to_rgb,
+            pg.image.rgb_to_yuv,
             lambda x: pg.addons.image.adjust_hsv_in_yiq(x, amount, 1.2, 0.9),
         ],
     )
@@ -101,6 +104,24 @@ def cut(rng, x):
             lambda x: raw.Tile(input=x, multiples=[1] * (len(begin) - 2) + [2, 1]),
         ],
     )
+
+
+def flip(rng, x):
+    flips = (
+        rng.random(choice(rng, [(), (x.shape[0], *[1] * (len(x.shape) - 1)), x.shape[-1:]])) < 0.5
+    )
+    axis = choice(rng, [-3, -2])
+    return lambda x: pg.where(flips, raw.ReverseV2(tensor=x, axis=[axis]), x)
+
+
+def blur(rng, x):
+    if x.shape[-1] > 4:
+        raise ValueError("It would be a network's layer, and go to ONNX Runtime.")
+    weights = numbers(
+        rng, (*rng.integers(1, 6, 2), x.shape[-1], choice(rng, [1, 1, 1, 2])), x.dtype
+    )
+    attrs = {"strides": [1, 1, 1, 1], "padding": choice(rng, ["SAME", "VALID"])}
+    return lambda x: raw.DepthwiseConv2dNative(input=x, filter=weights, **attrs)
 
 
 def pad(rng, x):
@@ -166,7 +187,8 @@ def warp(rng, x, most=150):
     return lambda x: raw.ImageProjectiveTransformV3(images=x, transforms=transforms, **arguments)
 
 
-LINKS = [cast, binary, binary, unary, clip, colour, cut, pad, reshape, resize, crop, warp, warp]
+LINKS = [cast, binary, binary, unary, clip, colour, colour, cut, flip, blur, pad, reshape]
+LINKS += [resize, crop, warp, warp]
 
 
 def grown(rng, images, kinds):

@@ -62,6 +62,7 @@ def test_random_chains_too_large_to_keep_have_those_bits_too(seed):
         for name in ("warp", "resize", "crop")
     }
     later = [*large.values(), random_chains.cut, random_chains.pad, random_chains.colour]
+    later += [random_chains.flip, random_chains.blur]
     kinds = [
         lambda *_: lambda x: pg.cast(x, pg.float32) * 0.5 + 1,
         large["crop" if seed % 6 == 5 else "warp"],
@@ -89,6 +90,28 @@ def test_one_pass_holds_each_kind_of_op(photo):
         *("ImageProjectiveTransformV2", "ResizeBilinear"),
         *("AdjustHue", "AdjustSaturation", "AdjustContrastv2"),
     }
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: pg.image.grayscale_to_rgb(pg.image.rgb_to_grayscale(x)),
+        pg.image.rgb_to_yuv,
+        lambda x: pg.image.stateless_random_flip_left_right(x, [1, 2]),
+        lambda x: pg.image.stateless_random_crop(x, [*x.shape[:-3], 20, 30, 3], [1, 2]),
+        lambda x: pg.image.resize_with_pad(x, 30, 30),
+        lambda x: pg.image.rot90(x, 2),
+        lambda x: pg.image.adjust_brightness(x, 0.1),
+        lambda x: pg.addons.image.rotate(x, 0.3, "bilinear"),
+        pg.addons.image.gaussian_filter2d,
+    ],
+)
+@pytest.mark.parametrize("images", [0, slice(None)], ids=["one", "batch"])
+def test_an_image_function_does_not_end_a_pass(photo, change, images):
+    def prepare(x):
+        return pg.cast(change(pg.cast(x, pg.float32) / 255) * 100, pg.int16)
+
+    assert len(passes(explained(prepare, photo[images]))) == 1
 
 
 @pytest.mark.parametrize("sizes_seen", [0, 20])

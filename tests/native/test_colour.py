@@ -75,3 +75,16 @@ def test_adjustments_agree_with_colorsys(rng, delta, scale):
 def test_a_hue_that_rounds_to_a_whole_turn_keeps_its_colour():
     red = np.float32([[[0.9, 0.1, 0.10000001]]])  # TensorFlow makes this one dark grey.
     np.testing.assert_allclose(pg.raw_ops.adjust_saturation(red, 1), red, atol=1e-7)
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 8, 1001, 40_000])
+def test_a_colour_matrix_is_rounded_as_in_tensorflow(everywhere, pixels, count):
+    """One column is summed in order, and three with fused multiply-adds."""
+    x, matrix = pixels((count, 3), np.float32), pixels((3, 3), np.float32)
+    grey = (x[:, :1] * matrix[0, 0] + x[:, 1:2] * matrix[1, 0]) + x[:, 2:] * matrix[2, 0]
+    colour = np.zeros_like(x)
+    for channel, row in zip(x.T, matrix, strict=True):
+        colour = np.float32(np.float64(channel[:, None]) * row + colour)
+    for own, expected in ((matrix[:, :1], grey), (matrix, colour)):
+        for where, result in everywhere(lambda own=own: pg.raw_ops.MatMul(a=x, b=own)):
+            np.testing.assert_array_equal(result, expected, where, strict=True)

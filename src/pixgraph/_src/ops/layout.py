@@ -246,6 +246,12 @@ def Tile(x: Array, multiples: list[int]) -> Array:
     return namespace(x).tile(x, multiples)
 
 
+@Tile.native
+def _(x: Array, multiples: list[int]) -> Array:
+    is_grey_to_rgb = x.shape[-1:] == (1,) and multiples == [1] * (x.ndim - 1) + [3]
+    return np.concat([x] * 3, -1) if is_grey_to_rgb else np.tile(x, multiples)  # Twice as fast.
+
+
 @Tile.shape
 def _(x: Operand, multiples: Operand) -> shapes.Shape:
     multiples.with_shape(x.rank)

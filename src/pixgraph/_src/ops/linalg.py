@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from pixgraph import _native
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
@@ -11,11 +14,15 @@ from pixgraph._src.core.shapes import Dims, Shape, compatible, describe
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, unbroadcast
 from pixgraph._src.ops.common import broadcast_shapes, common_shape, conjugate, widen_halves
+from pixgraph._src.ops.image.stages import floats, materialize, source
 
 _FLAGS = [f"{name}: bool = false" for name in ("adj_x", "adj_y", "grad_x", "grad_y")]
 
 
 # The grad_ attrs mark products that belong to a gradient. They are hints that change no result.
+COLOUR_MATRICES = (3, 1), (3, 3)
+
+
 @op(
     "MatMul",
     ["a: T", "b: T"],
@@ -31,6 +38,14 @@ _FLAGS = [f"{name}: bool = false" for name in ("adj_x", "adj_y", "grad_x", "grad
 def MatMul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
     """Multiply two matrices, either of which may be transposed first."""
     return _multiply(a.T if transpose_a else a, b.T if transpose_b else b)
+
+
+@MatMul.native
+def _(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
+    """Colour matrices get TensorFlow's last bit, which decides a pixel of a grey uint8 image."""
+    if b.shape not in COLOUR_MATRICES or a.dtype != np.float32 or transpose_a or transpose_b:
+        return MatMul.kernel(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+    return materialize(_native.multiply_pixels(source(a), floats(b)))[0, 0]
 
 
 @MatMul.shape

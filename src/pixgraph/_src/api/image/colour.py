@@ -126,7 +126,7 @@ def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Tensor:
 def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
     """Repeat the last axis, which must have size 1, three times."""
     x = with_last_size(with_rank(convert_to_tensor(images), "images", 2), "images", 1)
-    rgb = ops.concat_v2([x] * 3, -1, name)
+    rgb = ops.tile(x, ops.concat_v2([ops.ones_like(ops.shape(x)[1:]), [3]], 0), name)
     rgb.set_shape(x.shape[:-1].concatenate([3]))
     return rgb
 

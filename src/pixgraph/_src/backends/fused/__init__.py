@@ -11,30 +11,17 @@ from collections import defaultdict
 from dataclasses import replace
 
 from pixgraph._src.backends.fused import pending
-from pixgraph._src.backends.fused.rules import RESHAPES, VIEWS, image_inputs
+from pixgraph._src.backends.fused.rules import RESHAPES, VIEWS, image_positions
 from pixgraph._src.core.plans import SHAPE_READERS, Slot, Step
 from pixgraph._src.ops.image.stages import ELEMENTS
 
 
 def claim(steps: list[Step], kept: set[Slot]) -> list[Step]:
     """Return the steps, with other actions for those in chains. `kept` are read after them."""
-    readers: dict[Slot, list[Step]] = defaultdict(list)  # Of the elements.
-    for step in steps:
-        if step.type not in SHAPE_READERS:
-            for slot in step.inputs if callable(step.action) else step.reads():
-                readers[slot].append(step)
-
-    fusable = {step for step in steps if _may_fuse(step)}
-    unfinished: set[Slot] = set()
+    following = _following(steps, kept)
     computing: set[Step] = set()  # Until a chain computes something, NumPy's views cost less.
-    for step in reversed(steps):
-        if step not in fusable:
-            continue
-        (result,) = step.outputs
-        reader = readers[result][0] if len(readers[result]) == 1 and result not in kept else None
-        if reader in fusable and result in image_inputs(reader):
-            unfinished.add(result)
-        if step.type not in VIEWS or (result in unfinished and reader in computing):
+    for step in reversed(following):
+        if step.type not in VIEWS or following[step] in computing:
             computing.add(step)
 
     claimed = []
@@ -43,12 +30,17 @@ def claim(steps: list[Step], kept: set[Slot]) -> list[Step]:
         continues = not may_be_pending.isdisjoint(step.inputs)
         if continues and step.type in SHAPE_READERS:
             step = replace(step, action=pending.measuring(step))
-        elif step in fusable:
-            is_last = step.outputs[0] not in unfinished
-            begins = step in computing and step.type not in RESHAPES and not is_last
+        elif step in following:
+            after = following[step]
+            # Only a colour matrix needs to know the shape that its input had before a reshape.
+            begins = (
+                after
+                and step in computing
+                and (step.type not in RESHAPES or after.type == "MatMul")
+            )
             if continues or begins or (step.op and step.op.stage_rule):
-                may_be_pending.update(() if is_last else step.outputs)
-                action = pending.extending(step, is_last=is_last)
+                may_be_pending.update(step.outputs if after else ())
+                action = pending.extending(step, is_last=after is None)
                 step = replace(step, action=action, left_out=step.left_out or "it has no image")
             else:
                 step = replace(step, left_out=step.left_out or "it has no neighbour to fuse with")
@@ -56,9 +48,31 @@ def claim(steps: list[Step], kept: set[Slot]) -> list[Step]:
     return claimed
 
 
+def _following(steps: list[Step], kept: set[Slot]) -> dict[Step, Step | None]:
+    """Return, for each step that may be in a chain, the next step of that chain."""
+    readers: dict[Slot, list[Step]] = defaultdict(list)  # Of the elements.
+    for step in steps:
+        if step.type not in SHAPE_READERS:
+            for slot in step.inputs if callable(step.action) else step.reads():
+                readers[slot].append(step)
+
+    following: dict[Step, Step | None] = {step: None for step in steps if _may_fuse(step)}
+    for step in reversed(following):
+        (result,) = step.outputs
+        own = readers[result]
+        # A choice between images and their mirror images reads each of them only once.
+        types = [reader.type for reader in own]
+        is_flip = types == ["ReverseV2", "SelectV2"] and following.get(own[0]) is own[1]
+        if (len(own) == 1 or is_flip) and result not in kept:
+            last = own[-1]
+            if last in following and result in (last.inputs[at] for at in image_positions(last)):
+                following[step] = last
+    return following
+
+
 def _may_fuse(step: Step) -> bool:
-    if not (inputs := image_inputs(step)):
+    if not (positions := image_positions(step)):
         return False
-    slots = inputs[0], *step.outputs
-    shape = step.outputs[0].shape
-    return all(x.dtype in ELEMENTS for x in slots) and (shape is None or len(shape) >= 2)
+    images, (result,) = step.inputs[positions[0]], step.outputs
+    is_picture = result.shape is None or len(result.shape) >= 2
+    return is_picture and images.dtype in ELEMENTS and result.dtype in ELEMENTS

@@ -36,9 +36,7 @@ def _cast(x: Images, *, SrcT: DType, DstT: DType, Truncate: bool) -> Images:
 
 
 def _as(x: Images, element: Element) -> Images:
-    if x.stage.element is element:
-        return x
-    return Images(_native.cast(x.stage, element), x.shape, x.is_grey)
+    return x if x.stage.element is element else x.with_values(_native.cast(x.stage, element))
 
 
 def _calculated(x: Images, op: Arithmetic, y: Array = _ZERO, swapped: bool = False) -> Images:
@@ -53,7 +51,7 @@ def _calculated(x: Images, op: Arithmetic, y: Array = _ZERO, swapped: bool = Fal
     if not is_exact:
         raise UnfusableError(f"float32 would round its {dtype_of(x.stage)} values")
     stage = _native.calculate(_as(x, Element.float32).stage, op, swapped, operands)
-    return _as(Images(stage, x.shape, x.is_grey), element)
+    return _as(x.with_values(stage), element)
 
 
 def _operands(x: Images, y: Array) -> Array:
@@ -74,7 +72,7 @@ def _unary(op: Arithmetic) -> Callable[[Images], Images]:
 
 def _binary(op: Arithmetic) -> Callable[[Any, Any], Images]:
     def rule(x: Any, y: Any) -> Images:
-        images, operand, swapped = (x, y, False) if type(x) is Images else (y, x, True)
+        images, operand, swapped = (x, y, False) if isinstance(x, Images) else (y, x, True)
         # Of 0 and -0, NumPy's extremes give the second, except in float16.
         swapped ^= op in _EXTREMES and images.stage.element is Element.float16
         return _calculated(images, op, operand, swapped)
@@ -87,7 +85,7 @@ _minimum, _maximum = map(_binary, _EXTREMES)
 
 
 def _floor_divide(x: Any, y: Any) -> Images:
-    if type(x) is Images and x.stage.element in _SHORT_INTEGERS:
+    if isinstance(x, Images) and x.stage.element in _SHORT_INTEGERS:
         return _as(_floor_divide(_as(x, Element.float32), y), x.stage.element)
     return _calculated(_divide(x, y), Arithmetic.FLOOR)
 

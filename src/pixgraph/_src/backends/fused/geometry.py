@@ -92,6 +92,21 @@ def _pad(x: Images, paddings: list[list[int]], value: Array = 0) -> Images:
     return x.then(_native.pad(x.stage, top, bottom, left, right, fill))
 
 
+def _transpose(x: Images, order: list[int]) -> Images:
+    if order != list(range(len(order))):
+        raise UnfusableError("it reads down columns")
+    return x
+
+
+def _select(condition: Array, then: Images, otherwise: Images) -> Images:
+    """This is how each image of a batch is flipped, or not."""
+    sizes, at = (1,) * (len(then.shape) - condition.ndim) + condition.shape, then.rows_axis
+    if then.shape != otherwise.shape or sizes[at:] != (1,) * (len(then.shape) - at):
+        raise UnfusableError("it chooses pixel by pixel")
+    flags = np.broadcast_to(condition.reshape(sizes[:at]), then.shape[:at]).astype(np.int32)
+    return then.with_values(_native.choose_images(otherwise.stage, then.stage, flags.ravel()))
+
+
 def _reshaping(name: str) -> Rule:
     def rule(x: Images, *others: Any, **attrs: Any) -> Images:
         return x.reshaped(with_attrs(OPS[name].kernel, attrs)(_blank(x), *others).shape)
@@ -107,6 +122,8 @@ RULES: dict[str, Rule] = {name: _reshaping(name) for name in RESHAPES} | {
     "MirrorPad": _mirror_pad,
     "Tile": _tile,
     "GatherV2": _gather,
+    "Transpose": _transpose,
+    "SelectV2": _select,
     "Pad": _pad,
     "PadV2": _pad,
 }

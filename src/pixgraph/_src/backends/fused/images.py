@@ -37,13 +37,26 @@ class Images:
         batch = (count,) if self.rows_axis == 1 else self.shape[: self.rows_axis]
         return Images(stage, (*batch, *sizes[: 3 - self.is_grey]), self.is_grey)
 
+    def with_values(self, stage: Stage) -> Images:
+        return type(self)(stage, self.shape, self.is_grey)
+
     def reshaped(self, shape: Sizes) -> Images:
         """Only axes of size 1, and those that count images, can change without a pixel moving."""
         for is_grey in (False, True):
             sizes = shape + (1,) * is_grey
             if (math.prod(sizes[:-3]), *sizes[-3:]) == self.stage.shape:
                 return Images(self.stage, shape, is_grey)
+        if shape == (math.prod(self.stage.shape[:3]), self.stage.shape[3]):
+            return PixelList(self.stage, shape, is_grey=False)
         raise UnfusableError("it regroups rows, columns or channels")
 
     def computed(self) -> Array:
         return materialize(self.stage).reshape(self.shape)
+
+
+class PixelList(Images):
+    """Of shape [pixels, channels], on the way to a colour matrix and back."""
+
+    @property
+    def rows_axis(self) -> int:
+        raise UnfusableError("its pixels are in a list")

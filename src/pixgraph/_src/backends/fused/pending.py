@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pixgraph._src.backends.fused.images import Images, UnfusableError
-from pixgraph._src.backends.fused.rules import VIEWS, image_inputs, rule_for
+from pixgraph._src.backends.fused.rules import BINARY, VIEWS, image_positions, rule_for
 from pixgraph._src.core import explaining, kernels
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.plans import Step
@@ -22,7 +22,9 @@ _LEAST_GREY_PIXELS = 4096  # A smaller matrix is taken for no picture.
 _LEAST_ROW_ELEMENTS = 8  # Each row costs a call for each stage.
 _MOST_CHANNELS = 16  # A tensor of rank 3 with more is taken for a batch of grey pictures.
 _MOST_STEPS = 256  # Stages call one another, on the threads' stacks.
-_MOST_RESIZES = 5  # One that shrinks may ask twice for the same row, and that would compound.
+# These ops and the resizes may compute a row of their input twice, and that would compound.
+_REREADING = ("SelectV2", "DepthwiseConv2dNative")
+_MOST_REREADS = 8
 _ONE_ELEMENT = bytes(8)
 
 
@@ -34,45 +36,54 @@ class Pending:
     first: Step
     last: Step
     steps: int = 0
-    resizes: int = 0
+    rereads: int = 0
 
 
 def extending(step: Step, *, is_last: bool) -> Kernel:
     """Return the action of a step in a chain. It has the same results and errors as its own."""
     own: Any = step.action
-    candidates, takes_channels = len(image_inputs(step)), _takes_channels(step)
+    positions, takes_channels = image_positions(step), _takes_channels(step)
+    is_binary, may_reread = step.type in BINARY, takes_channels or step.type in _REREADING
 
     @functools.cache  # Most steps never see an image.
     def parts() -> tuple[Callable[..., Any], Callable[..., Images]]:
         assert step.op
         return kernels.checked(step.op, step.attrs, lambda *inputs: inputs), rule_for(step)
 
-    def fuse(values: Sequence[Any]) -> Sequence[Any]:
-        values, arrays = list(values), list(map(_stand_in, values))
-        at = int(candidates == 2 and arrays[1].size > arrays[0].size)
-        if candidates == 2:
-            values[1 - at] = arrays[1 - at] = _computed(values[1 - at])
-        if takes_channels and type(values[at]) is Pending and values[at].images.is_grey:
-            values[at] = _computed(values[at])
+    def fuse(values: list[Any]) -> Sequence[Any]:
+        arrays, chosen = list(map(_stand_in, values)), positions
+        if is_binary:  # The smaller input is the operand.
+            at = int(arrays[1].size > arrays[0].size)
+            chosen, values[1 - at] = (at,), _computed(values[1 - at])
+            arrays[1 - at] = values[1 - at]
+        elif takes_channels and type(values[0]) is Pending and values[0].images.is_grey:
+            values[0] = _computed(values[0])
         check, rule = parts()
         try:
-            arguments = list(check(*arrays))
-            chain = values[at] if type(values[at]) is Pending else _begun(values[at], step)
-            arguments[at] = chain.images
+            arguments, chain = list(check(*arrays)), None
+            for at in chosen:
+                one = values[at] if type(values[at]) is Pending else _begun(values[at], step)
+                arguments[at], chain = (
+                    one.images,
+                    chain if chain and chain.steps >= one.steps else one,
+                )
             images = rule(*arguments)
         except (UnfusableError, ValueError) as reason:
             explaining.declined(str(reason))
             return own(*map(_computed, values))  # type: ignore[no-any-return]
+        assert chain
         explaining.claimed(NAME, chain.first)
-        resizes = chain.resizes + (takes_channels and images.shape != chain.images.shape)
-        if is_last or 0 in images.shape or chain.steps >= _MOST_STEPS or resizes >= _MOST_RESIZES:
+        rereads = chain.rereads + (
+            may_reread and (not takes_channels or images.shape != chain.images.shape)
+        )
+        if is_last or 0 in images.shape or chain.steps >= _MOST_STEPS or rereads >= _MOST_REREADS:
             return (images.computed(),)
-        return (Pending(images, chain.first, step, chain.steps + 1, resizes),)
+        return (Pending(images, chain.first, step, chain.steps + 1, rereads),)
 
     def run(*values: Any) -> Sequence[Any]:
         for x in values:
             if type(x) is Pending or x.ndim > 2 or x.size >= _LEAST_GREY_PIXELS:
-                return fuse(values)
+                return fuse(list(values))
         return own(*values)  # type: ignore[no-any-return]
 
     return run

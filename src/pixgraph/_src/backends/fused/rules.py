@@ -1,6 +1,6 @@
 """Which ops can be in a chain. An image op has its own stage, and general ops get theirs here.
 
-A rule takes a kernel's arguments, with `Images` for one of them. It returns `Images` with the bits
+A rule takes a kernel's arguments, with `Images` for the images. It returns `Images` with the bits
 of the kernel's result, or raises an UnfusableError.
 """
 
@@ -9,21 +9,27 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from pixgraph._src.backends.fused import arithmetic, geometry
+from pixgraph._src.backends.fused import arithmetic, geometry, products
 from pixgraph._src.backends.fused.images import Images, UnfusableError
-from pixgraph._src.core.plans import Slots, Step
+from pixgraph._src.core.plans import Step
 from pixgraph._src.core.registry import Rule, with_attrs
+from pixgraph._src.ops.linalg import COLOUR_MATRICES
 
+BINARY = frozenset(arithmetic.BINARY)
 RESHAPES = frozenset(geometry.RESHAPES)
-VIEWS = RESHAPES | {"Slice", "StridedSlice"}
-_RULES: dict[str, Rule] = arithmetic.RULES | geometry.RULES
+VIEWS = RESHAPES | {"Slice", "StridedSlice", "Transpose"}
+_RULES: dict[str, Rule] = arithmetic.RULES | geometry.RULES | products.RULES
 
 
-def image_inputs(step: Step) -> Slots:
-    """Return the inputs of which one may be the images, and none if the op has no rule."""
-    if step.type in arithmetic.BINARY:
-        return step.inputs
-    return step.inputs[:1] if step.type in _RULES or (step.op and step.op.stage_rule) else ()
+def image_positions(step: Step) -> tuple[int, ...]:
+    """Return which inputs may be images, and none if the step has no rule."""
+    if step.type in BINARY:
+        return 0, 1
+    if step.type == "SelectV2":
+        return 1, 2
+    if step.type == "MatMul" and step.inputs[1].shape not in COLOUR_MATRICES:
+        return ()
+    return (0,) if step.type in _RULES or (step.op and step.op.stage_rule) else ()
 
 
 def rule_for(step: Step) -> Callable[..., Images]:

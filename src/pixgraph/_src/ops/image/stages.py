@@ -17,7 +17,7 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import Op, R
 
 ELEMENTS = {dtypes.as_dtype(name): x for name, x in _native.Element.__members__.items()}
-_DTYPES = {element: dtypes.to_numpy(dtype) for dtype, element in ELEMENTS.items()}
+_DTYPES = {element: dtype for dtype, element in ELEMENTS.items()}
 
 try:
     if _cap := os.environ.get("PIXGRAPH_ISA"):
@@ -76,4 +76,4 @@ def floats(values: Array) -> Array:
 
 
 def dtype_of(images: _native.Stage) -> np.dtype[Any]:
-    return _DTYPES[images.element]
+    return dtypes.to_numpy(_DTYPES[images.element])
