@@ -14,6 +14,10 @@ namespace {
 // Any output row may read any input pixel, so the input is kept in memory. If it is too large, each
 // part of the output gets a window on it, of this size at most.
 constexpr size_t kWindowBytes = size_t{8} << 20;
+// A warp that repeats its input, as a mosaic or a wrapped horizon does, could take hours so. Once
+// its windows have cost this many times its input and output, the input is kept after all.
+constexpr size_t kMostWaste = 4;
+constexpr size_t kBytesWorthAPart = 64 << 10;
 constexpr size_t kSurveyedRows = 32;
 constexpr size_t kWholeFloats = 1 << 24;
 
@@ -73,16 +77,31 @@ class WarpStage final : public Stage {
   bool in_parts() const override { return !window_; }
 
   StagePtr Part(const Extent& extent, bool the_least) const override {
+    const std::lock_guard lock(account_->mutex);
+    const auto part = std::make_shared<WarpStage>(*this);
+    if (account_->computed > kMostWaste * (input_->layout.bytes() + account_->served)) {
+      if (!account_->whole) account_->whole = InMemory(input_);
+      part->window_ = account_->whole;
+      return part;
+    }
     Extent needed = Extent::Of(input_->layout);
     needed.images = extent.images;
     if (!Fits(needed) && extent.images.size() == 1) needed = Reach(extent, !the_least);
     if (!Fits(needed) && !the_least) return nullptr;
-    const auto part = std::make_shared<WarpStage>(*this);
     part->window_ = InMemory(*input_, part->held_ = needed);
+    account_->computed += part->window_->layout.bytes() + kBytesWorthAPart;
+    account_->served += extent.Within(layout).bytes();
     return part;
   }
 
  private:
+  // The bytes in the windows so far, and in the parts that they were for.
+  struct Account {
+    std::mutex mutex;
+    size_t computed = 0, served = 0;
+    StagePtr whole;
+  };
+
   Warp Geometry(size_t image) const {
     Warp warp = {};
     warp.channels = int32_t(layout.channels);
@@ -136,6 +155,7 @@ class WarpStage final : public Stage {
   const Interpolation interpolation_;
   const FillMode fill_mode_;
   std::vector<std::byte> fill_pixel_;
+  const std::shared_ptr<Account> account_ = std::make_shared<Account>();
 };
 
 }  // namespace

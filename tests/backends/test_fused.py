@@ -72,6 +72,21 @@ def test_random_chains_too_large_to_keep_have_those_bits_too(seed):
     assert_same_bits(pg.function(chain)(images).numpy(), expected)
 
 
+@pytest.mark.parametrize("fill_mode", ["WRAP", "REFLECT"])
+def test_a_mosaic_does_not_compute_its_input_for_each_tile(fill_mode):
+    def mosaic(x):
+        return raw.ImageProjectiveTransformV2(
+            images=pg.cast(x, pg.float32) + 1,
+            transforms=[[500.3, 0, 0, 0, 500.3, 0, 0, 0]],
+            output_shape=[1000, 1000],
+            interpolation="BILINEAR",
+            fill_mode=fill_mode,
+        )
+
+    images = np.random.default_rng(0).integers(0, 256, (1, 1500, 1500, 3), np.uint8)
+    assert len(passes(explained(mosaic, images))) == 1
+
+
 def test_one_pass_holds_each_kind_of_op(photo):
     def prepare(x):
         x = pg.image.convert_image_dtype(x, pg.float32)
