@@ -83,10 +83,13 @@ class Traced(NDArrayOperatorsMixin):
     def __iter__(self) -> Iterator[Traced]:
         return map(self.__getitem__, range(len(self)))
 
-    def _needs_values(self, *_: Any, **__: Any) -> NoReturn:
+    def __bool__(self) -> NoReturn:
         raise UntraceableError("its kernel branches on the values")
 
-    __bool__ = __index__ = __array__ = _needs_values
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise UntraceableError("its kernel needs NumPy")
+
+    __index__ = __bool__
 
 
 def _in_place(combine: Rule) -> Rule:
@@ -102,6 +105,9 @@ class _Linalg:
 
     def cross(self, a: Traced, b: Traced) -> Traced:
         return Traced(jnp.linalg.cross(a.value, b.value))
+
+    def diagonal(self, x: Traced) -> Traced:
+        return Traced(jnp.linalg.diagonal(x.value))
 
     def det(self, matrix: Traced) -> Traced:
         return Traced(jnp.linalg.det(self._double(matrix)))

@@ -11,12 +11,12 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from pixgraph._src.backends.interface import DeclinedError
-from pixgraph._src.backends.xla.arrays import Traced, UntraceableError, outline, raw
+from pixgraph._src.backends.xla.arrays import Traced, UntraceableError, as_traced, outline, raw
 from pixgraph._src.backends.xla.coverage import is_numeric
 from pixgraph._src.backends.xla.tracing import Scope
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Array, Kernel
-from pixgraph._src.core.plans import Plan, Slot, Step
+from pixgraph._src.core.plans import Plan, Slot, Step, constant
 
 _OPTIONS: dict[str, str | bool] = {
     "xla_allow_excess_precision": False,
@@ -34,8 +34,9 @@ def compile(region: Plan) -> Kernel:
 def _settings() -> Iterator[None]:
     """Each holds for this thread alone, so the caller's own settings neither change nor matter."""
     with (
+        jax.core.eval_context(),  # The caller may be inside a trace of its own.
         jax.enable_x64(True),
-        jax.default_matmul_precision("highest"),
+        jax.default_matmul_precision("highest"),  # A GPU would else multiply in TensorFloat-32.
         jax.numpy_dtype_promotion("standard"),
         jax.numpy_rank_promotion("allow"),
         jax.disable_jit(False),
@@ -60,16 +61,16 @@ class _Executable:
         def program(constants: list[Array], *feeds: Array) -> list[Array]:
             return list(jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, constants))(*feeds))
 
-        self._constants = jax.device_put([np.asarray(x) for x in traced.consts])
         try:
+            self._constants = jax.device_put([np.asarray(x) for x in traced.consts])
             self._run = jax.jit(program).lower(self._constants, *feeds).compile(_OPTIONS)
         except (jax.errors.JaxRuntimeError, NotImplementedError) as error:
-            reason = f"XLA cannot compile it: {_first_line(error)}"
-            raise DeclinedError(dict.fromkeys(region.steps, reason)) from error
+            raise self._declined("compile", error) from error
 
     def _trace(self, *feeds: Array) -> list[Array]:
         """Return the fetches that are not known already, and then whether a check failed."""
-        scope = Scope({slot: Traced(x) for (_, slot), x in zip(self._sent, feeds, strict=True)})
+        values = {slot: Traced(x) for (_, slot), x in zip(self._sent, feeds, strict=True)}
+        scope = Scope(values, failed=as_traced(False))
         reasons: dict[Step, str] = {}
         lost: set[Slot] = set()
         for step in self._region.steps:
@@ -82,6 +83,7 @@ class _Executable:
                     reasons[step] = str(error)
                 except Exception as error:  # If the inputs are at fault, NumPy's kernel says so.
                     reasons[step] = f"it cannot be traced: {_first_line(error)}"
+            # Go on with zeros, so that one pass finds all the steps to decline.
             for slot in step.outputs:
                 if is_numeric(slot) and slot.shape is not None and None not in slot.shape:
                     scope.values[slot] = Traced(jnp.zeros_like(_outline(slot)))
@@ -90,27 +92,36 @@ class _Executable:
         if reasons:
             raise DeclinedError(reasons)
         fetched = {slot: scope[slot] for slot in self._region.fetches}
-        self._known = {slot: x for slot, x in fetched.items() if not isinstance(x, Traced)}
+        self._known = {s: constant(x).value for s, x in fetched.items() if type(x) is not Traced}
         computed = [fetched[slot] for slot in self._region.fetches if slot not in self._known]
-        return [*raw(computed), raw(scope.failed())]
+        return [*raw(computed), raw(scope.failed)]
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
-        with _settings():
-            feeds = [
-                self._on_device(s, arrays[at]) if s.is_weight else arrays[at]
-                for at, s in self._sent
-            ]
-            *computed, failed = map(np.asarray, self._run(self._constants, *feeds))
+        try:
+            with _settings():
+                feeds = [self._placed(slot, arrays[at]) for at, slot in self._sent]
+                # Without the wait, reading a result that found no memory aborts the process.
+                outputs = [x.block_until_ready() for x in self._run(self._constants, *feeds)]
+                *computed, failed = map(np.asarray, outputs)
+        except jax.errors.JaxRuntimeError as error:
+            raise self._declined("run", error) from error
         if failed:
             raise DeclinedError({})
         results, known = iter(computed), self._known
         return [known[slot] if slot in known else next(results) for slot in self._region.fetches]
 
-    def _on_device(self, slot: Slot, weights: Array) -> jax.Array:
+    def _placed(self, slot: Slot, array: Array) -> Array:
+        """A variable's array stays on the device until the variable has another."""
+        if not slot.is_weight:
+            return array
         held = self._weights.get(slot)
-        if held is None or held[0] is not weights:
-            held = self._weights[slot] = weights, jax.device_put(weights)
+        if held is None or held[0] is not array:
+            held = self._weights[slot] = array, jax.device_put(array)
         return held[1]
+
+    def _declined(self, verb: str, error: Exception) -> DeclinedError:
+        reason = f"XLA cannot {verb} it: {_first_line(error)}"
+        return DeclinedError(dict.fromkeys(self._region.steps, reason))
 
 
 def _outline(slot: Slot) -> Array:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextvars
 import functools
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,34 +27,36 @@ from pixgraph._src.core.plans import SHAPE_READERS, Block, Choice, Loop, Slot, S
 from pixgraph._src.core.registry import Op, with_attrs
 from pixgraph._src.ops.common import any_wrong
 
+_MOST_ELEMENTS = 1 << 40  # More than any device holds. XLA aborts where a count of bytes overflows.
 _current: contextvars.ContextVar[Scope] = contextvars.ContextVar("scope")
 
 
 @stand_in(any_wrong)
 def _note(wrong: Array) -> bool:
-    _current.get().faults.append(as_traced(wrong.any()))
+    scope = _current.get()
+    scope.failed = scope.failed | wrong.any()
     return False
 
 
 class Scope:
-    """The values of the slots in a block, and what its checks have found."""
+    """The values of the slots in a block, and whether any check so far has failed."""
 
-    def __init__(self, values: dict[Slot, Array]) -> None:
+    def __init__(self, values: dict[Slot, Array], failed: Traced) -> None:
         self.values = values
-        self.faults: list[Traced] = []
+        self.failed = failed
 
     def __getitem__(self, slot: Slot) -> Array:
         return self.values[slot] if slot.value is None else slot.value
 
-    def failed(self) -> Traced:
-        return functools.reduce(operator.or_, self.faults) if self.faults else as_traced(False)
-
     def run(self, step: Step) -> None:
         token = _current.set(self)
         try:
-            self.values.update(zip(step.outputs, self._outputs(step), strict=True))
+            outputs = self._outputs(step)
         finally:
             _current.reset(token)
+        if any(x.size > _MOST_ELEMENTS for x in outputs):
+            raise UntraceableError("its result is too large")
+        self.values.update(zip(step.outputs, outputs, strict=True))
 
     def _outputs(self, step: Step) -> Sequence[Array]:
         if step.type == "Assert":
@@ -90,15 +91,14 @@ class Scope:
         first: list[Array] = []
 
         def branch(block: Block) -> tuple[Traced, list[Traced]]:
-            inner = Scope(dict(self.values))
+            inner = Scope(dict(self.values), self.failed)
             results = list(map(as_traced, inner._block(block)))
             first[:] = first or results
             _same_shapes(first, results, "its branches give different shapes")
-            return inner.failed(), results
+            return inner.failed, results
 
         branches = [functools.partial(branch, block) for block in blocks]
-        failed, results = lax.switch(raw(xp.where(index < 0, last, index)), branches)
-        self.faults.append(failed)
+        self.failed, results = lax.switch(raw(xp.where(index < 0, last, index)), branches)
         return list(results)
 
     def _loop(self, loop: Loop, inputs: list[Array]) -> list[Array]:
@@ -109,28 +109,29 @@ class Scope:
         }
         self.values.update(zip(loop.variables, inputs, strict=True))
 
-        def entered(state: list[Traced]) -> tuple[Scope, Traced]:
-            inner = Scope(self.values | dict(zip(changes, state, strict=True)))
+        def entered(failed: Traced, state: list[Traced]) -> tuple[Scope, Traced]:
+            inner = Scope(self.values | dict(zip(changes, state, strict=True)), failed)
             (condition,) = inner._block(head)
             if condition.shape or condition.dtype != bool:
                 raise UntraceableError("its condition is not one boolean")
             return inner, as_traced(condition)
 
         def goes_on(carried: tuple[Traced, list[Traced]]) -> Any:
-            return raw(~carried[0] & entered(carried[1])[1])
+            """A failed check stops it, since that check may be all that makes it end."""
+            inner, condition = entered(*carried)
+            return raw(condition & ~inner.failed)
 
         def turn(carried: tuple[Traced, list[Traced]]) -> tuple[Traced, list[Traced]]:
-            inner, _ = entered(carried[1])
+            inner, _ = entered(*carried)
             inner._block(body)
             state = [as_traced(inner[slot]) for slot in changes.values()]
             _same_shapes(carried[1], state, "a variable of the loop changes shape")
-            return inner.failed(), state
+            return inner.failed, state
 
-        start = as_traced(False), [as_traced(self[slot]) for slot in changes]
-        failed, state = lax.while_loop(goes_on, turn, start)
-        after, _ = entered(state)
+        start = self.failed, [as_traced(self[slot]) for slot in changes]
+        after, _ = entered(*lax.while_loop(goes_on, turn, start))
         results = after._block(tail)
-        self.faults += [failed, *after.faults]
+        self.failed = after.failed
         return results
 
 
