@@ -51,6 +51,10 @@ class Step:
         return self.op.name if self.op else ""
 
     @property
+    def blocks(self) -> Sequence[Block]:
+        return self.action.blocks if isinstance(self.action, Loop | Choice) else ()
+
+    @property
     def is_pure(self) -> bool:
         """Whether it only computes its outputs from its inputs, so that it may move or go."""
         if isinstance(self.action, Loop | Choice):
@@ -119,9 +123,8 @@ def all_steps(steps: Sequence[Step]) -> Iterator[Step]:
     """Yield the steps, each followed by those of its blocks."""
     for step in steps:
         yield step
-        if isinstance(step.action, Loop | Choice):
-            for block in step.action.blocks:
-                yield from all_steps(block.steps)
+        for block in step.blocks:
+            yield from all_steps(block.steps)
 
 
 def read_from_outside(steps: Sequence[Step]) -> list[Slot]:

@@ -94,7 +94,7 @@ class Region:
             kernel = self._backend.compile(core)
         except DeclinedError as declined:
             return self._offer_again(_marked(plan, declined.reasons))
-        nodes = [step.node for step in all_steps(plan.steps) if step.op]
+        nodes = [step.node for step in all_steps(plan.steps) if step.op or step.blocks]
 
         def run(*arrays: Array) -> Sequence[Array]:
             try:
