@@ -17,6 +17,7 @@ from pixgraph._src.core.plans import (
     all_steps,
     read_from_outside,
     transformed,
+    with_sources,
 )
 
 
@@ -52,11 +53,7 @@ def partition(plan: Plan, backend: Backend, compile: Callable[[Plan], Kernel]) -
 
 def decisive_feeds(region: Plan, backend: Backend) -> list[int]:
     """Return the positions of the feeds whose values the backend has to know."""
-    needed: set[Slot] = set()
-    for step in reversed(region.steps):
-        if step.type not in SHAPE_READERS and not needed.isdisjoint(step.outputs):
-            needed.update(step.reads())
-        needed.update(backend.must_know(step))
+    needed = with_sources(region.steps, backend.must_know)
     return [at for at, slot in enumerate(region.feeds) if slot in needed]
 
 

@@ -134,6 +134,16 @@ def read_from_outside(steps: Sequence[Step]) -> list[Slot]:
     return [slot for slot in read if slot.value is None and slot not in written]
 
 
+def with_sources(steps: Sequence[Step], chosen: Callable[[Step], Sequence[Slot]]) -> set[Slot]:
+    """Return the slots that are chosen of each step, and those whose values they follow from."""
+    found: set[Slot] = set()
+    for step in reversed(steps):
+        if step.type not in SHAPE_READERS and not found.isdisjoint(step.outputs):
+            found.update(step.reads())
+        found.update(chosen(step))
+    return found
+
+
 def read_later(action: Loop | Choice) -> list[set[Slot]]:
     """Return, for each block, the slots that are read once its steps have run."""
     kept = [set(block.results) for block in action.blocks]

@@ -53,9 +53,8 @@ def _choose(boxes: Array, scores: Array, rules: Rules, room: int) -> Kept:
         return raw((state[2].counts < room) & (state[0] > -np.inf).any())
 
     none = Kept(xp.zeros(room, np.int32), xp.zeros(room, np.float32), xp.zeros((), np.int32))
-    return lax.while_loop(goes_on, turn, (admitted(scores), xp.zeros(len(scores), np.int32), none))[
-        2
-    ]
+    start = admitted(scores), xp.zeros(len(scores), np.int32), none
+    return lax.while_loop(goes_on, turn, start)[2]
 
 
 def _lowered(

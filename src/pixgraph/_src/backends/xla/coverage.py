@@ -6,16 +6,7 @@ from collections.abc import Sequence
 
 from pixgraph._src.backends.xla.indices import needs_bounds
 from pixgraph._src.core import dtypes
-from pixgraph._src.core.plans import (
-    SHAPE_READERS,
-    Block,
-    Choice,
-    Loop,
-    Slot,
-    Step,
-    all_steps,
-    pass_on,
-)
+from pixgraph._src.core.plans import Loop, Slot, Step, all_steps, with_sources
 from pixgraph._src.core.registry import OWN_PREFIX
 
 _IMAGES = f"""
@@ -64,8 +55,7 @@ _ARITHMETIC = """
     Cross MatrixDeterminant MatrixInverse MatrixSolve
 """
 _LAYOUT = """
-    Assert EnsureShape Identity IdentityN PreventGradient Snapshot StopGradient ToBool
-    BroadcastArgs BroadcastGradientArgs Rank Shape ShapeN Size
+    Assert EnsureShape ToBool BroadcastArgs BroadcastGradientArgs Rank Shape ShapeN Size
     Fill LinSpace OneHot OnesLike Range ZerosLike Diag DiagPart MatrixBandPart MatrixDiagPart
     BroadcastTo Concat ConcatV2 ConjugateTranspose ExpandDims MirrorPad MirrorPadGrad Pack Pad PadV2
     Reshape Reverse ReverseV2 Roll Split SplitV Squeeze Tile Transpose Unpack
@@ -85,12 +75,8 @@ def is_numeric(slot: Slot) -> bool:
 
 
 def choose(steps: Sequence[Step]) -> dict[Step, str]:
-    offered = (x for x in steps if _blocks(x) or x.type == "Assert" or (x.op and x.is_pure))
+    offered = (x for x in steps if x.blocks or x.type == "Assert" or (x.op and x.is_pure))
     return {step: _objection(step) for step in offered}
-
-
-def _blocks(step: Step) -> Sequence[Block]:
-    return step.action.blocks if isinstance(step.action, Loop | Choice) else ()
 
 
 def _objection(step: Step) -> str:
@@ -104,7 +90,7 @@ def _objection(step: Step) -> str:
 
 def _own_objection(step: Step) -> str:
     on_sizes = step.type in _ON_SIZES and all(x.dtype.is_integer for x in step.inputs)
-    if not (step.type in COVERED or on_sizes or _blocks(step) or step.action is pass_on):
+    if not (step.type in COVERED or on_sizes or step.blocks):
         return f"the xla backend has no {step.type or step.node.type}"
     if not step.attrs.get("pad_to_max_output_size", True):
         return "the size of its result depends on values"
@@ -114,7 +100,7 @@ def _own_objection(step: Step) -> str:
 
 
 def must_know(step: Step) -> list[Slot]:
-    if _blocks(step):
+    if step.blocks:
         return _needed_by_blocks(step)
     if step.type == "Slice":
         size = step.inputs[2].value
@@ -127,11 +113,7 @@ def must_know(step: Step) -> list[Slot]:
 
 def _needed_by_blocks(step: Step) -> list[Slot]:
     """Follow what the inner steps must know back to the slots outside."""
-    needed: set[Slot] = set()
-    for inner in [inner for block in _blocks(step) for inner in block.steps][::-1]:
-        if inner.type not in SHAPE_READERS and not needed.isdisjoint(inner.outputs):
-            needed.update(inner.reads())
-        needed.update(must_know(inner))
+    needed = with_sources([inner for block in step.blocks for inner in block.steps], must_know)
     outside = needed.intersection(step.reads())
     if isinstance(step.action, Loop):
         _, body, _ = step.action.blocks

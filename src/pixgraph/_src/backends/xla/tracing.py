@@ -23,7 +23,7 @@ from pixgraph._src.core import dtypes, interface, kernels
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.plans import SHAPE_READERS, Block, Choice, Loop, Slot, Step, pass_on
+from pixgraph._src.core.plans import SHAPE_READERS, Block, Choice, Loop, Slot, Step
 from pixgraph._src.core.registry import Op, with_attrs
 from pixgraph._src.ops.common import any_wrong
 
@@ -69,14 +69,12 @@ class Scope:
             return self._loop(step.action, inputs)
         if isinstance(step.action, Choice):
             return self._choice(step.action.blocks, *inputs)
-        if step.action is pass_on:
-            return inputs
         if step.type in SHAPE_READERS:
             return step.action(*(np.broadcast_to(False, x.shape) for x in inputs))
         if Traced not in map(type, inputs):
             return step.action(*inputs)
         assert step.op is not None
-        return apply(step.op, step.attrs, inputs)
+        return _apply(step.op, step.attrs, inputs)
 
     def _block(self, block: Block) -> list[Array]:
         for step in block.steps:
@@ -140,7 +138,7 @@ def _same_shapes(first: Sequence[Array], second: Sequence[Array], otherwise: str
         raise UntraceableError(otherwise)
 
 
-def apply(op: Op, attrs: Attrs, inputs: Sequence[Array]) -> list[Traced]:
+def _apply(op: Op, attrs: Attrs, inputs: Sequence[Array]) -> list[Traced]:
     """Do as `kernels.bind` does, for inputs of which some are traced."""
     own, kernel = op.interface, op.kernel
     names = interface.flat_names(own.inputs, attrs)
