@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import importlib.util
 import pkgutil
 import subprocess
 import sys
@@ -13,10 +14,11 @@ import pytest
 import pixgraph as pg
 
 ROOT = Path(__file__).parent.parent
+HAS_JAX = importlib.util.find_spec("jax") is not None
 MODULES = [
     importlib.import_module(module.name)
     for module in pkgutil.walk_packages(pg.__path__, "pixgraph.")
-    if module.name != "pixgraph.__main__"
+    if module.name != "pixgraph.__main__" and (HAS_JAX or ".backends.xla" not in module.name)
 ]
 DOCSTRINGS = [
     test for module in MODULES for test in doctest.DocTestFinder().find(module) if test.examples
