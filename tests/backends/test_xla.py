@@ -124,6 +124,30 @@ def test_recorded_variant(name, label):
     assert one_region(check_recording(name, case_named(name, label))) == {name}
 
 
+SWEEP = {"strides": [1, 2, 2, 1], "padding": "SAME"}
+KERNEL, BIAS, UPSTREAM = uniform(2, 2, 3, 1), uniform(3), uniform(2, 5, 6, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "attrs"),
+    [
+        ("Conv2DBackpropFilterV2", [IMAGES, KERNEL, UPSTREAM], SWEEP),
+        ("Conv2DBackpropInputV2", [IMAGES, KERNEL, UPSTREAM], SWEEP),
+        (
+            "_FusedDepthwiseConv2dNative",
+            [IMAGES, KERNEL, [BIAS]],
+            SWEEP | {"fused_ops": ["BiasAdd", "Relu6"]},
+        ),
+        ("_FusedBatchNormEx", [IMAGES, *[BIAS] * 4, [IMAGES]], {"activation_mode": "Relu"}),
+        ("EuclideanNorm", [IMAGES, np.int32([1, 2])], {}),
+        ("Invert", [np.uint8([0, 7, 255])], {}),
+        ("TopK", [np.float32([1, 3, 2, 3])], {"k": 3}),
+    ],
+)
+def test_op_that_has_no_recording(name, inputs, attrs):
+    assert like_reference(lambda *x: OPS[name](*x, **attrs), *inputs, tolerance=1e-5) == {name}
+
+
 @pytest.mark.parametrize(
     "name",
     ["Conv2D", "CropAndResize", "FloorDiv", "GatherV2", "MatrixInverse", "Pow", "ScatterNd"],
