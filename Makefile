@@ -10,7 +10,7 @@ CONFORMANCE ?= ../shared/conformance
 demo: .venv/built
 	$(BIN)/pixgraph demo
 
-test: .venv/built .venv/group-test
+test: .venv/built .venv/group-test .venv/group-xla
 	$(BIN)/pytest $(PARALLEL)
 
 # Published models belong to their authors, so they are kept outside the project.
@@ -34,7 +34,7 @@ test-oldest: .venv/group-lint
 	$(BIN)/pip --python build/oldest/venv install -q --group oldest --group test build/oldest/dist/*.whl
 	cd build/oldest && venv/bin/pytest $(PARALLEL) -q -p no:cacheprovider ../../tests
 
-lint: .venv/built .venv/group-lint .venv/group-test
+lint: .venv/built .venv/group-lint .venv/group-test .venv/group-xla
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

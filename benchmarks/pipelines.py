@@ -99,7 +99,7 @@ def workloads() -> Iterator[tuple[str, Runs, float]]:
     yield "Augment, 1080p", traced(augment, augment_by_hand, photo), 2
     yield "Augment, 8 x 512 x 512", traced(augment, augment_by_hand, batch), 1.2
     yield "Recolour, 1080p", traced(recolour, recolour_by_hand, photo), 1.1
-    yield "Normalise, 1080p", traced(shrink, shrink_by_hand, photo), 0
+    yield "Normalise, 1080p", traced(shrink, shrink_by_hand, photo), 1.1
     yield "Stored model, 1080p", stored(photo), 8
 
 

@@ -17,11 +17,21 @@ PIXGRAPH_INLINE Triple<F32> Lerp(const Triple<F32>& x, const Triple<F32>& y, flo
 }
 
 // What is read: one row, or the blend of two. `sample` does the work along a row.
-template <typename T, bool kTwo>
+template <typename T, bool kTwo, bool kScaled>
 struct Rows {
   const T *top, *bottom;
   float fraction;
   size_t readable, ahead;
+  float scale;
+
+  template <typename V, typename Fraction>
+  PIXGRAPH_INLINE V Between(V first, V second, Fraction along) const {
+    if constexpr (kScaled) {
+      return Lerp(first * scale, second * scale, along);
+    } else {
+      return Lerp(first, second, along);
+    }
+  }
 
   template <typename Sample>
   PIXGRAPH_INLINE auto Read(Sample sample) const {
@@ -45,11 +55,11 @@ PIXGRAPH_INLINE void BlendOctets(const ColumnTaps& taps, size_t x, const Rows& r
   const auto blended = rows.Read([&](const uint8_t* row) {
     const auto pairs = simd::LoadOctets(reinterpret_cast<const std::byte*>(row), taps.first + x);
     if constexpr (kChannels == 1) {
-      return Lerp(pairs.Byte<0>(), pairs.Byte<1>(), fraction);
+      return rows.Between(pairs.Byte<0>(), pairs.Byte<1>(), fraction);
     } else {
-      return Triple<F32>{Lerp(pairs.Byte<0>(), pairs.Byte<3>(), fraction),
-                         Lerp(pairs.Byte<1>(), pairs.Byte<4>(), fraction),
-                         Lerp(pairs.Byte<2>(), pairs.Byte<5>(), fraction)};
+      return Triple<F32>{rows.Between(pairs.Byte<0>(), pairs.Byte<3>(), fraction),
+                         rows.Between(pairs.Byte<1>(), pairs.Byte<4>(), fraction),
+                         rows.Between(pairs.Byte<2>(), pairs.Byte<5>(), fraction)};
     }
   });
   if constexpr (kChannels == 1) {
@@ -71,7 +81,7 @@ PIXGRAPH_INLINE void BlendQuads(const ColumnTaps& taps, size_t x, size_t span, c
         const auto tap = [&](const uint32_t* offsets) {
           return member.Load([&](size_t lane) { return row + offsets[x + lane] + c; });
         };
-        return Lerp(tap(taps.first), tap(taps.second), member.Spread(fractions));
+        return rows.Between(tap(taps.first), tap(taps.second), member.Spread(fractions));
       });
     });
 #pragma GCC unroll 8
@@ -81,8 +91,9 @@ PIXGRAPH_INLINE void BlendQuads(const ColumnTaps& taps, size_t x, size_t span, c
   }
 }
 
-template <typename T, bool kTwo>
-[[gnu::flatten]] void BlendColumnsOf(const ColumnTaps taps, const Rows<T, kTwo> rows, float* out) {
+template <typename T, bool kTwo, bool kScaled>
+[[gnu::flatten]] void BlendColumnsOf(const ColumnTaps taps, const Rows<T, kTwo, kScaled> rows,
+                                     float* out) {
   size_t x = 0;
   // Does whole blocks, as long as their wide loads and stores stay in bounds.
   const auto for_each_block = [&](size_t read_span, size_t spare_pixels, auto blend) {
@@ -107,24 +118,28 @@ template <typename T, bool kTwo>
   for (; x < taps.count; ++x) {
     for (size_t c = 0; c < taps.channels; ++c) {
       out[x * taps.channels + c] = rows.Read([&](const T* row) {
-        return Lerp<float>(row[taps.first[x] + c], row[taps.second[x] + c], taps.fraction[x]);
+        return rows.Between(float(row[taps.first[x] + c]), float(row[taps.second[x] + c]),
+                            taps.fraction[x]);
       });
     }
   }
 }
 
-void BlendColumns(const ColumnTaps& taps, const RowTaps& rows, float* out) {
-  const auto blend = [&]<typename T>(const T* top, const T* bottom) {
-    if (bottom)
-      return BlendColumnsOf<T, true>(taps, {top, bottom, rows.fraction, rows.readable, rows.ahead},
-                                     out);
-    BlendColumnsOf<T, false>(taps, {top, bottom, 0, rows.readable, rows.ahead}, out);
-  };
-  if (rows.element == Element::kUint8) {
-    blend(static_cast<const uint8_t*>(rows.top), static_cast<const uint8_t*>(rows.bottom));
+template <typename T, bool kScaled>
+void BlendOneOrTwo(const ColumnTaps& taps, const RowTaps& rows, float* out) {
+  const auto [element, upper, lower, fraction, readable, ahead, scale] = rows;
+  const T *top = static_cast<const T*>(upper), *bottom = static_cast<const T*>(lower);
+  if (bottom) {
+    BlendColumnsOf<T, true, kScaled>(taps, {top, bottom, fraction, readable, ahead, scale}, out);
   } else {
-    blend(static_cast<const float*>(rows.top), static_cast<const float*>(rows.bottom));
+    BlendColumnsOf<T, false, kScaled>(taps, {top, bottom, 0, readable, ahead, scale}, out);
   }
+}
+
+void BlendColumns(const ColumnTaps& taps, const RowTaps& rows, float* out) {
+  if (rows.element != Element::kUint8) return BlendOneOrTwo<float, false>(taps, rows, out);
+  if (rows.scale == 1) return BlendOneOrTwo<uint8_t, false>(taps, rows, out);
+  BlendOneOrTwo<uint8_t, true>(taps, rows, out);
 }
 
 void BlendRows(const float* top, const float* bottom, float fraction, size_t count, Writes writes,

@@ -91,16 +91,17 @@ size_t Readable(const Stage& input, const ColumnPlan& plan, const std::byte* row
 
 // For a reduction to half the height or less, where no input row is needed twice: each output row
 // is made in one pass over two input rows.
-std::unique_ptr<Reader> OpenReducer(const Stage& input, const Axis& rows, ColumnPlan plan) {
+std::unique_ptr<Reader> OpenReducer(const Stage& input, float scale, const Axis& rows,
+                                    ColumnPlan plan) {
   Input top(input, plan.inputs()), bottom(input, plan.inputs());
-  return MakeReader([&input, &rows, plan = std::move(plan), top = std::move(top),
+  return MakeReader([&input, scale, &rows, plan = std::move(plan), top = std::move(top),
                      bottom = std::move(bottom)](size_t image, size_t y, std::byte* out) mutable {
     const TwoTaps taps = rows.At(y);
     // The processor's prefetcher cannot foresee which rows are skipped.
     const size_t ahead = (rows.At(y + 1).first - taps.first) * RowStride(input);
     const std::byte *upper = top.Read(image, taps.first), *lower = bottom.Read(image, taps.second);
     const RowTaps both = {input.layout.element,         upper, lower, taps.fraction,
-                          Readable(input, plan, lower), ahead};
+                          Readable(input, plan, lower), ahead, scale};
     TargetKernels().resize.blend_columns(plan.taps(), both, reinterpret_cast<float*>(out));
     return out;
   });
@@ -109,8 +110,9 @@ std::unique_ptr<Reader> OpenReducer(const Stage& input, const Axis& rows, Column
 // For other sizes: keeps the last two input rows, blended along x, for the rows that share them.
 class Enlarger final : public Reader {
  public:
-  Enlarger(const Stage& input, const Axis& rows, ColumnPlan plan, Writes writes)
+  Enlarger(const Stage& input, float scale, const Axis& rows, ColumnPlan plan, Writes writes)
       : from_(input),
+        scale_(scale),
         rows_(rows),
         plan_(std::move(plan)),
         input_(input, plan_.inputs()),
@@ -136,8 +138,8 @@ class Enlarger final : public Reader {
     KeptRow& kept = kept_[y % 2];  // The two rows of a blend are the same, or neighbours.
     if (const size_t row = image * from_.layout.height + y; kept.row != row) {
       const std::byte* pixels = input_.Read(image, y);
-      const RowTaps one = {from_.layout.element,           pixels,          nullptr, 0,
-                           Readable(from_, plan_, pixels), RowStride(from_)};
+      const RowTaps one = {from_.layout.element,           pixels,           nullptr, 0,
+                           Readable(from_, plan_, pixels), RowStride(from_), scale_};
       kernels_.blend_columns(plan_.taps(), one, kept.values.data<float>());
       kept.row = row;
     }
@@ -146,6 +148,7 @@ class Enlarger final : public Reader {
 
   const ResizeKernels& kernels_ = TargetKernels().resize;
   const Stage& from_;
+  const float scale_;
   const Axis& rows_;
   const ColumnPlan plan_;
   Input input_;
@@ -163,10 +166,14 @@ class ResizeStage final : public Chained<ResizeStage> {
         columns_(input_->layout.width, width, align_corners, half_pixel_centers) {}
 
   std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
-    ColumnPlan plan(*input_, columns_, columns);
-    if (input_->layout.height >= 2 * layout.height)
-      return OpenReducer(*input_, rows_, std::move(plan));
-    return std::make_unique<Enlarger>(*input_, rows_, std::move(plan), writes);
+    // A photo that was only converted to floats is read in place, as bytes.
+    const auto [bytes, factor] = AsScaledBytes(*input_);
+    const Stage& input = bytes ? *bytes : *input_;
+    const float scale = bytes ? factor : 1;
+    ColumnPlan plan(input, columns_, columns);
+    if (input.layout.height >= 2 * layout.height)
+      return OpenReducer(input, scale, rows_, std::move(plan));
+    return std::make_unique<Enlarger>(input, scale, rows_, std::move(plan), writes);
   }
 
   Extent Needs(const Extent& extent) const {

@@ -87,6 +87,18 @@ def test_a_mosaic_does_not_compute_its_input_for_each_tile(fill_mode):
     assert len(passes(explained(mosaic, images))) == 1
 
 
+@pytest.mark.parametrize("target", _native.supported_targets())
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("size", [(7, 37), (29, 61), (30, 200)])
+def test_a_resize_scales_bytes_before_it_blends_them(target, channels, size):
+    _native.cap_target(target)
+    images = np.random.default_rng(0).integers(0, 256, (2, 30, 90, channels), np.uint8)
+    explanation = explained(
+        lambda x: pg.image.resize(pg.image.convert_image_dtype(x, pg.float32), size), images
+    )
+    assert passes(explanation) == [("Cast", "Mul", "ResizeBilinear")]
+
+
 def test_one_pass_holds_each_kind_of_op(photo):
     def prepare(x):
         x = pg.image.convert_image_dtype(x, pg.float32)

@@ -625,13 +625,16 @@ def test_what_selects_it(variable, options, is_xla, monkeypatch):
 def test_jax_is_needed_only_when_it_is_asked_for(monkeypatch):
     monkeypatch.delenv("PIXGRAPH_BACKEND", raising=False)
     script = """if True:
-        import sys
+        import os, sys
         sys.modules["jax"] = None
         import pixgraph as pg
+        os.environ["PIXGRAPH_BACKEND"] = "xla"
+        print(int(pg.function(pg.square, jit_compile=False)(pg.constant(3))))
+        del os.environ["PIXGRAPH_BACKEND"]
         print(int(pg.function(pg.square)(pg.constant(3))))
         pg.function(pg.square, jit_compile=True)"""
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.stdout == "9\n"
+    assert result.stdout == "9\n9\n"
     assert result.stderr.endswith(
         "ImportError: The xla backend needs JAX. Run: pip install 'pixgraph[xla]'\n"
     )

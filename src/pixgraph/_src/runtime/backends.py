@@ -24,10 +24,17 @@ BACKENDS = ("auto", "reference", "xla")
 _MOST_OFFERS = 8  # Each round leaves out more steps, but may leave out only one.
 
 
-def backend_named(name: str | None) -> str:
+def backend_named(name: str | None, jit_compile: bool | None = None) -> str:
     """Check a caller's choice, whose default is the environment's."""
+    if jit_compile is not None and name is not None and bool(jit_compile) != (name == "xla"):
+        raise ValueError(f"jit_compile={jit_compile} contradicts backend={name!r}.")
     source = "PIXGRAPH_BACKEND" if name is None else "backend"
-    name = os.environ.get(source, "").strip().lower() or "auto" if name is None else name
+    if name is None:
+        name = os.environ.get(source, "").strip().lower() or "auto"
+        if jit_compile:
+            name = "xla"
+        elif jit_compile is not None and name == "xla":
+            name = "auto"
     if name not in BACKENDS:
         raise ValueError(f"{source} must be one of {', '.join(BACKENDS)}; got {name!r}.")
     if name == "xla":

@@ -218,11 +218,7 @@ def function(
     tracing
     (9, 7)
     """
-    if jit_compile is not None and backend is not None and bool(jit_compile) != (backend == "xla"):
-        raise ValueError(f"jit_compile={jit_compile} contradicts backend={backend!r}.")
-    backend = backend_named("xla" if jit_compile else backend)
-    if backend == "xla" and jit_compile is not None and not jit_compile:
-        backend = "auto"
+    backend = backend_named(backend, jit_compile)
     if func is None:
         return functools.partial(Function, input_signature=input_signature, backend=backend)
     return Function(func, input_signature, backend)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -37,6 +36,7 @@ class Pending:
     last: Step
     steps: int = 0
     rereads: int = 0
+    ndim: ClassVar[int] = 4  # Its stage's, so that one test tells it from a vector or a number.
 
 
 def extending(step: Step, *, is_last: bool) -> Kernel:
@@ -44,13 +44,10 @@ def extending(step: Step, *, is_last: bool) -> Kernel:
     own: Any = step.action
     positions, takes_channels = image_positions(step), _takes_channels(step)
     is_binary, may_reread = step.type in BINARY, takes_channels or step.type in _REREADING
-
-    @functools.cache  # Most steps never see an image.
-    def parts() -> tuple[Callable[..., Any], Callable[..., Images]]:
-        assert step.op
-        return kernels.checked(step.op, step.attrs, lambda *inputs: inputs), rule_for(step)
+    parts = None  # Made on first use, since most steps never see an image.
 
     def fuse(values: list[Any]) -> Sequence[Any]:
+        nonlocal parts
         arrays, chosen = list(map(_stand_in, values)), positions
         if is_binary:  # The smaller input is the operand.
             at = int(arrays[1].size > arrays[0].size)
@@ -58,7 +55,7 @@ def extending(step: Step, *, is_last: bool) -> Kernel:
             arrays[1 - at] = values[1 - at]
         elif takes_channels and type(values[0]) is Pending and values[0].images.is_grey:
             values[0] = _computed(values[0])
-        check, rule = parts()
+        check, rule = parts = parts or _check_and_rule(step)
         try:
             arguments, chain = list(check(*arrays)), None
             for at in chosen:
@@ -82,10 +79,12 @@ def extending(step: Step, *, is_last: bool) -> Kernel:
 
     def run(*values: Any) -> Sequence[Any]:
         for x in values:
-            if type(x) is Pending or x.ndim > 2 or x.size >= _LEAST_GREY_PIXELS:
+            if x.ndim > 2 or (x.ndim == 2 and x.size >= _LEAST_GREY_PIXELS):
                 return fuse(list(values))
         return own(*values)  # type: ignore[no-any-return]
 
+    if is_binary:  # On counters and sizes, the loop in `run` would cost as much as the op.
+        return lambda x, y: own(x, y) if x.ndim < 2 and y.ndim < 2 else run(x, y)
     return run
 
 
@@ -99,6 +98,11 @@ def measuring(step: Step) -> Kernel:
         return own(*map(_stand_in, values))  # type: ignore[no-any-return]
 
     return run
+
+
+def _check_and_rule(step: Step) -> tuple[Callable[..., Any], Callable[..., Images]]:
+    assert step.op
+    return kernels.checked(step.op, step.attrs, lambda *inputs: inputs), rule_for(step)
 
 
 def _takes_channels(step: Step) -> bool:
