@@ -120,7 +120,7 @@ struct RowTaps {
   float fraction;
   size_t readable;  // Bytes from the start of either row, which may be more than it has.
   size_t ahead;     // How many bytes further on the rows are that will be read next.
-  float scale;      // What each byte is multiplied by before it is blended. Floats have 1.
+  float scale = 1;  // What each byte is multiplied by before it is blended. Floats have 1.
 };
 
 struct ResizeKernels {
