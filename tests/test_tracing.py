@@ -31,6 +31,17 @@ def test_one_trace_for_each_kind_of_arguments():
     ]
 
 
+def test_a_repeated_call_is_like_a_first_one():
+    factors = [2]
+    scale = pg.function(lambda x, factors=factors: x * factors[0])
+    negate = pg.function(lambda x: -x, [pg.TensorSpec([None])])
+    for factors[0] in (2, 3):
+        assert scale(np.float32([1])).numpy().tolist() == factors
+        assert negate(np.float64([1])).numpy().dtype == np.float32
+    with pg.Graph().as_default():
+        assert negate(np.float64([1])).graph is v1.get_default_graph()
+
+
 def test_equal_python_values_of_other_types_are_told_apart():
     convert = pg.function(pg.constant)
     assert [convert(x).dtype for x in (1, 1.0, True)] == [pg.int32, pg.float32, pg.bool]

@@ -19,7 +19,7 @@ from pixgraph._src.core import context, nest
 from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
 from pixgraph._src.core.dtypes import as_dtype
 from pixgraph._src.core.graph import Graph, Operation
-from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorSpec
+from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.runtime.backends import backend_named
 from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform
 from pixgraph._src.runtime.environment import Environment
@@ -98,6 +98,7 @@ class Function(Explained):
         self._backend = backend
         self._traces: _Traces = OrderedDict()
         self._traces_by_instance: dict[int, _Traces] = {}
+        self._latest: tuple[Hashable, Subgraph] | None = None  # Of the calls with arrays alone.
         self._lock = threading.RLock()
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
@@ -108,15 +109,23 @@ class Function(Explained):
                 weakref.finalize(instance, self._traces_by_instance.pop, id(instance))
                 self._traces_by_instance[id(instance)] = OrderedDict()
         method = copy.copy(self)
-        method._traces = self._traces_by_instance[id(instance)]
+        method._traces, method._latest = self._traces_by_instance[id(instance)], None
         method.python_function = self.python_function.__get__(instance, owner)
         method._signature = inspect.signature(method.python_function)
         return method
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        is_eager, kinds = context.executing_eagerly(), None if kwargs else _kinds_of_arrays(args)
+        # Binding and describing the arguments would be a tenth of a short pipeline's time.
+        if is_eager and (latest := self._latest) and latest[0] == kinds:
+            pairs = zip(args, latest[1].inputs, strict=True)
+            return latest[1].call([convert_input(x, fed.dtype) for x, fed in pairs])
         specs, operands = self._describe(args, kwargs)
-        if context.executing_eagerly() and not any(isinstance(x, SymbolicTensor) for x in operands):
-            return self._trace(specs)._subgraph.call(operands)
+        if is_eager and not any(isinstance(x, SymbolicTensor) for x in operands):
+            subgraph = self._trace(specs)._subgraph
+            if kinds and len(kinds) == len(nest.leaves(specs)):  # A default could change.
+                self._latest = kinds, subgraph
+            return subgraph.call(operands)
         # A graph is being built already, and the function's ops can go straight into it. The
         # identities keep `set_shape` from reaching the caller's tensors.
         tensors = (apply("Identity", [operand], {}) for operand in operands)
@@ -222,6 +231,12 @@ def function(
     if func is None:
         return functools.partial(Function, input_signature=input_signature, backend=backend)
     return Function(func, input_signature, backend)
+
+
+def _kinds_of_arrays(args: Sequence[Any]) -> tuple[Hashable, ...] | None:
+    arrays = [x._array if type(x) is EagerTensor else x for x in args]
+    kinds = tuple([(x.dtype, x.shape) for x in arrays if type(x) is np.ndarray])
+    return kinds if len(kinds) == len(args) else None
 
 
 def _leaf_key(leaf: Any) -> Any:
