@@ -4,6 +4,7 @@ BIN := .venv/bin
 PARALLEL := --numprocesses auto --maxprocesses 4
 NATIVE := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
 CONFORMANCE ?= ../shared/conformance
+BACKENDS ?= auto reference
 
 .PHONY: demo test test-conformance test-tensorflow test-oldest lint format generate bench clean
 
@@ -14,12 +15,16 @@ test: .venv/built .venv/group-test .venv/group-xla
 	$(BIN)/pytest $(PARALLEL)
 
 # Published models belong to their authors, so they are kept outside the project.
-test-conformance: .venv/built
+test-conformance: .venv/built .venv/group-xla
 ifeq ($(wildcard $(CONFORMANCE)/run_models.py),)
 	@echo "Skipped: there are no recordings in $(CONFORMANCE)."
 else
-	$(BIN)/python -B $(CONFORMANCE)/run_models.py
 	$(BIN)/python -B $(CONFORMANCE)/run_ops.py
+	for backend in $(BACKENDS); do \
+		export PIXGRAPH_BACKEND=$$backend; \
+		$(BIN)/python -B $(CONFORMANCE)/run_models.py && \
+		$(BIN)/python -B $(CONFORMANCE)/run_ops.py --graph || exit; \
+	done
 	$(BIN)/python -B tools/check_published_overrides.py $(CONFORMANCE)
 endif
 
