@@ -4,6 +4,7 @@
 
 #include "stages/stages.h"
 #include "targets.h"
+#include "thread_pool.h"
 
 namespace pixgraph {
 namespace {
@@ -106,12 +107,12 @@ class RowFilter final : public Chained<RowFilter> {
       reach.Add(taps_[y]);
       rows_at_once_ = std::max(rows_at_once_, reach.count());
     }
-    if (!input_->pixels()) rows_at_once_ = std::min(rows_at_once_, kMostComputedRows);
   }
 
   std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
-    return MakeReader([this, writes, count = columns.size() * layout.channels,
-                       input = RecentRows(*input_, columns, rows_at_once_),
+    const size_t at_once = std::min(rows_at_once_, MostRowsKept(columns));
+    return MakeReader([this, writes, at_once, count = columns.size() * layout.channels,
+                       input = RecentRows(*input_, columns, at_once),
                        rows = std::vector<const void*>(), weights = std::vector<float>()](
                           size_t image, size_t y, std::byte* out) mutable {
       const auto sum = [&](float gain, Writes how) {
@@ -123,7 +124,7 @@ class RowFilter final : public Chained<RowFilter> {
       weights.clear();
       Reach held;
       for (const auto& tap : taps_[y]) {
-        if (held.Add({&tap, 1}); held.count() > rows_at_once_) {
+        if (held.Add({&tap, 1}); held.count() > at_once) {
           sum(1, Writes::kCached);  // The sum so far becomes the first term, which changes no bit.
           rows.assign(1, out);
           weights.assign(1, 1);
@@ -142,7 +143,12 @@ class RowFilter final : public Chained<RowFilter> {
   }
 
  private:
-  static constexpr size_t kMostComputedRows = 128;
+  // The threads share one budget. Rows past it are computed again for each output that needs them.
+  size_t MostRowsKept(const Columns& columns) const {
+    if (input_->pixels() && columns.contiguous()) return SIZE_MAX;
+    const size_t row_bytes = columns.size() * input_->layout.pixel_bytes();
+    return std::max<size_t>(kMostKeptBytes / NumThreads() / row_bytes, 1);
+  }
 
   const SparseTaps taps_;
   const float gain_;

@@ -6,7 +6,7 @@ import textwrap
 import numpy as np
 import pytest
 import random_chains
-from builders import repeating, session_of
+from builders import const, function, node, repeating, session_of, stored
 from random_chains import assert_same_bits
 
 import pixgraph as pg
@@ -99,6 +99,13 @@ def test_a_resize_scales_bytes_before_it_blends_them(target, channels, size):
     assert passes(explanation) == [("Cast", "Mul", "ResizeBilinear")]
 
 
+@pytest.mark.parametrize("threads", [8, 64])
+def test_a_filter_with_more_rows_than_a_thread_may_keep(threads):
+    images = np.random.default_rng(0).integers(0, 256, (1, 120, 20_000, 3), np.uint8)
+    pg.set_num_threads(threads)
+    explained(lambda x: pg.image.resize(x / 3, [9, 50], "lanczos3", antialias=True), images)
+
+
 def test_one_pass_holds_each_kind_of_op(photo):
     def prepare(x):
         x = pg.image.convert_image_dtype(x, pg.float32)
@@ -177,6 +184,31 @@ def test_a_loop_body_is_fused(photo):
     result, (ops,) = session.run("z:0", feeds), passes(session.explain("z:0", feeds))
     assert set(ops) >= {"Mul", "ImageProjectiveTransformV2", "AddV2"}
     assert_same_bits(result, turn(turn(turn(pg.cast(photo, pg.float32)))).numpy())
+
+
+@pytest.mark.parametrize("chance", [0.2, 0.8])
+def test_a_flip_in_a_branch_does_not_end_a_pass(photo, chance):
+    """TensorFlow writes the random flip of one image in this way."""
+    floats, given = {"T": pg.float32}, {"a": pg.float32}
+    flip = [const("axes", np.int32([1])), node("y", "ReverseV2", "a", "axes:output:0", **floats)]
+    branches = {f"{x}_branch": pg.compat.v1.NameAttrList(name=x) for x in ("then", "else")}
+    types = {"Tcond": pg.bool, "Tin": [pg.float32], "Tout": [pg.float32]}
+    nodes = [
+        *(node(name, "Placeholder", dtype=pg.float32) for name in ("x", "chance")),
+        const("half", np.float32(0.5)),
+        node("dim", "Mul", "x", "half", **floats),
+        node("heads", "Less", "chance", "half", **floats),
+        node("either", "StatelessIf", "heads", "dim", **branches, **types),
+        node("y", "Sub", "either", "half", **floats),
+    ]
+    functions = [
+        function("then", given, flip, [("y:output:0", pg.float32)]),
+        function("else", given, [], [("a", pg.float32)]),
+    ]
+    session, image = session_of(stored(nodes, *functions)), np.float32(photo[0])
+    feeds = {"x:0": image, "chance:0": chance}
+    assert_same_bits(session.run("y:0", feeds), image[:, :: -1 if chance < 0.5 else 1] / 2 - 0.5)
+    assert passes(session.explain("y:0", feeds)) == [("Mul", "ReverseV2", "Sub")]
 
 
 def test_a_value_that_is_fetched_or_read_twice_ends_a_pass(photo):
@@ -261,6 +293,7 @@ def test_bfloat16_wraps_around_as_in_tensorflow():
         "pg.image.adjust_hue(x, 0.1)",
         "pg.addons.image.rotate(x - 0.5, 0.6, 'bilinear', 'reflect')",
         "pg.image.resize(pg.image.flip_left_right(x)[:, 100:], [5000, 3000], 'bicubic')",
+        "pg.image.resize(x, [200, 200], 'lanczos5', antialias=True)",
     ],
 )
 def test_a_pass_needs_little_more_than_its_input_and_output(middle):
@@ -277,6 +310,7 @@ def test_a_pass_needs_little_more_than_its_input_and_output(middle):
             x = pg.image.convert_image_dtype(x, pg.float32)
             return pg.image.convert_image_dtype({middle}, pg.uint8, saturate=True)
 
+        pg.set_num_threads(16)
         picture = np.full((1, 4000, 4000, 3), 99, np.uint8)
         before = peak()
         result = change(picture).numpy()

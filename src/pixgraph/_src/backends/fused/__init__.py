@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 
-from pixgraph._src.backends.fused import pending
+from pixgraph._src.backends.fused import flips, pending
 from pixgraph._src.backends.fused.rules import RESHAPES, VIEWS, image_positions
 from pixgraph._src.core.plans import SHAPE_READERS, Slot, Step
 from pixgraph._src.ops.image.stages import ELEMENTS
@@ -18,6 +18,7 @@ from pixgraph._src.ops.image.stages import ELEMENTS
 
 def claim(steps: list[Step], kept: set[Slot]) -> list[Step]:
     """Return the steps, with other actions for those in chains. `kept` are read after them."""
+    steps = [part for step in steps for part in flips.hoisted(step)]
     following = _following(steps, kept)
     computing: set[Step] = set()  # Until a chain computes something, NumPy's views cost less.
     for step in reversed(following):

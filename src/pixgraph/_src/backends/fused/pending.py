@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -25,6 +27,7 @@ _MOST_STEPS = 256  # Stages call one another, on the threads' stacks.
 _REREADING = ("SelectV2", "DepthwiseConv2dNative")
 _MOST_REREADS = 8
 _ONE_ELEMENT = bytes(8)
+_LENGTH = operator.attrgetter("steps")
 
 
 @dataclass(slots=True)
@@ -48,27 +51,24 @@ def extending(step: Step, *, is_last: bool) -> Kernel:
 
     def fuse(values: list[Any]) -> Sequence[Any]:
         nonlocal parts
-        arrays, chosen = list(map(_stand_in, values)), positions
-        if is_binary:  # The smaller input is the operand.
-            at = int(arrays[1].size > arrays[0].size)
-            chosen, values[1 - at] = (at,), _computed(values[1 - at])
-            arrays[1 - at] = values[1 - at]
+        check, rule = parts = parts or _check_and_rule(step)
+        chosen = positions
+        if is_binary:  # The smaller input is the operand, whose numbers are needed now.
+            operand = int(_size(values[1]) <= _size(values[0]))
+            values[operand] = _computed(values[operand])
+            chosen = (1 - operand,)
         elif takes_channels and type(values[0]) is Pending and values[0].images.is_grey:
             values[0] = _computed(values[0])
-        check, rule = parts = parts or _check_and_rule(step)
         try:
-            arguments, chain = list(check(*arrays)), None
-            for at in chosen:
-                one = values[at] if type(values[at]) is Pending else _begun(values[at], step)
-                arguments[at], chain = (
-                    one.images,
-                    chain if chain and chain.steps >= one.steps else one,
-                )
+            arguments = list(check(*map(_stand_in, values)))
+            chains = [_begun(values[at], step) for at in chosen]
+            for at, chain in zip(chosen, chains, strict=True):
+                arguments[at] = chain.images
             images = rule(*arguments)
         except (UnfusableError, ValueError) as reason:
             explaining.declined(str(reason))
             return own(*map(_computed, values))  # type: ignore[no-any-return]
-        assert chain
+        chain = max(chains, key=_LENGTH)
         explaining.claimed(NAME, chain.first)
         rereads = chain.rereads + (
             may_reread and (not takes_channels or images.shape != chain.images.shape)
@@ -110,7 +110,9 @@ def _takes_channels(step: Step) -> bool:
     return bool(step.op and step.op.stage_rule)
 
 
-def _begun(array: Array, step: Step) -> Pending:
+def _begun(array: Any, step: Step) -> Pending:
+    if type(array) is Pending:
+        return array
     if step.type in VIEWS and not array.flags.c_contiguous:
         raise UnfusableError("all of its strided input would be copied")
     if _takes_channels(step):
@@ -122,6 +124,10 @@ def _begun(array: Array, step: Step) -> Pending:
     if not (is_image and array.size):
         raise UnfusableError("it has no image")
     return Pending(Images.of(array, is_grey=is_grey), step, step)
+
+
+def _size(value: Any) -> int:
+    return math.prod((value.images if type(value) is Pending else value).shape)
 
 
 def _stand_in(value: Any) -> Array:
