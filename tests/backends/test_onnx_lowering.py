@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 from recordings import assert_matches, attrs_of, op_cases
+from scipy import special
 
 import pixgraph as pg
 from pixgraph._src.backends import onnx
@@ -47,15 +48,18 @@ def test_recorded_op(name, monkeypatch):
     monkeypatch.setattr(onnx, "choose", lambda steps: {x: rules.refusal(x) for x in steps})
     backends = set()
     for case in (case for op, case in RECORDED if op == name):
-        if name in ("MaxPool", "Max", "Min") and np.isnan(case["inputs"]["input"]).any():
+        if (
+            name in ("MaxPool", "MaxPoolV2", "Max", "Min")
+            and np.isnan(case["inputs"]["input"]).any()
+        ):
             continue  # Whether a NaN wins is not the same in ONNX Runtime.
         op = functools.partial(getattr(pg.raw_ops, name), **attrs_of(case))
         run = pg.function(lambda inputs, op=op: op(**inputs))
         for got, want in zip(nest.leaves(run(case["inputs"])), case["outputs"], strict=True):
             assert_matches(got, want, case)
         backends.update(x.backend for x in run.explain(case["inputs"]).partitions)
-    # Batch norm is declined here, since its statistics are fetched too.
-    assert "onnx" in backends or name.startswith("FusedBatchNorm")
+    # Batch norm is declined here, since its statistics are fetched too, and Erfc is no gate.
+    assert "onnx" in backends or name.startswith(("FusedBatchNorm", "Erfc"))
 
 
 class Layers:
@@ -146,11 +150,12 @@ class Layers:
         )()
 
     def pool(self, x):
-        size, stride = min(self._pick(2, 3), *x.shape[1:3]), self._pick(1, 2)
+        size, stride = min(self._pick(2, 3), *x.shape[1:3]), self._pick(1, 2, 3)
         window = {"ksize": [1, size, size, 1], "strides": [1, stride, stride, 1]}
-        return self._pick(ops.MaxPool, ops.AvgPool)(
-            x, **window, padding=self._pick("SAME", "VALID")
+        pool = self._pick(
+            ops.MaxPool, ops.AvgPool, lambda x, **own: pg.raw_ops.MaxPoolV2(input=x, **own)
         )
+        return pool(x, **window, padding=self._pick("SAME", "VALID"))
 
     def padded_pool(self, x):
         x = ops.Pad(self._pick(ops.Relu, ops.Neg)(x), [[0, 0], [1, 1], [1, 1], [0, 0]])
@@ -174,8 +179,9 @@ class Layers:
         return self.conv(self._pick(ops.ResizeBilinear, ops.ResizeNearestNeighbor)(x, size, **flag))
 
     def repeat(self, x):
-        tiled = ops.Tile(ops.ExpandDims(x, 2), [1, 1, 2, 1, 1])
-        return pg.reshape(tiled, [x.shape[0], -1, *x.shape[2:]])
+        axis, counts, shape = self._pick(1, 2, 3), [1] * 5, list(x.shape)
+        counts[axis + 1], shape[axis] = self._pick(2, 3, 7), -1
+        return pg.reshape(ops.Tile(ops.ExpandDims(x, axis + 1), counts), shape)
 
     def rearrange(self, x):
         return self._pick(
@@ -186,6 +192,8 @@ class Layers:
             lambda: ops.ConcatV2([x, self.activation(x)], self._pick(1, -1)),
             lambda: ops.DepthToSpace(ops.ConcatV2([x, x * 2, -x, x + 1], 3), block_size=2),
             lambda: ops.Pack(ops.Unpack(x, num=x.shape[0])[::-1], axis=1),
+            lambda: ops.Roll(x, [-2, 5], [1, -2]),
+            lambda: pg.where(x > 0, x, pg.zeros_like(x)),
             lambda: ops.LRN(x, depth_radius=2, alpha=0.1, beta=0.75),
         )()
 
@@ -227,6 +235,16 @@ def test_bias_batch_norm_and_padding_are_folded_and_layouts_change_only_at_the_e
     assert kinds(written[0]) == ["Transpose", "Conv", "Relu", "Conv", "Relu", "Transpose"]
     filters = [tuple(x.dims) for x in written[0].message.graph.initializer if len(x.dims) == 4]
     assert filters == [(16, 3, 3, 2), (16, 16, 3, 2)]
+
+
+@pytest.mark.parametrize(
+    ("op", "exact", "inputs"),
+    [(ops.Sigmoid, special.expit, [-80, -30, -17, -16, 0, 30]), (ops.Erfc, special.erfc, [4, 6])],
+)
+def test_low_scores_keep_their_digits(op, exact, inputs):
+    logits, same = np.float32([inputs] * 8).T, np.eye(8, dtype=np.float32)
+    scores = pg.function(lambda x: op(x @ same))(logits)
+    np.testing.assert_allclose(scores, exact(np.float64(logits)), rtol=1e-5)
 
 
 def test_convolution_between_batch_shuffles_becomes_a_dilated_one(written):

@@ -130,6 +130,30 @@ def test_photos_of_any_size_share_the_network_behind_a_resize(loads):
     assert len(loads) == 1
 
 
+def test_a_border_that_follows_the_photo_stays_out_of_the_network(loads):
+    def detect(x):
+        return layer(pg.image.resize_with_pad(x, 32, 32))
+
+    function = pg.function(detect, [pg.TensorSpec([1, None, None, 16])])
+    for side in range(10, 30):
+        assert_close(function(IMAGES[:, :side]), detect(IMAGES[:, :side]))
+    assert len(loads) == 1
+
+
+def test_odd_and_even_sizes_share_a_network_that_halves_and_doubles_them(loads):
+    def segment(x):
+        halving = {"strides": [1, 2, 2, 1], "padding": "SAME"}
+        x = pg.raw_ops.Conv2D(input=layer(x), filter=WEIGHTS[1], **halving)
+        x = pg.raw_ops.AvgPool(value=x, ksize=[1, 3, 3, 1], **halving)
+        rows = pg.tile(pg.expand_dims(x, 2), [1, 1, 2, 1, 1])
+        return layer(pg.reshape(rows, pg.shape(x) * [1, 2, 1, 1]))
+
+    function = pg.function(segment, [pg.TensorSpec([1, None, None, 16])])
+    for side in range(22, 33):
+        assert_close(function(IMAGES[:, :side, -side:]), segment(IMAGES[:, :side, -side:]))
+    assert len(loads) == 1
+
+
 def test_batch_sizes_share_one_copy_of_the_weights(loads):
     function = pg.function(layer, [pg.TensorSpec([None, 32, 32, 16])])
     for count in (1, 2, 5):

@@ -41,7 +41,7 @@ class Region:
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         if not self._weights:
-            return self._taking_weights(*arrays)
+            return self._as_it_stands(*arrays)
         weights, held = [arrays[at] for at in self._weights], self._held
         run = held.run if held and _same(weights, held.weights) else self._after_change(weights)
         return run(*arrays)
@@ -57,7 +57,7 @@ class Region:
             self._calls_unchanged = 1 + self._calls_unchanged * _same(weights, self._latest)
             self._held, self._latest = None, weights
             if self._calls_unchanged < 8 ** (self._times_held - 1):
-                return self._taking_weights
+                return self._as_it_stands
             self._times_held += 1
             known = list(self._plan.feeds)
             for at, weight in zip(self._weights, weights, strict=True):
@@ -68,7 +68,8 @@ class Region:
             return self._held.run
 
     @functools.cached_property
-    def _taking_weights(self) -> Kernel:
+    def _as_it_stands(self) -> Kernel:
+        """With any variables as inputs like the others."""
         plan = simplify(self._plan, folds_weights=self._backend.HOLDS_WEIGHTS)
         return self._variants(plan, skipped=set())
 

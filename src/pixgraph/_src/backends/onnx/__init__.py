@@ -20,7 +20,6 @@ _CONVOLUTIONS = ("Conv2D", "Conv3D", "DepthwiseConv2dNative")
 _TRANSPOSED = ("Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput")
 _PRODUCTS = ("MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum")
 _LAYERS = frozenset((*_CONVOLUTIONS, *_TRANSPOSED, *_PRODUCTS))
-_PART_OF_A_LAYER = ("Pad", "PadV2", "Transpose", "SpaceToBatchND")
 _RESIZES = ("ResizeBilinear", "ResizeNearestNeighbor")
 
 
@@ -55,7 +54,7 @@ def choose(steps: Sequence[Step]) -> Mapping[Step, str]:
 
     read: set[Slot] = set()
     for step in reversed(steps):
-        is_part = step.type in _PART_OF_A_LAYER and not step.left_out and not refusal(step)
+        is_part = _may_begin_a_layer(step) and not step.left_out and not refusal(step)
         if not read.isdisjoint(step.outputs) and (is_part or fixed.issuperset(step.outputs)):
             verdicts[step] = ""
         if verdicts.get(step) == "":
@@ -102,6 +101,12 @@ def _is_layer(step: Step) -> bool:
     if step.inputs[1].value is None or step.type in ("Conv2D", "Conv3D", "Einsum", *_TRANSPOSED):
         return True
     return bool(max(shape[-2:], default=0) >= _LEAST_CHANNELS)
+
+
+def _may_begin_a_layer(step: Step) -> bool:
+    if step.type in ("Pad", "PadV2"):  # A border that follows the photo's size is not the layer's.
+        return step.inputs[1].value is not None
+    return step.type in ("Transpose", "SpaceToBatchND")
 
 
 def _upstream(steps: Sequence[Step], ends: Sequence[Step]) -> set[Step]:

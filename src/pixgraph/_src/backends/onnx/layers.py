@@ -37,6 +37,16 @@ def _window_attrs(sweep: Sweep) -> dict[str, Any]:
     return {"kernel_shape": sweep.taps, "strides": strides, "pads": (*before, *after)}
 
 
+def _for_any_size(own: dict[str, Any], sweep: Sweep, padding: str) -> dict[str, Any]:
+    """With a stride, SAME's padding depends on the size, and each size would be another model."""
+    is_same = padding == "SAME" and own["pads"] == _window_attrs(sweep)["pads"]
+    # ONNX Runtime's rule is TensorFlow's only for windows that have no gaps in or between them.
+    is_dense = all(x.rate == 1 and x.taps >= x.stride for x in sweep.axes)
+    if not (is_same and is_dense and max(own["strides"]) > 1):
+        return own
+    return {name: x for name, x in own.items() if name != "pads"} | {"auto_pad": "SAME_UPPER"}
+
+
 def _without_zero_border(images: Node, pads: Sizes) -> tuple[Node, Sizes]:
     """Return what a Pad was given, and a layer's padding with that of the Pad added to it."""
     if images.kind != "Pad" or images.attrs["mode"] != "constant":
@@ -59,10 +69,11 @@ def _filter(weights: Value, depthwise: bool) -> Node:
 
 def _convolve(depthwise: bool, x: Value, weights: Value, *, shapes: Any, **attrs: Any) -> Value:
     window, order = Window(x.ndim, attrs), _channels_first(x.ndim, attrs["data_format"])
-    own = _window_attrs(window.over(window.inward(x.shape), weights.shape[:-2]))
+    own = _window_attrs(sweep := window.over(window.inward(x.shape), weights.shape[:-2]))
     images, own["pads"] = _without_zero_border(x.held(order), own["pads"])
     kernel = _filter(weights, depthwise)
     own |= {"dilations": window.rates, "group": images.shape[1] // kernel.shape[1]}
+    own = _for_any_size(own, sweep, attrs["padding"])
     return _layer("Conv", order, shapes[0], images, kernel, None, **own)
 
 
@@ -126,12 +137,17 @@ def _pool(kind: str, x: Value, *, shapes: Any, **attrs: Any) -> Value:
     )
     if pool.run > 1:
         raise UnsupportedError("it pools channels")
-    images, own = x.held(order), _window_attrs(pool.sweep(pool.inward(x.shape)))
+    images, own = x.held(order), _window_attrs(sweep := pool.sweep(pool.inward(x.shape)))
     bare, pads = _without_zero_border(images, own["pads"])
     # A border of zeros changes no maximum where nothing is negative, and each window has a pixel.
     if kind == "MaxPool" and bare.kind == "Relu" and all(np.less(pads, pool.taps * 2)):
         images, own["pads"] = bare, pads
-    return _layer(kind, order, shapes[0], images, **own)
+    return _layer(kind, order, shapes[0], images, **_for_any_size(own, sweep, attrs["padding"]))
+
+
+@lowers("MaxPoolV2")
+def _(x: Value, ksize: list[int], strides: list[int], *, shapes: Any, **attrs: Any) -> Value:
+    return _pool("MaxPool", x, shapes=shapes, ksize=ksize, strides=strides, **attrs)
 
 
 RULES |= dict.fromkeys(("MaxPool", "MaxPool3D"), functools.partial(_pool, "MaxPool"))
@@ -154,7 +170,8 @@ def _(x: Value, *vectors: Value, epsilon: float, data_format: str, is_training: 
     if is_training:
         *axes, _ = Layout(x.ndim, data_format).inward(range(x.ndim))
         mean = reduced("Mean", x, axes)
-        x.node.is_shared, x, mean = True, x - mean, 0 * offset
+        x.node.is_shared = True  # The mean reads it too.
+        x, mean = x - mean, 0 * offset
         variance = reduced("Mean", x * x, axes)
     spread = variance + epsilon
     gain = scale / (spread.map("Sqrt") if spread.array is None else np.sqrt(spread.array))
@@ -175,7 +192,12 @@ def _(x: Value, size: list[int], *, align_corners: bool, half_pixel_centers: boo
     mode = (
         "align_corners" if align_corners else "half_pixel" if half_pixel_centers else "asymmetric"
     )
-    return _resized(x, size, mode="linear", coordinate_transformation_mode=mode)
+    (batch, height, width, channels), order = x.shape, _channels_first(4)
+    target: Any = None, integers((batch, channels, *size))
+    if size[0] % height == size[1] % width == 0:  # Factors, which serve other sizes too.
+        target = (nodes.constant([1, 1, size[0] / height, size[1] / width], np.float32),)
+    own = {"mode": "linear", "coordinate_transformation_mode": mode}
+    return _layer("Resize", order, (batch, *size, channels), x.held(order), None, *target, **own)
 
 
 @lowers("ResizeNearestNeighbor")
@@ -187,21 +209,13 @@ def _(x: Value, size: list[int], **attrs: Any) -> Value:
         picks.append(OPS["ResizeNearestNeighbor"].kernel(ramp, [new, 1], **attrs).ravel())
         repeats.append(np.array_equal(picks[-1], ramp.repeat(new // old)))
     if all(repeats):
-        own = {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
-        return _resized(x, size, mode="nearest", **own)
+        order, factors = _channels_first(4), [1, 1, size[0] // x.shape[1], size[1] // x.shape[2]]
+        return Value.of(nodes.enlarged(x.held(order), factors), order)
     node = x.held(x.order)
     for at, pixels in zip(map(x.order.index, (1, 2)), picks, strict=True):
         shape = *node.shape[:at], len(pixels), *node.shape[at + 1 :]
         node = nodes.apply("Gather", node, integers(pixels), shape=shape, axis=at)
     return Value.of(node, x.order)
-
-
-def _resized(x: Value, size: list[int], **attrs: Any) -> Value:
-    (batch, height, width, channels), order = x.shape, _channels_first(4)
-    target: Any = None, integers((batch, channels, *size))
-    if size[0] % height == size[1] % width == 0:  # Factors, which serve other sizes too.
-        target = (nodes.constant([1, 1, size[0] / height, size[1] / width], np.float32),)
-    return _layer("Resize", order, (batch, *size, channels), x.held(order), None, *target, **attrs)
 
 
 def _shuffle(kind: str, x: Value, *, block_size: int, data_format: str, shapes: Any) -> Value:

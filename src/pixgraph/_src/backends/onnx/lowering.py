@@ -1,7 +1,7 @@
 """From a region's steps to ONNX nodes.
 
 A rule takes what its op's kernel takes, with a `Value` for each tensor, and may name the keyword
-`shapes` to get those of the outputs.
+`shapes` to get those of the outputs, and `is_factor` to learn whether only products read them.
 """
 
 from __future__ import annotations
@@ -45,12 +45,14 @@ def refusal(step: Step) -> str:
 def lower(region: Plan) -> tuple[list[Node], list[Node]]:
     """Return the nodes of the feeds and of the fetches, or raise a DeclinedError."""
     readers = Counter([*(slot for step in region.steps for slot in step.inputs), *region.fetches])
+    terms = {x for step in region.steps if step.type != "Mul" for x in step.inputs}
+    terms.update(region.fetches)
     inputs = [_input(slot) for slot in region.feeds]
     values = {slot: Value.of(node) for slot, node in zip(region.feeds, inputs, strict=True)}
     reasons: dict[Step, str] = {}
     for step in region.steps:
         try:
-            results = _lower_step(step, values)
+            results = _lower_step(step, values, terms.isdisjoint(step.outputs))
             if any(readers[slot] for slot in step.outputs[len(results) :]):
                 raise UnsupportedError("its statistics are read")
         except UnsupportedError as error:
@@ -69,7 +71,7 @@ def _input(slot: Slot) -> Node:
     return Node("Input", (), sizes, dtype=np.dtype(bool if slot.dtype.is_bool else np.float32))
 
 
-def _lower_step(step: Step, values: dict[Slot, Value]) -> Sequence[Value]:
+def _lower_step(step: Step, values: dict[Slot, Value], is_factor: bool) -> Sequence[Value]:
     if reason := refusal(step):
         raise UnsupportedError(reason)
     assert step.op
@@ -85,7 +87,8 @@ def _lower_step(step: Step, values: dict[Slot, Value]) -> Sequence[Value]:
             arguments.append(values[slot])
         else:
             arguments.append(slot.value.tolist() if slot in static else as_value(slot.value))
-    rule = with_attrs(RULES[step.type], step.attrs, shapes=[slot.shape for slot in step.outputs])
+    outputs = [slot.shape for slot in step.outputs]
+    rule = with_attrs(RULES[step.type], step.attrs, shapes=outputs, is_factor=is_factor)
     results = rule(
         *[arguments[at] for at in interface.positions(step.op.interface.inputs, step.attrs)]
     )

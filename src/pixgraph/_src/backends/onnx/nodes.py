@@ -73,6 +73,13 @@ def transpose(x: Node, order: Sequence[int]) -> Node:
     return apply("Transpose", x, shape=[x.shape[axis] for axis in order], perm=order)
 
 
+def enlarged(x: Node, factors: Sequence[int]) -> Node:
+    """Repeat each element, by a factor for each axis."""
+    shape, scales = np.multiply(x.shape, factors).tolist(), constant(factors, FLOAT)
+    rounding = {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
+    return apply("Resize", x, None, scales, shape=shape, mode="nearest", **rounding)
+
+
 def broadcasting(kind: str, *operands: Node, dtype: Any = FLOAT) -> Node:
     """Apply an elementwise op to operands of one rank, or fold it into the layer before it."""
     shape = np.broadcast_shapes(*(x.shape for x in operands))

@@ -21,7 +21,7 @@ _SKIPPED_OPTIMIZERS = [
     "TransposeOptimizer_CPUExecutionProvider",
     "QuickGeluFusion",  # Its Swish leaves the blocked layout, which costs more than it saves.
 ]
-_ERRORS_ONLY = 4
+_FATAL_ONLY = 4  # Other failures reach us as exceptions.
 
 _sessions: weakref.WeakValueDictionary[Hashable, Session] = weakref.WeakValueDictionary()
 
@@ -52,7 +52,7 @@ class Session:
         runtime, threads = _runtime(), _native.num_threads()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = threads
-        options.log_severity_level = _ERRORS_ONLY
+        options.log_severity_level = _FATAL_ONLY
         # Its threads spin between layers, and sleep the moment that a run ends and ours may begin.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         arrays = [node.array() for node in self._weights.values()]

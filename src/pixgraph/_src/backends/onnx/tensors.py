@@ -13,7 +13,13 @@ import numpy as np
 from pixgraph._src.backends.onnx import nodes
 from pixgraph._src.backends.onnx.lowering import RULES, lowers
 from pixgraph._src.backends.onnx.nodes import Sizes, integers
-from pixgraph._src.backends.onnx.values import UnsupportedError, Value, common_order, elementwise
+from pixgraph._src.backends.onnx.values import (
+    UnsupportedError,
+    Value,
+    as_value,
+    common_order,
+    elementwise,
+)
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.ops.indexing import subscript_of
 from pixgraph._src.proto.onnx_pb2 import TensorProto
@@ -21,7 +27,7 @@ from pixgraph._src.proto.onnx_pb2 import TensorProto
 _BEFORE_THE_START = -(2**63)
 
 _SAME_NAME = ("Abs", "Ceil", "Erf", "Exp", "Floor", "Log", "Neg", "Reciprocal", "Sqrt", "Tanh")
-for _name in (*_SAME_NAME, "Elu", "Relu", "Selu", "Sigmoid", "Softplus", "Softsign"):
+for _name in (*_SAME_NAME, "Elu", "Relu", "Selu", "Softplus", "Softsign"):
     RULES[_name] = functools.partial(lambda kind, x: x.map(kind), _name)
 for _name, _kind in {"Maximum": "Max", "Minimum": "Min", "Pow": "Pow", "SelectV2": "Where"}.items():
     RULES[_name] = functools.partial(elementwise, _kind)
@@ -39,13 +45,32 @@ RULES |= {
     "Square": lambda x: x * x,
     "SquaredDifference": lambda x, y: RULES["Square"](x - y),
     "Rsqrt": lambda x: x.map("Sqrt").map("Reciprocal"),
-    "Erfc": lambda x: 1 - x.map("Erf"),
     "LeakyRelu": lambda x, *, alpha: x.map("LeakyRelu", alpha=alpha),
     "Relu6": lambda x: _clip(x, 0, 6),
     "Softmax": lambda x: _along_last_axis("Softmax", x),
     "LogSoftmax": lambda x: _along_last_axis("LogSoftmax", x),
     "Transpose": Value.transpose,
 }
+
+
+@lowers("Sigmoid")
+def _(x: Value, *, is_factor: bool) -> Value:
+    """ONNX Runtime's is out by 1e-7, which does for a gate, but is all of a low score."""
+    return x.map("Sigmoid") if is_factor else (1 + x.map("Neg").map("Exp")).map("Reciprocal")
+
+
+@lowers("Erfc")
+def _(x: Value, *, is_factor: bool) -> Value:
+    if not is_factor:
+        raise UnsupportedError("the network runtime would lose its small values")
+    return 1 - x.map("Erf")
+
+
+@lowers("ZerosLike")
+def _(x: Value) -> Value:
+    if x.node.dtype == bool:
+        raise UnsupportedError("it makes booleans")
+    return elementwise("Where", as_value(np.False_), x, as_value(0))  # A constant would fix a size.
 
 
 def _clip(x: Value, lowest: Any, highest: Any) -> Value:
@@ -183,9 +208,23 @@ def _(x: Value, axes: list[int]) -> Value:
     return sliced(x, [slice(None, None, step) for step in steps])
 
 
+@lowers("Roll")
+def _(x: Value, shifts: Any, axes: Any) -> Value:
+    for shift, axis in zip(np.ravel(shifts).tolist(), np.ravel(axes).tolist(), strict=True):
+        if moved := shift % x.shape[axis]:
+            x = _concatenate(_split(x, axis, [x.shape[axis] - moved, moved])[::-1], axis)
+    return x
+
+
 @lowers("Tile")
 def _(x: Value, counts: list[int], *, shapes: Sequence[Sizes]) -> Value:
     repeats, shape = ([sizes[axis] for axis in x.order] for sizes in (counts, shapes[0]))
+    at = int(np.argmax(repeats))
+    repeats_pixels = x.ndim == 5 and at >= 3 and shape[at] == repeats[at] == np.prod(repeats)
+    if repeats_pixels and x.node.dtype != bool:  # This is how Keras upsamples.
+        images = nodes.reshape(x.node, (*shape[:at], *shape[at + 1 :]))
+        factors = [repeats[at] if axis == at - 1 else 1 for axis in range(4)]
+        return Value(nodes.enlarged(images, factors), shapes[0], x.order)
     return Value.of(nodes.apply("Tile", x.held(x.order), integers(repeats), shape=shape), x.order)
 
 
