@@ -122,6 +122,20 @@ def test_a_fed_flag_picks_its_branch_beforehand(flag, op):
         assert stored_ops(graph_def, "y:0", {"x:0": VECTOR, "flag:0": flag}) == [op]
 
 
+@pytest.mark.parametrize(("mode", "op"), [(1, "Neg"), (2, "Square")])
+def test_so_does_a_flag_that_is_computed_from_a_fed_number(mode, op):
+    attrs = {"Tcond": pg.bool, "Tin": [pg.float32], "Tout": [pg.float32]}
+    branches = {"then_branch": named("neg"), "else_branch": named("square")}
+    nodes = [
+        node("mode", "Placeholder", dtype=pg.int32),
+        const("one", np.int32(1)),
+        node("flag", "Equal", "mode", "one", T=pg.int32),
+        node("y", "If", "flag", "x", **branches, **attrs),
+    ]
+    graph_def = stored([X, *nodes], unary("Neg"), unary("Square"))
+    assert stored_ops(graph_def, "y:0", {"x:0": VECTOR, "mode:0": mode}) == [op]
+
+
 def test_a_constant_in_a_branch_stays_dead():
     nodes = [
         X,
@@ -150,6 +164,39 @@ def test_a_dropped_identity_keeps_its_control_edges():
     ]
     with pytest.raises(Invalid, match="'fail'"):
         session_of(stored(nodes)).run("y:0", {"x:0": 1})
+
+
+@pytest.mark.parametrize("waiting", ["step", "count"])
+@pytest.mark.parametrize("reader", ["size:0", "y:0"])
+def test_a_write_waits_for_a_node_whose_reader_is_folded_or_compiled(waiting, reader):
+    def after(name):
+        return ["^y"] * (name == waiting)
+
+    nodes = [
+        X,
+        const("weights", np.ones((512, 512), np.float32)),
+        node("y", "MatMul", "x", "weights", **FLOATS),
+        node("size", "Rank", "y", **FLOATS),
+        node("v", "VariableV2", dtype=pg.float32, shape=pg.TensorShape([])),
+        node("set", "Assign", "v", "x", **FLOATS),
+        const("step", np.float32(1), *after("step")),
+        node("count", "AssignAdd", "v", "step", *after("count"), **FLOATS),
+    ]
+    session = session_of(stored(nodes))
+    session.run("set", {"x:0": 0})
+    with pytest.raises(Invalid, match="'y'"):
+        session.run(["count", reader], {"x:0": np.ones((8, 5))})
+    assert session.run("v:0") == 0
+
+
+def test_nodes_of_one_name_in_two_functions_are_told_apart():
+    call = {"Tin": [pg.float32], "Tout": [pg.float32]}
+    nodes = [
+        node("a", "PartitionedCall", "x", f=named("exp"), **call),
+        node("b", "PartitionedCall", "a", f=named("tanh"), **call),
+    ]
+    session = session_of(stored([X, *nodes], unary("Exp"), unary("Tanh")))
+    assert list(session.explain("b:0", {"x:0": VECTOR}).left_out) == ["y", "y#2"]
 
 
 def test_an_error_in_constants_waits_for_its_branch():

@@ -421,8 +421,13 @@ def branching(choice):
         function(f"do_{name}", {"x": pg.int32}, body, [("y:y:0", pg.int32)])
         for name, body in bodies.items()
     ]
-    nodes = [node(name, "Placeholder", dtype=pg.int32) for name in ("index", "x")]
-    nodes += [const("zero", np.int32(0)), node("p", "Greater", "index", "zero", **INTS)]
+    nodes = [
+        node("x", "Placeholder", dtype=pg.int32),
+        node("index", "Placeholder", dtype=pg.float32),  # An integer would pick its branch early.
+        node("whole", "Cast", "index", SrcT=pg.float32, DstT=pg.int32),
+        const("zero", np.int32(0)),
+        node("p", "Greater", "whole", "zero", **INTS),
+    ]
     return session_of(stored([*nodes, choice], *functions))
 
 
@@ -441,26 +446,26 @@ def test_an_if_is_compiled_and_checks_only_the_branch_that_it_takes():
 
 
 def test_a_case_is_compiled():
-    case = node("y", "Case", "index", "x", **ONE_INT)
+    case = node("y", "Case", "whole", "x", **ONE_INT)
     for name in ("Neg", "Square", "Invert"):
         case.attr["branches"].list.func.add(name=f"do_{name}")
     session = branching(case)
     results = [session.run("y:0", {"index:0": i, "x:0": 3}) for i in (0, 1, 2, 3, -1)]
     assert results == [-3, 9, -4, -4, -4]
     ran = one_region(session.explain("y:0", {"index:0": 0, "x:0": 3}))
-    assert ran == {"Case", "Neg", "Square", "Invert"}
+    assert ran == {"Cast", "Case", "Neg", "Square", "Invert"}
 
 
 @pytest.mark.parametrize(("x", "y", "branch"), [(3, 9, "Square"), (-3, 3, "Neg")])
 def test_each_side_of_a_switch_is_compiled(x, y, branch):
     nodes = [
-        node("x", "Placeholder", dtype=pg.int32),
-        const("zero", np.int32(0)),
-        node("p", "Greater", "x", "zero", **INTS),
-        node("split", "Switch", "x", "p", **INTS),
-        node("no", "Neg", "split:0", **INTS),
-        node("yes", "Square", "split:1", **INTS),
-        node("y", "Merge", "no", "yes", N=2, **INTS),
+        node("x", "Placeholder", dtype=pg.float32),
+        const("zero", np.float32(0)),
+        node("p", "Greater", "x", "zero", T=pg.float32),
+        node("split", "Switch", "x", "p", T=pg.float32),
+        node("no", "Neg", "split:0", T=pg.float32),
+        node("yes", "Square", "split:1", T=pg.float32),
+        node("y", "Merge", "no", "yes", N=2, T=pg.float32),
     ]
     session = session_of(stored(nodes))
     assert session.run("y:0", {"x:0": x}) == y

@@ -10,7 +10,7 @@ import numpy as np
 
 from pixgraph._src.compiler import loops
 from pixgraph._src.compiler.loops import Frame, Item, Part, role
-from pixgraph._src.compiler.prune import definition_of
+from pixgraph._src.compiler.prune import definition_of, side_effects
 from pixgraph._src.core import dtypes, interface, kernels, user_ops
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
@@ -37,6 +37,8 @@ def make_plan(
     `attrs_for` gives the keywords of a node's kernel: its attrs, its state and its functions.
     """
     read = {tensor.op for node in nodes for tensor in node.inputs}.union(x.op for x in fetches)
+    if side_effects(nodes):  # One that waits for a node must see it fail, even if its readers go.
+        read -= {x for node in nodes for x in node.control_inputs if _is_computed(x)}
     planner = _Planner(attrs_for, native, read)
     fed = tuple(Slot(tensor.dtype) for tensor in feeds)
     planner.slot_of |= {tensor: constant(value) for tensor, value in presets.items()}
@@ -60,6 +62,12 @@ def require_alive(value: Any) -> Sequence[Any]:
 
 def alive_and_true(condition: Any) -> Sequence[Any]:
     return (condition is not DEAD and condition,)
+
+
+def _is_computed(node: Operation) -> bool:
+    """A control edge from a Switch, by way of an Identity, only puts a node in a branch."""
+    is_pivot = node.type == "Identity" and role(node.inputs[0].op) in loops.SWITCHES
+    return bool(node._op and node._op.is_pure and not is_pivot)
 
 
 def _dereference(reference: Any) -> Sequence[Array]:

@@ -15,7 +15,7 @@ from pixgraph._src.compiler.partition import partition
 from pixgraph._src.compiler.simplify import simplify
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Kernel
-from pixgraph._src.core.plans import SHAPE_READERS, Plan, Slot, Step, all_steps, transformed
+from pixgraph._src.core.plans import SHAPE_READERS, Choice, Plan, Slot, Step, all_steps, transformed
 from pixgraph._src.runtime.executor import link
 from pixgraph._src.runtime.regions import Region
 from pixgraph._src.runtime.variants import Variants
@@ -47,9 +47,7 @@ def compile_plan(plan: Plan, backend: str) -> Kernel:
         return link(transformed(plan, _for_reference))
     plan, compiler = simplify(plan), _module("xla" if backend == "xla" else "onnx")
     # A fed flag such as `is_training` puts a condition around each layer, unless it is folded.
-    tested = {x.inputs[-1] for x in all_steps(plan.steps) if x.type in (*SWITCHES, "ToBool")}
-    flags = [at for at, x in enumerate(plan.feeds) if x in tested and x.dtype is dtypes.bool]
-    if not flags:
+    if not (flags := _fed_flags(plan)):
         return _with_regions(plan, compiler)
     return Variants(
         plan.feeds,
@@ -57,6 +55,25 @@ def compile_plan(plan: Plan, backend: str) -> Kernel:
         by_value=flags,
         general=functools.cache(lambda: _with_regions(plan, compiler)),
     )
+
+
+def _fed_flags(plan: Plan) -> list[int]:
+    """Return the positions of the booleans and integers that, with constants, decide a branch."""
+    sources = {
+        slot: {at}
+        for at, slot in enumerate(plan.feeds)
+        if slot.dtype.is_bool or slot.dtype in (dtypes.int32, dtypes.int64)
+    }
+    flags: set[int] = set()
+    for step in all_steps(plan.steps) if sources else ():
+        if step.type in SWITCHES or isinstance(step.action, Choice):
+            flags.update(sources.get(step.inputs[-1], ()))
+        elif step.op and step.is_pure:
+            varying = [slot for slot in step.inputs if slot.value is None]
+            if all(slot in sources for slot in varying):
+                own = {at for slot in varying for at in sources[slot]}
+                sources.update(dict.fromkeys(step.outputs, own))
+    return sorted(flags)
 
 
 def _for_reference(steps: list[Step], _: set[Slot]) -> list[Step]:
@@ -73,7 +90,8 @@ def _with_regions(plan: Plan, compiler: Backend, offers: int = _MOST_OFFERS) -> 
         again = functools.partial(_with_regions, compiler=compiler, offers=offers - 1)
         plan = partition(plan, compiler, lambda region: Region(region, compiler, again))
     general = functools.cache(lambda: _fused(plan))
-    if offers < _MOST_OFFERS or not any(x.type in SHAPE_READERS for x in all_steps(plan.steps)):
+    has_shapes = offers < _MOST_OFFERS  # A region is offered again only once they are known.
+    if has_shapes or not any(x.type in SHAPE_READERS for x in all_steps(plan.steps)):
         return general()
     # This comes after the regions are cut, so that photos of all sizes share one compiled network.
     return Variants(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -110,10 +110,11 @@ class _Recorder:
         self._stack[-1].reason = reason
 
     def explanation(self) -> Explanation:
+        name_of = _distinct_names(x for nodes in self._nodes.values() for x in nodes)
         partitions = [
             Partition(
                 key[0],
-                tuple(x.name for x in nodes),
+                tuple(name_of[x] for x in nodes),
                 tuple(x.type for x in nodes),
                 self._seconds[key],
             )
@@ -124,13 +125,23 @@ class _Recorder:
             lines.append(f"{backend:10}{len(nodes):6}{seconds * 1e3:10.2f}  {_tally(ops)}")
         lines += ["", "Left out:"] if self._reasons else []
         for reason in dict.fromkeys(self._reasons.values()):
-            names = [f"{x.name} ({x.type})" for x, why in self._reasons.items() if why == reason]
+            alike = [x for x, why in self._reasons.items() if why == reason]
+            names = [f"{name_of[x]} ({x.type})" for x in alike]
             lines.append(f"  {_abridged(names, _NODES_SHOWN)}: {reason}")
         explanation = Explanation("\n".join(lines))
         explanation.partitions = partitions
-        explanation.left_out = {node.name: why for node, why in self._reasons.items()}
+        explanation.left_out = {name_of[node]: why for node, why in self._reasons.items()}
         explanation.compile_seconds = self._compile_seconds
         return explanation
+
+
+def _distinct_names(nodes: Iterable[Operation]) -> dict[Operation, str]:
+    """A model's functions each have their own names, so a second `add` becomes `add#2`."""
+    names, counts = {}, Counter[str]()
+    for node in dict.fromkeys(nodes):
+        counts[node.name] += 1
+        names[node] = node.name if counts[node.name] == 1 else f"{node.name}#{counts[node.name]}"
+    return names
 
 
 def _why_alone(step: Step) -> str:
