@@ -313,7 +313,7 @@ def test_a_pass_needs_little_more_than_its_input_and_output(middle):
         pg.set_num_threads(16)
         picture = np.full((1, 4000, 4000, 3), 99, np.uint8)
         before = peak()
-        result = change(picture).numpy()
+        result = np.asarray(change(picture))
         print((peak() - before) * 1024 - result.nbytes)
     """
     extra = int(subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)]))
