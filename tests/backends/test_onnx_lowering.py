@@ -1,6 +1,7 @@
 """What ONNX Runtime is given, against recordings and the portable kernels."""
 
 import functools
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -15,6 +16,9 @@ from pixgraph._src.core import nest
 from pixgraph._src.core.registry import ops
 
 ONES = [1, 1, 1, 1]
+MAY_LOSE_NAN = ["MaxPool", "MaxPoolV2", "Max", "Min"]  # As docs/backends.md says.
+if tuple(map(int, version("onnxruntime").split(".")[:2])) < (1, 27):
+    MAY_LOSE_NAN.append("Erf")
 
 
 @pytest.fixture(autouse=True)
@@ -48,11 +52,8 @@ def test_recorded_op(name, monkeypatch):
     monkeypatch.setattr(onnx, "choose", lambda steps: {x: rules.refusal(x) for x in steps})
     backends = set()
     for case in (case for op, case in RECORDED if op == name):
-        if (
-            name in ("MaxPool", "MaxPoolV2", "Max", "Min")
-            and np.isnan(case["inputs"]["input"]).any()
-        ):
-            continue  # Whether a NaN wins is not the same in ONNX Runtime.
+        if name in MAY_LOSE_NAN and any(np.isnan(x).any() for x in case["inputs"].values()):
+            continue
         op = functools.partial(getattr(pg.raw_ops, name), **attrs_of(case))
         run = pg.function(lambda inputs, op=op: op(**inputs))
         for got, want in zip(nest.leaves(run(case["inputs"])), case["outputs"], strict=True):

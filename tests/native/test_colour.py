@@ -84,7 +84,7 @@ def test_a_colour_matrix_is_rounded_as_in_tensorflow(everywhere, pixels, count):
     grey = (x[:, :1] * matrix[0, 0] + x[:, 1:2] * matrix[1, 0]) + x[:, 2:] * matrix[2, 0]
     colour = np.zeros_like(x)
     for channel, row in zip(x.T, matrix, strict=True):
-        colour = np.float32(np.float64(channel[:, None]) * row + colour)
+        colour = (channel[:, None].astype(np.float64) * row + colour).astype(np.float32)
     for own, expected in ((matrix[:, :1], grey), (matrix, colour)):
         for where, result in everywhere(lambda own=own: pg.raw_ops.MatMul(a=x, b=own)):
             np.testing.assert_array_equal(result, expected, where, strict=True)
