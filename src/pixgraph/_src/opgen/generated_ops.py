@@ -61,6 +61,7 @@ __all__ = [
     "DecodePng",
     "DecodeRaw",
     "DepthwiseConv2dNative",
+    "DiagPart",
     "DivNoNan",
     "DrawBoundingBoxes",
     "DrawBoundingBoxesV2",
@@ -129,6 +130,7 @@ __all__ = [
     "PlaceholderWithDefault",
     "Pow",
     "Prod",
+    "Qr",
     "RGBToHSV",
     "RandomShuffle",
     "Range",
@@ -238,6 +240,7 @@ __all__ = [
     "decode_png",
     "decode_raw",
     "depthwise_conv2d_native",
+    "diag_part",
     "div_no_nan",
     "draw_bounding_boxes",
     "draw_bounding_boxes_v2",
@@ -306,6 +309,7 @@ __all__ = [
     "placeholder_with_default",
     "pow",
     "prod",
+    "qr",
     "random_shuffle",
     "range",
     "rank",
@@ -2562,6 +2566,38 @@ def depthwise_conv2d_native(
         },
         name,
     )
+
+
+def DiagPart(*, input: TensorLike, name: str | None = None) -> Tensor:
+    """Return the elements at `[i, j..., i, j...]`, which undoes Diag.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, complex64,
+        complex128, int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    diagonal : tensor of type T
+    """
+    return _pg.apply("DiagPart", [input], {}, name)
+
+
+def diag_part(input: TensorLike, name: str | None = None) -> Tensor:
+    """Return the elements at `[i, j..., i, j...]`, which undoes Diag.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, complex64,
+        complex128, int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    diagonal : tensor of type T
+    """
+    return _pg.apply("DiagPart", [input], {}, name)
 
 
 def DivNoNan(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -5509,6 +5545,53 @@ def prod(
     output : tensor of type T
     """
     return _pg.apply("Prod", [input, axis], {"keep_dims": keep_dims}, name)
+
+
+class QrOutput(_t.NamedTuple):
+    q: Tensor
+    r: Tensor
+
+
+def Qr(
+    *, input: TensorLike, full_matrices: bool | None = False, name: str | None = None
+) -> QrOutput:
+    """Return orthonormal columns, and an upper triangular matrix, whose product is `input`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, float32, float64, complex64, complex128
+    full_matrices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    q : tensor of type T
+    r : tensor of type T
+    """
+    return QrOutput._make(_pg.apply(
+        "Qr", [input], {"full_matrices": full_matrices}, name
+    ))
+
+
+def qr(
+    input: TensorLike, full_matrices: bool | None = False, name: str | None = None
+) -> QrOutput:
+    """Return orthonormal columns, and an upper triangular matrix, whose product is `input`.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, float32, float64, complex64, complex128
+    full_matrices : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    q : tensor of type T
+    r : tensor of type T
+    """
+    return QrOutput._make(_pg.apply(
+        "Qr", [input], {"full_matrices": full_matrices}, name
+    ))
 
 
 def RGBToHSV(*, images: TensorLike, name: str | None = None) -> Tensor:

@@ -155,7 +155,6 @@ __all__ = [
     "DestroyTemporaryVariable",
     "DeviceIndex",
     "Diag",
-    "DiagPart",
     "Digamma",
     "Dilation2D",
     "Dilation2DBackpropFilter",
@@ -314,7 +313,6 @@ __all__ = [
     "PreventGradient",
     "Print",
     "PrintV2",
-    "Qr",
     "QuantizeAndDequantize",
     "QuantizeAndDequantizeV2",
     "QuantizeAndDequantizeV3",
@@ -771,7 +769,6 @@ __all__ = [
     "destroy_temporary_variable",
     "device_index",
     "diag",
-    "diag_part",
     "digamma",
     "dilation2d",
     "dilation2d_backprop_filter",
@@ -940,7 +937,6 @@ __all__ = [
     "prevent_gradient",
     "print",
     "print_v2",
-    "qr",
     "quantize_and_dequantize",
     "quantize_and_dequantize_v2",
     "quantize_and_dequantize_v3",
@@ -8969,38 +8965,6 @@ def diag(diagonal: TensorLike, name: str | None = None) -> Tensor:
     output : tensor of type T
     """
     return _pg.apply("Diag", [diagonal], {}, name)
-
-
-def DiagPart(*, input: TensorLike, name: str | None = None) -> Tensor:
-    """Return the elements at `[i, j..., i, j...]`, which undoes Diag.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, bfloat16, float32, float64, complex64,
-        complex128, int32, int64
-    name : str, optional
-
-    Returns
-    -------
-    diagonal : tensor of type T
-    """
-    return _pg.apply("DiagPart", [input], {}, name)
-
-
-def diag_part(input: TensorLike, name: str | None = None) -> Tensor:
-    """Return the elements at `[i, j..., i, j...]`, which undoes Diag.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, bfloat16, float32, float64, complex64,
-        complex128, int32, int64
-    name : str, optional
-
-    Returns
-    -------
-    diagonal : tensor of type T
-    """
-    return _pg.apply("DiagPart", [input], {}, name)
 
 
 def Digamma(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -18718,53 +18682,6 @@ def print_v2(
     return _pg.apply(
         "PrintV2", [input], {"output_stream": output_stream, "end": end}, name
     )
-
-
-class QrOutput(_t.NamedTuple):
-    q: Tensor
-    r: Tensor
-
-
-def Qr(
-    *, input: TensorLike, full_matrices: bool | None = False, name: str | None = None
-) -> QrOutput:
-    """Return orthonormal columns, and an upper triangular matrix, whose product is `input`.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, float32, float64, complex64, complex128
-    full_matrices : bool, optional
-    name : str, optional
-
-    Returns
-    -------
-    q : tensor of type T
-    r : tensor of type T
-    """
-    return QrOutput._make(_pg.apply(
-        "Qr", [input], {"full_matrices": full_matrices}, name
-    ))
-
-
-def qr(
-    input: TensorLike, full_matrices: bool | None = False, name: str | None = None
-) -> QrOutput:
-    """Return orthonormal columns, and an upper triangular matrix, whose product is `input`.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, float32, float64, complex64, complex128
-    full_matrices : bool, optional
-    name : str, optional
-
-    Returns
-    -------
-    q : tensor of type T
-    r : tensor of type T
-    """
-    return QrOutput._make(_pg.apply(
-        "Qr", [input], {"full_matrices": full_matrices}, name
-    ))
 
 
 def QuantizeAndDequantize(
