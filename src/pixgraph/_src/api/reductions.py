@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Protocol
 
-from pixgraph._src.api.arrays import all_axes
+from pixgraph._src.api.arrays import all_axes, cast, zeros
+from pixgraph._src.api.sizes import named
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.dtypes import DTypeLike
@@ -73,6 +74,37 @@ def reduce_std(
 ) -> Tensor:
     """Return the square root of `reduce_variance`."""
     return ops.sqrt(reduce_variance(input_tensor, axis, keepdims), name)
+
+
+def reduce_logsumexp(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return `log(sum(exp(x)))`, along `axis` or over all the elements, without overflow.
+
+    >>> float(pg.math.reduce_logsumexp([1000.0, 0.0]))
+    1000.0
+    """
+    x = convert_to_tensor(input_tensor)
+    largest = ops.stop_gradient(reduce_max(x, axis, keepdims=True))
+    shift = ops.select_v2(ops.is_finite(largest), largest, 0)  # inf - inf would be NaN.
+    logs = ops.log(reduce_sum(ops.exp(x - shift), axis, keepdims))
+    return ops.add_v2(logs, shift if keepdims else ops.reshape(shift, ops.shape(logs)), name)
+
+
+def count_nonzero(
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    dtype: DTypeLike = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
+    """Count what is not 0, False or an empty string, along `axis` or over all the elements."""
+    x = convert_to_tensor(input)
+    counted = cast(ops.not_equal(x, zeros([], x.dtype)), dtypes.int64)
+    return named(cast(reduce_sum(counted, axis, bool(keepdims)), dtype), name)
 
 
 def argmax(

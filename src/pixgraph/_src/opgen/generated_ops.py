@@ -13,6 +13,7 @@ from pixgraph._src.opgen import support as _pg
 from pixgraph._src.opgen.support import DTypeLike, Operation, ShapeLike, Tensor, TensorLike
 
 __all__ = [
+    "LRN",
     "Abs",
     "Acos",
     "Acosh",
@@ -34,7 +35,10 @@ __all__ = [
     "Atan",
     "Atan2",
     "Atanh",
+    "AvgPool",
     "BatchMatMulV2",
+    "BatchToSpaceND",
+    "BiasAdd",
     "BipartiteMatch",
     "BitwiseAnd",
     "BitwiseOr",
@@ -45,6 +49,8 @@ __all__ = [
     "ClipByValue",
     "CombinedNonMaxSuppression",
     "ConcatV2",
+    "Conv2D",
+    "Conv2DBackpropInput",
     "Cos",
     "Cosh",
     "CropAndResize",
@@ -60,12 +66,14 @@ __all__ = [
     "DecodePaddedRaw",
     "DecodePng",
     "DecodeRaw",
+    "DepthToSpace",
     "DepthwiseConv2dNative",
     "DiagPart",
     "DivNoNan",
     "DrawBoundingBoxes",
     "DrawBoundingBoxesV2",
     "Einsum",
+    "Elu",
     "EncodeBase64",
     "EncodeJpeg",
     "EncodeJpegVariableQuality",
@@ -84,6 +92,7 @@ __all__ = [
     "Fill",
     "Floor",
     "FloorDiv",
+    "FusedBatchNormV3",
     "GatherNd",
     "GatherV2",
     "Greater",
@@ -94,15 +103,19 @@ __all__ = [
     "ImageProjectiveTransform",
     "ImageProjectiveTransformV2",
     "ImageProjectiveTransformV3",
+    "InTopKV2",
     "Invert",
     "IsFinite",
     "IsInf",
     "IsNan",
+    "L2Loss",
+    "LeakyRelu",
     "Less",
     "LessEqual",
     "Lgamma",
     "Log",
     "Log1p",
+    "LogSoftmax",
     "LogicalAnd",
     "LogicalNot",
     "LogicalOr",
@@ -110,6 +123,7 @@ __all__ = [
     "MatrixInverse",
     "MatrixSolve",
     "Max",
+    "MaxPool",
     "Maximum",
     "Mean",
     "Min",
@@ -138,6 +152,8 @@ __all__ = [
     "ReadFile",
     "RealDiv",
     "Reciprocal",
+    "Relu",
+    "Relu6",
     "Resampler",
     "Reshape",
     "ResizeArea",
@@ -154,6 +170,7 @@ __all__ = [
     "ScatterNd",
     "Select",
     "SelectV2",
+    "Selu",
     "Shape",
     "Sigmoid",
     "Sign",
@@ -162,6 +179,11 @@ __all__ = [
     "Size",
     "Slice",
     "Softmax",
+    "SoftmaxCrossEntropyWithLogits",
+    "Softplus",
+    "SpaceToBatchND",
+    "SpaceToDepth",
+    "SparseSoftmaxCrossEntropyWithLogits",
     "Split",
     "SplitV",
     "Sqrt",
@@ -172,6 +194,7 @@ __all__ = [
     "StatelessSampleDistortedBoundingBox",
     "StopGradient",
     "StridedSlice",
+    "Sub",
     "Substr",
     "Sum",
     "Tan",
@@ -213,7 +236,10 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "avg_pool",
     "batch_mat_mul_v2",
+    "batch_to_space_nd",
+    "bias_add",
     "bipartite_match",
     "bitwise_and",
     "bitwise_or",
@@ -224,6 +250,8 @@ __all__ = [
     "clip_by_value",
     "combined_non_max_suppression",
     "concat_v2",
+    "conv2d",
+    "conv2d_backprop_input",
     "cos",
     "cosh",
     "crop_and_resize",
@@ -239,12 +267,14 @@ __all__ = [
     "decode_padded_raw",
     "decode_png",
     "decode_raw",
+    "depth_to_space",
     "depthwise_conv2d_native",
     "diag_part",
     "div_no_nan",
     "draw_bounding_boxes",
     "draw_bounding_boxes_v2",
     "einsum",
+    "elu",
     "encode_base64",
     "encode_jpeg",
     "encode_jpeg_variable_quality",
@@ -263,6 +293,7 @@ __all__ = [
     "fill",
     "floor",
     "floor_div",
+    "fused_batch_norm_v3",
     "gather_nd",
     "gather_v2",
     "greater",
@@ -273,22 +304,28 @@ __all__ = [
     "image_projective_transform",
     "image_projective_transform_v2",
     "image_projective_transform_v3",
+    "in_top_kv2",
     "invert",
     "is_finite",
     "is_inf",
     "is_nan",
+    "l2_loss",
+    "leaky_relu",
     "less",
     "less_equal",
     "lgamma",
     "log",
     "log1p",
+    "log_softmax",
     "logical_and",
     "logical_not",
     "logical_or",
+    "lrn",
     "mat_mul",
     "matrix_inverse",
     "matrix_solve",
     "max",
+    "max_pool",
     "maximum",
     "mean",
     "min",
@@ -316,6 +353,8 @@ __all__ = [
     "read_file",
     "real_div",
     "reciprocal",
+    "relu",
+    "relu6",
     "resampler",
     "reshape",
     "resize_area",
@@ -333,6 +372,7 @@ __all__ = [
     "scatter_nd",
     "select",
     "select_v2",
+    "selu",
     "shape",
     "sigmoid",
     "sign",
@@ -341,6 +381,11 @@ __all__ = [
     "size",
     "slice",
     "softmax",
+    "softmax_cross_entropy_with_logits",
+    "softplus",
+    "space_to_batch_nd",
+    "space_to_depth",
+    "sparse_softmax_cross_entropy_with_logits",
     "split",
     "split_v",
     "sqrt",
@@ -351,6 +396,7 @@ __all__ = [
     "stateless_sample_distorted_bounding_box",
     "stop_gradient",
     "strided_slice",
+    "sub",
     "substr",
     "sum",
     "tan",
@@ -1154,6 +1200,79 @@ def atanh(x: TensorLike, name: str | None = None) -> Tensor:
     return _pg.apply("Atanh", [x], {}, name)
 
 
+def AvgPool(
+    *,
+    value: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the mean of each window, over the part of it that is not padding.
+
+    Parameters
+    ----------
+    value : tensor of type T: float16, bfloat16, float32, float64
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "AvgPool",
+        [value],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "data_format": data_format,
+        },
+        name,
+    )
+
+
+def avg_pool(
+    value: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the mean of each window, over the part of it that is not padding.
+
+    Parameters
+    ----------
+    value : tensor of type T: float16, bfloat16, float32, float64
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID'
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "AvgPool",
+        [value],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "data_format": data_format,
+        },
+        name,
+    )
+
+
 def BatchMatMulV2(
     *,
     x: TensorLike,
@@ -1221,6 +1340,100 @@ def batch_mat_mul_v2(
         {"adj_x": adj_x, "adj_y": adj_y, "grad_x": grad_x, "grad_y": grad_y},
         name,
     )
+
+
+def BatchToSpaceND(
+    *,
+    input: TensorLike,
+    block_shape: TensorLike,
+    crops: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Undo SpaceToBatchND: interleave the batches into blocks, and crop the result.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_shape : tensor of type Tblock_shape: int32, int64
+    crops : tensor of type Tcrops: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply("BatchToSpaceND", [input, block_shape, crops], {}, name)
+
+
+def batch_to_space_nd(
+    input: TensorLike,
+    block_shape: TensorLike,
+    crops: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Undo SpaceToBatchND: interleave the batches into blocks, and crop the result.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_shape : tensor of type Tblock_shape: int32, int64
+    crops : tensor of type Tcrops: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply("BatchToSpaceND", [input, block_shape, crops], {}, name)
+
+
+def BiasAdd(
+    *,
+    value: TensorLike,
+    bias: TensorLike,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Add a vector along the channels: the last axis, or for NCHW the second, at any rank.
+
+    Parameters
+    ----------
+    value : tensor of type T: float16, bfloat16, float32, float64, complex64,
+        complex128, int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8,
+        quint8, qint16, quint16, qint32
+    bias : tensor of type T
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply("BiasAdd", [value, bias], {"data_format": data_format}, name)
+
+
+def bias_add(
+    value: TensorLike,
+    bias: TensorLike,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Add a vector along the channels: the last axis, or for NCHW the second, at any rank.
+
+    Parameters
+    ----------
+    value : tensor of type T: float16, bfloat16, float32, float64, complex64,
+        complex128, int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8,
+        quint8, qint16, quint16, qint32
+    bias : tensor of type T
+    data_format : one of 'NHWC', 'NCHW', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply("BiasAdd", [value, bias], {"data_format": data_format}, name)
 
 
 class BipartiteMatchOutput(_t.NamedTuple):
@@ -1689,6 +1902,192 @@ def concat_v2(
     output : tensor of type T
     """
     return _pg.apply("ConcatV2", [values, axis], {}, name)
+
+
+def Conv2D(
+    *,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Correlate images with a filter of shape [rows, columns, channels, outputs].
+
+    A filter for a fraction of the channels splits them, and the outputs, into equal groups.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int32
+    filter : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "Conv2D",
+        [input, filter],
+        {
+            "strides": strides,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv2d(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Correlate images with a filter of shape [rows, columns, channels, outputs].
+
+    A filter for a fraction of the channels splits them, and the outputs, into equal groups.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int32
+    filter : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "Conv2D",
+        [input, filter],
+        {
+            "strides": strides,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def Conv2DBackpropInput(
+    *,
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for an input of shape `input_sizes`.
+
+    Parameters
+    ----------
+    input_sizes : tensor of int32
+    filter : tensor of type T: float16, bfloat16, float32, float64, int32
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "Conv2DBackpropInput",
+        [input_sizes, filter, out_backprop],
+        {
+            "strides": strides,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
+
+
+def conv2d_backprop_input(
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Tensor:
+    """Return the gradient of Conv2D for an input of shape `input_sizes`.
+
+    Parameters
+    ----------
+    input_sizes : tensor of int32
+    filter : tensor of type T: float16, bfloat16, float32, float64, int32
+    out_backprop : tensor of type T
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    use_cudnn_on_gpu : bool, optional
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', optional
+    dilations : list(int), optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "Conv2DBackpropInput",
+        [input_sizes, filter, out_backprop],
+        {
+            "strides": strides,
+            "use_cudnn_on_gpu": use_cudnn_on_gpu,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+            "dilations": dilations,
+        },
+        name,
+    )
 
 
 def Cos(*, x: TensorLike, name: str | None = None) -> Tensor:
@@ -2481,6 +2880,61 @@ def decode_raw(
     )
 
 
+def DepthToSpace(
+    *,
+    input: TensorLike,
+    block_size: int,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Spread the channels of each pixel over a square of `block_size`, in row-major order.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_size : int
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "DepthToSpace",
+        [input],
+        {"block_size": block_size, "data_format": data_format},
+        name,
+    )
+
+
+def depth_to_space(
+    input: TensorLike,
+    block_size: int,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Spread the channels of each pixel over a square of `block_size`, in row-major order.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_size : int
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "DepthToSpace",
+        [input],
+        {"block_size": block_size, "data_format": data_format},
+        name,
+    )
+
+
 def DepthwiseConv2dNative(
     *,
     input: TensorLike,
@@ -2754,6 +3208,36 @@ def einsum(
     output : tensor of type T
     """
     return _pg.apply("Einsum", [inputs], {"equation": equation}, name)
+
+
+def Elu(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features`, or `exp(features) - 1` where it is negative.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Elu", [features], {}, name)
+
+
+def elu(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features`, or `exp(features) - 1` where it is negative.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Elu", [features], {}, name)
 
 
 def EncodeBase64(
@@ -3588,6 +4072,120 @@ def floor_div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return _pg.apply("FloorDiv", [x, y], {}, name)
 
 
+class FusedBatchNormV3Output(_t.NamedTuple):
+    y: Tensor
+    batch_mean: Tensor
+    batch_variance: Tensor
+    reserve_space_1: Tensor
+    reserve_space_2: Tensor
+    reserve_space_3: Tensor
+
+
+def FusedBatchNormV3(
+    *,
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 0.0001,
+    exponential_avg_factor: float | None = 1.0,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormV3Output:
+    """Normalise each channel, then apply `scale` and `offset`.
+
+    In training that is by the batch's own statistics, and `mean` and `variance` come back moved
+    towards them by `exponential_avg_factor`. The reserves are for the gradient.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32
+    scale : tensor of type U: bfloat16, float32
+    offset : tensor of type U
+    mean : tensor of type U
+    variance : tensor of type U
+    epsilon : float, optional
+    exponential_avg_factor : float, optional
+    data_format : one of 'NHWC', 'NCHW', 'NDHWC', 'NCDHW', optional
+    is_training : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    batch_mean : tensor of type U
+    batch_variance : tensor of type U
+    reserve_space_1 : tensor of type U
+    reserve_space_2 : tensor of type U
+    reserve_space_3 : tensor of type U
+    """
+    return FusedBatchNormV3Output._make(_pg.apply(
+        "FusedBatchNormV3",
+        [x, scale, offset, mean, variance],
+        {
+            "epsilon": epsilon,
+            "exponential_avg_factor": exponential_avg_factor,
+            "data_format": data_format,
+            "is_training": is_training,
+        },
+        name,
+    ))
+
+
+def fused_batch_norm_v3(
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 0.0001,
+    exponential_avg_factor: float | None = 1.0,
+    data_format: str | bytes | None = "NHWC",
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> FusedBatchNormV3Output:
+    """Normalise each channel, then apply `scale` and `offset`.
+
+    In training that is by the batch's own statistics, and `mean` and `variance` come back moved
+    towards them by `exponential_avg_factor`. The reserves are for the gradient.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32
+    scale : tensor of type U: bfloat16, float32
+    offset : tensor of type U
+    mean : tensor of type U
+    variance : tensor of type U
+    epsilon : float, optional
+    exponential_avg_factor : float, optional
+    data_format : one of 'NHWC', 'NCHW', 'NDHWC', 'NCDHW', optional
+    is_training : bool, optional
+    name : str, optional
+
+    Returns
+    -------
+    y : tensor of type T
+    batch_mean : tensor of type U
+    batch_variance : tensor of type U
+    reserve_space_1 : tensor of type U
+    reserve_space_2 : tensor of type U
+    reserve_space_3 : tensor of type U
+    """
+    return FusedBatchNormV3Output._make(_pg.apply(
+        "FusedBatchNormV3",
+        [x, scale, offset, mean, variance],
+        {
+            "epsilon": epsilon,
+            "exponential_avg_factor": exponential_avg_factor,
+            "data_format": data_format,
+            "is_training": is_training,
+        },
+        name,
+    ))
+
+
 def GatherNd(
     *,
     params: TensorLike,
@@ -4067,6 +4665,48 @@ def image_projective_transform_v3(
     )
 
 
+def InTopKV2(
+    *,
+    predictions: TensorLike,
+    targets: TensorLike,
+    k: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Tell for each row whether all is finite, and fewer than `k` classes beat the target.
+
+    Parameters
+    ----------
+    predictions : tensor of float32
+    targets : tensor of type T: int32, int64
+    k : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    precision : tensor of bool
+    """
+    return _pg.apply("InTopKV2", [predictions, targets, k], {}, name)
+
+
+def in_top_kv2(
+    predictions: TensorLike, targets: TensorLike, k: TensorLike, name: str | None = None
+) -> Tensor:
+    """Tell for each row whether all is finite, and fewer than `k` classes beat the target.
+
+    Parameters
+    ----------
+    predictions : tensor of float32
+    targets : tensor of type T: int32, int64
+    k : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    precision : tensor of bool
+    """
+    return _pg.apply("InTopKV2", [predictions, targets, k], {}, name)
+
+
 def Invert(*, x: TensorLike, name: str | None = None) -> Tensor:
     """Flip each bit of `x`.
 
@@ -4185,6 +4825,135 @@ def is_nan(x: TensorLike, name: str | None = None) -> Tensor:
     y : tensor of bool
     """
     return _pg.apply("IsNan", [x], {}, name)
+
+
+def L2Loss(*, t: TensorLike, name: str | None = None) -> Tensor:
+    """Return half the sum of the squares of `t`.
+
+    Parameters
+    ----------
+    t : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply("L2Loss", [t], {}, name)
+
+
+def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
+    """Return half the sum of the squares of `t`.
+
+    Parameters
+    ----------
+    t : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply("L2Loss", [t], {}, name)
+
+
+def LRN(
+    *,
+    input: TensorLike,
+    depth_radius: int | None = 5,
+    bias: float | None = 1.0,
+    alpha: float | None = 1.0,
+    beta: float | None = 0.5,
+    name: str | None = None,
+) -> Tensor:
+    """Divide by `(bias + alpha * s) ** beta`, where s sums the squares of nearby channels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32
+    depth_radius : int, optional
+    bias : float, optional
+    alpha : float, optional
+    beta : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "LRN",
+        [input],
+        {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
+        name,
+    )
+
+
+def lrn(
+    input: TensorLike,
+    depth_radius: int | None = 5,
+    bias: float | None = 1.0,
+    alpha: float | None = 1.0,
+    beta: float | None = 0.5,
+    name: str | None = None,
+) -> Tensor:
+    """Divide by `(bias + alpha * s) ** beta`, where s sums the squares of nearby channels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32
+    depth_radius : int, optional
+    bias : float, optional
+    alpha : float, optional
+    beta : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "LRN",
+        [input],
+        {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
+        name,
+    )
+
+
+def LeakyRelu(
+    *, features: TensorLike, alpha: float | None = 0.2, name: str | None = None
+) -> Tensor:
+    """Return `features`, times `alpha` where it is negative.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    alpha : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("LeakyRelu", [features], {"alpha": alpha}, name)
+
+
+def leaky_relu(
+    features: TensorLike, alpha: float | None = 0.2, name: str | None = None
+) -> Tensor:
+    """Return `features`, times `alpha` where it is negative.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    alpha : float, optional
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("LeakyRelu", [features], {"alpha": alpha}, name)
 
 
 def Less(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -4343,6 +5112,36 @@ def log1p(x: TensorLike, name: str | None = None) -> Tensor:
     y : tensor of type T
     """
     return _pg.apply("Log1p", [x], {}, name)
+
+
+def LogSoftmax(*, logits: TensorLike, name: str | None = None) -> Tensor:
+    """Return the logarithm of the softmax along the last axis, without overflow.
+
+    Parameters
+    ----------
+    logits : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    logsoftmax : tensor of type T
+    """
+    return _pg.apply("LogSoftmax", [logits], {}, name)
+
+
+def log_softmax(logits: TensorLike, name: str | None = None) -> Tensor:
+    """Return the logarithm of the softmax along the last axis, without overflow.
+
+    Parameters
+    ----------
+    logits : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    logsoftmax : tensor of type T
+    """
+    return _pg.apply("LogSoftmax", [logits], {}, name)
 
 
 def LogicalAnd(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -4644,6 +5443,87 @@ def max(
     output : tensor of type T
     """
     return _pg.apply("Max", [input, axis], {"keep_dims": keep_dims}, name)
+
+
+def MaxPool(
+    *,
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest value in each window of pixels, or in each run of channels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32,
+        int64, uint8, uint16, qint8
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "MaxPool",
+        [input],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+        },
+        name,
+    )
+
+
+def max_pool(
+    input: TensorLike,
+    ksize: _t.Sequence[int],
+    strides: _t.Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: _t.Sequence[int] | None = (),
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Return the largest value in each window of pixels, or in each run of channels.
+
+    Parameters
+    ----------
+    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32,
+        int64, uint8, uint16, qint8
+    ksize : list(int)
+    strides : list(int)
+    padding : one of 'SAME', 'VALID', 'EXPLICIT'
+    explicit_paddings : list(int), optional
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "MaxPool",
+        [input],
+        {
+            "ksize": ksize,
+            "strides": strides,
+            "padding": padding,
+            "explicit_paddings": explicit_paddings,
+            "data_format": data_format,
+        },
+        name,
+    )
 
 
 def Maximum(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
@@ -5835,6 +6715,70 @@ def reciprocal(x: TensorLike, name: str | None = None) -> Tensor:
     return _pg.apply("Reciprocal", [x], {}, name)
 
 
+def Relu(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `max(features, 0)`.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Relu", [features], {}, name)
+
+
+def relu(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `max(features, 0)`.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64, qint8
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Relu", [features], {}, name)
+
+
+def Relu6(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features`, clipped to [0, 6].
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Relu6", [features], {}, name)
+
+
+def relu6(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `features`, clipped to [0, 6].
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16,
+        int32, int64, uint8, uint16, uint32, uint64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Relu6", [features], {}, name)
+
+
 def Resampler(*, data: TensorLike, warp: TensorLike, name: str | None = None) -> Tensor:
     """Read the images `data` at the points `warp`, [batch, ..., 2], each an (x, y) in pixels.
 
@@ -6638,6 +7582,36 @@ def select_v2(
     return _pg.apply("SelectV2", [condition, t, e], {}, name)
 
 
+def Selu(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return an Elu that is scaled on each side of 0, to keep a mean of 0 and a variance of 1.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Selu", [features], {}, name)
+
+
+def selu(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return an Elu that is scaled on each side of 0, to keep a mean of 0 and a variance of 1.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Selu", [features], {}, name)
+
+
 def Shape(
     *, input: TensorLike, out_type: DTypeLike | None = "int32", name: str | None = None
 ) -> Tensor:
@@ -6898,6 +7872,230 @@ def softmax(logits: TensorLike, name: str | None = None) -> Tensor:
     softmax : tensor of type T
     """
     return _pg.apply("Softmax", [logits], {}, name)
+
+
+class SoftmaxCrossEntropyWithLogitsOutput(_t.NamedTuple):
+    loss: Tensor
+    backprop: Tensor
+
+
+def SoftmaxCrossEntropyWithLogits(
+    *, features: TensorLike, labels: TensorLike, name: str | None = None
+) -> SoftmaxCrossEntropyWithLogitsOutput:
+    """Return each row's cross entropy with a distribution, and its gradient for the logits.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    labels : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    loss : tensor of type T
+    backprop : tensor of type T
+    """
+    return SoftmaxCrossEntropyWithLogitsOutput._make(_pg.apply(
+        "SoftmaxCrossEntropyWithLogits", [features, labels], {}, name
+    ))
+
+
+def softmax_cross_entropy_with_logits(
+    features: TensorLike, labels: TensorLike, name: str | None = None
+) -> SoftmaxCrossEntropyWithLogitsOutput:
+    """Return each row's cross entropy with a distribution, and its gradient for the logits.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    labels : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    loss : tensor of type T
+    backprop : tensor of type T
+    """
+    return SoftmaxCrossEntropyWithLogitsOutput._make(_pg.apply(
+        "SoftmaxCrossEntropyWithLogits", [features, labels], {}, name
+    ))
+
+
+def Softplus(*, features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `log(exp(features) + 1)`.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Softplus", [features], {}, name)
+
+
+def softplus(features: TensorLike, name: str | None = None) -> Tensor:
+    """Return `log(exp(features) + 1)`.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    name : str, optional
+
+    Returns
+    -------
+    activations : tensor of type T
+    """
+    return _pg.apply("Softplus", [features], {}, name)
+
+
+def SpaceToBatchND(
+    *,
+    input: TensorLike,
+    block_shape: TensorLike,
+    paddings: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Pad the axes after the batch, then make a batch for each position within a block.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_shape : tensor of type Tblock_shape: int32, int64
+    paddings : tensor of type Tpaddings: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply("SpaceToBatchND", [input, block_shape, paddings], {}, name)
+
+
+def space_to_batch_nd(
+    input: TensorLike,
+    block_shape: TensorLike,
+    paddings: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Pad the axes after the batch, then make a batch for each position within a block.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_shape : tensor of type Tblock_shape: int32, int64
+    paddings : tensor of type Tpaddings: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply("SpaceToBatchND", [input, block_shape, paddings], {}, name)
+
+
+def SpaceToDepth(
+    *,
+    input: TensorLike,
+    block_size: int,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Make each square of `block_size` pixels into the channels of one, in row-major order.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_size : int
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "SpaceToDepth",
+        [input],
+        {"block_size": block_size, "data_format": data_format},
+        name,
+    )
+
+
+def space_to_depth(
+    input: TensorLike,
+    block_size: int,
+    data_format: str | bytes | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Make each square of `block_size` pixels into the channels of one, in row-major order.
+
+    Parameters
+    ----------
+    input : tensor of type T
+    block_size : int
+    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
+    name : str, optional
+
+    Returns
+    -------
+    output : tensor of type T
+    """
+    return _pg.apply(
+        "SpaceToDepth",
+        [input],
+        {"block_size": block_size, "data_format": data_format},
+        name,
+    )
+
+
+class SparseSoftmaxCrossEntropyWithLogitsOutput(_t.NamedTuple):
+    loss: Tensor
+    backprop: Tensor
+
+
+def SparseSoftmaxCrossEntropyWithLogits(
+    *, features: TensorLike, labels: TensorLike, name: str | None = None
+) -> SparseSoftmaxCrossEntropyWithLogitsOutput:
+    """Return each row's cross entropy with one class, and its gradient for the logits.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    labels : tensor of type Tlabels: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    loss : tensor of type T
+    backprop : tensor of type T
+    """
+    return SparseSoftmaxCrossEntropyWithLogitsOutput._make(_pg.apply(
+        "SparseSoftmaxCrossEntropyWithLogits", [features, labels], {}, name
+    ))
+
+
+def sparse_softmax_cross_entropy_with_logits(
+    features: TensorLike, labels: TensorLike, name: str | None = None
+) -> SparseSoftmaxCrossEntropyWithLogitsOutput:
+    """Return each row's cross entropy with one class, and its gradient for the logits.
+
+    Parameters
+    ----------
+    features : tensor of type T: float16, bfloat16, float32, float64
+    labels : tensor of type Tlabels: int32, int64
+    name : str, optional
+
+    Returns
+    -------
+    loss : tensor of type T
+    backprop : tensor of type T
+    """
+    return SparseSoftmaxCrossEntropyWithLogitsOutput._make(_pg.apply(
+        "SparseSoftmaxCrossEntropyWithLogits", [features, labels], {}, name
+    ))
 
 
 def Split(
@@ -7390,6 +8588,40 @@ def strided_slice(
         },
         name,
     )
+
+
+def Sub(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x - y`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64
+    y : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _pg.apply("Sub", [x, y], {}, name)
+
+
+def sub(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Return `x - y`.
+
+    Parameters
+    ----------
+    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
+        int8, int16, int32, int64, uint8, uint16, uint32, uint64
+    y : tensor of type T
+    name : str, optional
+
+    Returns
+    -------
+    z : tensor of type T
+    """
+    return _pg.apply("Sub", [x, y], {}, name)
 
 
 def Substr(

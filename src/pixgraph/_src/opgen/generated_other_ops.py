@@ -22,7 +22,6 @@ __all__ = [
     "IRFFT",
     "IRFFT2D",
     "IRFFT3D",
-    "LRN",
     "RFFT",
     "RFFT2D",
     "RFFT3D",
@@ -61,7 +60,6 @@ __all__ = [
     "AssignSub",
     "AssignSubVariableOp",
     "AssignVariableOp",
-    "AvgPool",
     "AvgPool3D",
     "AvgPool3DGrad",
     "AvgPoolGrad",
@@ -91,8 +89,6 @@ __all__ = [
     "BatchSelfAdjointEigV2",
     "BatchSvd",
     "BatchToSpace",
-    "BatchToSpaceND",
-    "BiasAdd",
     "BiasAddGrad",
     "BiasAddV1",
     "Bincount",
@@ -120,10 +116,8 @@ __all__ = [
     "Const",
     "ControlTrigger",
     "Conv",
-    "Conv2D",
     "Conv2DBackpropFilter",
     "Conv2DBackpropFilterV2",
-    "Conv2DBackpropInput",
     "Conv2DBackpropInputV2",
     "Conv3D",
     "Conv3DBackpropFilter",
@@ -145,7 +139,6 @@ __all__ = [
     "DenseBincount",
     "DenseToDenseSetOperation",
     "DenseToSparseSetOperation",
-    "DepthToSpace",
     "DepthwiseConv2dNativeBackpropFilter",
     "DepthwiseConv2dNativeBackpropInput",
     "Dequantize",
@@ -164,7 +157,6 @@ __all__ = [
     "DynamicPartition",
     "DynamicStitch",
     "EditDistance",
-    "Elu",
     "EluGrad",
     "Empty",
     "EmptyTensorList",
@@ -192,7 +184,6 @@ __all__ = [
     "FusedBatchNormGradV2",
     "FusedBatchNormGradV3",
     "FusedBatchNormV2",
-    "FusedBatchNormV3",
     "FusedPadConv2D",
     "FusedResizeAndPadConv2D",
     "GRUBlockCell",
@@ -210,7 +201,6 @@ __all__ = [
     "Imag",
     "ImageSummary",
     "InTopK",
-    "InTopKV2",
     "InitializeTable",
     "InitializeTableFromTextFile",
     "InitializeTableFromTextFileV2",
@@ -222,17 +212,14 @@ __all__ = [
     "InvGrad",
     "InvertPermutation",
     "IsVariableInitialized",
-    "L2Loss",
     "LRNGrad",
     "LSTMBlockCell",
     "LSTMBlockCellGrad",
-    "LeakyRelu",
     "LeakyReluGrad",
     "LeftShift",
     "LinSpace",
     "ListDiff",
     "LogMatrixDeterminant",
-    "LogSoftmax",
     "LookupTableExport",
     "LookupTableExportV2",
     "LookupTableFind",
@@ -260,7 +247,6 @@ __all__ = [
     "MatrixSetDiagV3",
     "MatrixSolveLs",
     "MatrixTriangularSolve",
-    "MaxPool",
     "MaxPool3D",
     "MaxPool3DGrad",
     "MaxPool3DGradGrad",
@@ -359,8 +345,6 @@ __all__ = [
     "RefSwitch",
     "RegexFullMatch",
     "RegexReplace",
-    "Relu",
-    "Relu6",
     "Relu6Grad",
     "ReluGrad",
     "RequantizationRange",
@@ -446,7 +430,6 @@ __all__ = [
     "SegmentSumV2",
     "SelfAdjointEig",
     "SelfAdjointEigV2",
-    "Selu",
     "SeluGrad",
     "SerializeManySparse",
     "SerializeSparse",
@@ -457,14 +440,10 @@ __all__ = [
     "ShardedFilespec",
     "SigmoidGrad",
     "Snapshot",
-    "SoftmaxCrossEntropyWithLogits",
-    "Softplus",
     "SoftplusGrad",
     "Softsign",
     "SoftsignGrad",
     "SpaceToBatch",
-    "SpaceToBatchND",
-    "SpaceToDepth",
     "SparseAdd",
     "SparseApplyAdadelta",
     "SparseApplyAdagrad",
@@ -493,7 +472,6 @@ __all__ = [
     "SparseSegmentSumWithNumSegments",
     "SparseSlice",
     "SparseSoftmax",
-    "SparseSoftmaxCrossEntropyWithLogits",
     "SparseSparseMaximum",
     "SparseSparseMinimum",
     "SparseSplit",
@@ -551,7 +529,6 @@ __all__ = [
     "StringToHashBucketFast",
     "StringToNumber",
     "StringUpper",
-    "Sub",
     "Svd",
     "Switch",
     "TanhGrad",
@@ -675,7 +652,6 @@ __all__ = [
     "assign_sub",
     "assign_sub_variable_op",
     "assign_variable_op",
-    "avg_pool",
     "avg_pool3d",
     "avg_pool3d_grad",
     "avg_pool_grad",
@@ -705,8 +681,6 @@ __all__ = [
     "batch_self_adjoint_eig_v2",
     "batch_svd",
     "batch_to_space",
-    "batch_to_space_nd",
-    "bias_add",
     "bias_add_grad",
     "bias_add_v1",
     "bincount",
@@ -731,10 +705,8 @@ __all__ = [
     "const",
     "control_trigger",
     "conv",
-    "conv2d",
     "conv2d_backprop_filter",
     "conv2d_backprop_filter_v2",
-    "conv2d_backprop_input",
     "conv2d_backprop_input_v2",
     "conv3d",
     "conv3d_backprop_filter",
@@ -759,7 +731,6 @@ __all__ = [
     "dense_bincount",
     "dense_to_dense_set_operation",
     "dense_to_sparse_set_operation",
-    "depth_to_space",
     "depthwise_conv2d_native_backprop_filter",
     "depthwise_conv2d_native_backprop_input",
     "dequantize",
@@ -778,7 +749,6 @@ __all__ = [
     "dynamic_partition",
     "dynamic_stitch",
     "edit_distance",
-    "elu",
     "elu_grad",
     "empty",
     "empty_tensor_list",
@@ -809,7 +779,6 @@ __all__ = [
     "fused_batch_norm_grad_v2",
     "fused_batch_norm_grad_v3",
     "fused_batch_norm_v2",
-    "fused_batch_norm_v3",
     "fused_pad_conv2d",
     "fused_resize_and_pad_conv2d",
     "gather",
@@ -830,7 +799,6 @@ __all__ = [
     "imag",
     "image_summary",
     "in_top_k",
-    "in_top_kv2",
     "initialize_table",
     "initialize_table_from_text_file",
     "initialize_table_from_text_file_v2",
@@ -845,14 +813,11 @@ __all__ = [
     "irfft2d",
     "irfft3d",
     "is_variable_initialized",
-    "l2_loss",
-    "leaky_relu",
     "leaky_relu_grad",
     "left_shift",
     "lin_space",
     "list_diff",
     "log_matrix_determinant",
-    "log_softmax",
     "lookup_table_export",
     "lookup_table_export_v2",
     "lookup_table_find",
@@ -866,7 +831,6 @@ __all__ = [
     "lookup_table_size_v2",
     "loop_cond",
     "lower_bound",
-    "lrn",
     "lrn_grad",
     "lstm_block_cell",
     "lstm_block_cell_grad",
@@ -884,7 +848,6 @@ __all__ = [
     "matrix_set_diag_v3",
     "matrix_solve_ls",
     "matrix_triangular_solve",
-    "max_pool",
     "max_pool3d",
     "max_pool3d_grad",
     "max_pool3d_grad_grad",
@@ -983,8 +946,6 @@ __all__ = [
     "ref_switch",
     "regex_full_match",
     "regex_replace",
-    "relu",
-    "relu6",
     "relu6_grad",
     "relu_grad",
     "requantization_range",
@@ -1073,7 +1034,6 @@ __all__ = [
     "segment_sum_v2",
     "self_adjoint_eig",
     "self_adjoint_eig_v2",
-    "selu",
     "selu_grad",
     "serialize_many_sparse",
     "serialize_sparse",
@@ -1084,14 +1044,10 @@ __all__ = [
     "sharded_filespec",
     "sigmoid_grad",
     "snapshot",
-    "softmax_cross_entropy_with_logits",
-    "softplus",
     "softplus_grad",
     "softsign",
     "softsign_grad",
     "space_to_batch",
-    "space_to_batch_nd",
-    "space_to_depth",
     "sparse_add",
     "sparse_apply_adadelta",
     "sparse_apply_adagrad",
@@ -1120,7 +1076,6 @@ __all__ = [
     "sparse_segment_sum_with_num_segments",
     "sparse_slice",
     "sparse_softmax",
-    "sparse_softmax_cross_entropy_with_logits",
     "sparse_sparse_maximum",
     "sparse_sparse_minimum",
     "sparse_split",
@@ -1178,7 +1133,6 @@ __all__ = [
     "string_to_hash_bucket_fast",
     "string_to_number",
     "string_upper",
-    "sub",
     "svd",
     "switch",
     "tanh_grad",
@@ -3456,79 +3410,6 @@ def assign_variable_op(
     )
 
 
-def AvgPool(
-    *,
-    value: TensorLike,
-    ksize: _t.Sequence[int],
-    strides: _t.Sequence[int],
-    padding: str | bytes,
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Return the mean of each window, over the part of it that is not padding.
-
-    Parameters
-    ----------
-    value : tensor of type T: float16, bfloat16, float32, float64
-    ksize : list(int)
-    strides : list(int)
-    padding : one of 'SAME', 'VALID'
-    data_format : one of 'NHWC', 'NCHW', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "AvgPool",
-        [value],
-        {
-            "ksize": ksize,
-            "strides": strides,
-            "padding": padding,
-            "data_format": data_format,
-        },
-        name,
-    )
-
-
-def avg_pool(
-    value: TensorLike,
-    ksize: _t.Sequence[int],
-    strides: _t.Sequence[int],
-    padding: str | bytes,
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Return the mean of each window, over the part of it that is not padding.
-
-    Parameters
-    ----------
-    value : tensor of type T: float16, bfloat16, float32, float64
-    ksize : list(int)
-    strides : list(int)
-    padding : one of 'SAME', 'VALID'
-    data_format : one of 'NHWC', 'NCHW', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "AvgPool",
-        [value],
-        {
-            "ksize": ksize,
-            "strides": strides,
-            "padding": padding,
-            "data_format": data_format,
-        },
-        name,
-    )
-
-
 def AvgPool3D(
     *,
     input: TensorLike,
@@ -5004,100 +4885,6 @@ def batch_to_space(
     output : tensor of type T
     """
     return _pg.apply("BatchToSpace", [input, crops], {"block_size": block_size}, name)
-
-
-def BatchToSpaceND(
-    *,
-    input: TensorLike,
-    block_shape: TensorLike,
-    crops: TensorLike,
-    name: str | None = None,
-) -> Tensor:
-    """Undo SpaceToBatchND: interleave the batches into blocks, and crop the result.
-
-    Parameters
-    ----------
-    input : tensor of type T
-    block_shape : tensor of type Tblock_shape: int32, int64
-    crops : tensor of type Tcrops: int32, int64
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply("BatchToSpaceND", [input, block_shape, crops], {}, name)
-
-
-def batch_to_space_nd(
-    input: TensorLike,
-    block_shape: TensorLike,
-    crops: TensorLike,
-    name: str | None = None,
-) -> Tensor:
-    """Undo SpaceToBatchND: interleave the batches into blocks, and crop the result.
-
-    Parameters
-    ----------
-    input : tensor of type T
-    block_shape : tensor of type Tblock_shape: int32, int64
-    crops : tensor of type Tcrops: int32, int64
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply("BatchToSpaceND", [input, block_shape, crops], {}, name)
-
-
-def BiasAdd(
-    *,
-    value: TensorLike,
-    bias: TensorLike,
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Add a vector along the channels: the last axis, or for NCHW the second, at any rank.
-
-    Parameters
-    ----------
-    value : tensor of type T: float16, bfloat16, float32, float64, complex64,
-        complex128, int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8,
-        quint8, qint16, quint16, qint32
-    bias : tensor of type T
-    data_format : one of 'NHWC', 'NCHW', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply("BiasAdd", [value, bias], {"data_format": data_format}, name)
-
-
-def bias_add(
-    value: TensorLike,
-    bias: TensorLike,
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Add a vector along the channels: the last axis, or for NCHW the second, at any rank.
-
-    Parameters
-    ----------
-    value : tensor of type T: float16, bfloat16, float32, float64, complex64,
-        complex128, int8, int16, int32, int64, uint8, uint16, uint32, uint64, qint8,
-        quint8, qint16, quint16, qint32
-    bias : tensor of type T
-    data_format : one of 'NHWC', 'NCHW', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply("BiasAdd", [value, bias], {"data_format": data_format}, name)
 
 
 def BiasAddGrad(
@@ -6755,99 +6542,6 @@ def conv(
     )
 
 
-def Conv2D(
-    *,
-    input: TensorLike,
-    filter: TensorLike,
-    strides: _t.Sequence[int],
-    padding: str | bytes,
-    use_cudnn_on_gpu: bool | None = True,
-    explicit_paddings: _t.Sequence[int] | None = (),
-    data_format: str | bytes | None = "NHWC",
-    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
-    name: str | None = None,
-) -> Tensor:
-    """Correlate images with a filter of shape [rows, columns, channels, outputs].
-
-    A filter for a fraction of the channels splits them, and the outputs, into equal groups.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, bfloat16, float32, float64, int32
-    filter : tensor of type T
-    strides : list(int)
-    padding : one of 'SAME', 'VALID', 'EXPLICIT'
-    use_cudnn_on_gpu : bool, optional
-    explicit_paddings : list(int), optional
-    data_format : one of 'NHWC', 'NCHW', optional
-    dilations : list(int), optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "Conv2D",
-        [input, filter],
-        {
-            "strides": strides,
-            "use_cudnn_on_gpu": use_cudnn_on_gpu,
-            "padding": padding,
-            "explicit_paddings": explicit_paddings,
-            "data_format": data_format,
-            "dilations": dilations,
-        },
-        name,
-    )
-
-
-def conv2d(
-    input: TensorLike,
-    filter: TensorLike,
-    strides: _t.Sequence[int],
-    padding: str | bytes,
-    use_cudnn_on_gpu: bool | None = True,
-    explicit_paddings: _t.Sequence[int] | None = (),
-    data_format: str | bytes | None = "NHWC",
-    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
-    name: str | None = None,
-) -> Tensor:
-    """Correlate images with a filter of shape [rows, columns, channels, outputs].
-
-    A filter for a fraction of the channels splits them, and the outputs, into equal groups.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, bfloat16, float32, float64, int32
-    filter : tensor of type T
-    strides : list(int)
-    padding : one of 'SAME', 'VALID', 'EXPLICIT'
-    use_cudnn_on_gpu : bool, optional
-    explicit_paddings : list(int), optional
-    data_format : one of 'NHWC', 'NCHW', optional
-    dilations : list(int), optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "Conv2D",
-        [input, filter],
-        {
-            "strides": strides,
-            "use_cudnn_on_gpu": use_cudnn_on_gpu,
-            "padding": padding,
-            "explicit_paddings": explicit_paddings,
-            "data_format": data_format,
-            "dilations": dilations,
-        },
-        name,
-    )
-
-
 def Conv2DBackpropFilter(
     *,
     input: TensorLike,
@@ -7022,99 +6716,6 @@ def conv2d_backprop_filter_v2(
     return _pg.apply(
         "Conv2DBackpropFilterV2",
         [input, filter, out_backprop],
-        {
-            "strides": strides,
-            "use_cudnn_on_gpu": use_cudnn_on_gpu,
-            "padding": padding,
-            "explicit_paddings": explicit_paddings,
-            "data_format": data_format,
-            "dilations": dilations,
-        },
-        name,
-    )
-
-
-def Conv2DBackpropInput(
-    *,
-    input_sizes: TensorLike,
-    filter: TensorLike,
-    out_backprop: TensorLike,
-    strides: _t.Sequence[int],
-    padding: str | bytes,
-    use_cudnn_on_gpu: bool | None = True,
-    explicit_paddings: _t.Sequence[int] | None = (),
-    data_format: str | bytes | None = "NHWC",
-    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
-    name: str | None = None,
-) -> Tensor:
-    """Return the gradient of Conv2D for an input of shape `input_sizes`.
-
-    Parameters
-    ----------
-    input_sizes : tensor of int32
-    filter : tensor of type T: float16, bfloat16, float32, float64, int32
-    out_backprop : tensor of type T
-    strides : list(int)
-    padding : one of 'SAME', 'VALID', 'EXPLICIT'
-    use_cudnn_on_gpu : bool, optional
-    explicit_paddings : list(int), optional
-    data_format : one of 'NHWC', 'NCHW', optional
-    dilations : list(int), optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "Conv2DBackpropInput",
-        [input_sizes, filter, out_backprop],
-        {
-            "strides": strides,
-            "use_cudnn_on_gpu": use_cudnn_on_gpu,
-            "padding": padding,
-            "explicit_paddings": explicit_paddings,
-            "data_format": data_format,
-            "dilations": dilations,
-        },
-        name,
-    )
-
-
-def conv2d_backprop_input(
-    input_sizes: TensorLike,
-    filter: TensorLike,
-    out_backprop: TensorLike,
-    strides: _t.Sequence[int],
-    padding: str | bytes,
-    use_cudnn_on_gpu: bool | None = True,
-    explicit_paddings: _t.Sequence[int] | None = (),
-    data_format: str | bytes | None = "NHWC",
-    dilations: _t.Sequence[int] | None = (1, 1, 1, 1),
-    name: str | None = None,
-) -> Tensor:
-    """Return the gradient of Conv2D for an input of shape `input_sizes`.
-
-    Parameters
-    ----------
-    input_sizes : tensor of int32
-    filter : tensor of type T: float16, bfloat16, float32, float64, int32
-    out_backprop : tensor of type T
-    strides : list(int)
-    padding : one of 'SAME', 'VALID', 'EXPLICIT'
-    use_cudnn_on_gpu : bool, optional
-    explicit_paddings : list(int), optional
-    data_format : one of 'NHWC', 'NCHW', optional
-    dilations : list(int), optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "Conv2DBackpropInput",
-        [input_sizes, filter, out_backprop],
         {
             "strides": strides,
             "use_cudnn_on_gpu": use_cudnn_on_gpu,
@@ -8416,61 +8017,6 @@ def dense_to_sparse_set_operation(
     ))
 
 
-def DepthToSpace(
-    *,
-    input: TensorLike,
-    block_size: int,
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Spread the channels of each pixel over a square of `block_size`, in row-major order.
-
-    Parameters
-    ----------
-    input : tensor of type T
-    block_size : int
-    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "DepthToSpace",
-        [input],
-        {"block_size": block_size, "data_format": data_format},
-        name,
-    )
-
-
-def depth_to_space(
-    input: TensorLike,
-    block_size: int,
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Spread the channels of each pixel over a square of `block_size`, in row-major order.
-
-    Parameters
-    ----------
-    input : tensor of type T
-    block_size : int
-    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "DepthToSpace",
-        [input],
-        {"block_size": block_size, "data_format": data_format},
-        name,
-    )
-
-
 def DepthwiseConv2dNativeBackpropFilter(
     *,
     input: TensorLike,
@@ -9433,36 +8979,6 @@ def edit_distance(
         {"normalize": normalize},
         name,
     )
-
-
-def Elu(*, features: TensorLike, name: str | None = None) -> Tensor:
-    """Return `features`, or `exp(features) - 1` where it is negative.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Elu", [features], {}, name)
-
-
-def elu(features: TensorLike, name: str | None = None) -> Tensor:
-    """Return `features`, or `exp(features) - 1` where it is negative.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Elu", [features], {}, name)
 
 
 def EluGrad(
@@ -11321,120 +10837,6 @@ def fused_batch_norm_v2(
     ))
 
 
-class FusedBatchNormV3Output(_t.NamedTuple):
-    y: Tensor
-    batch_mean: Tensor
-    batch_variance: Tensor
-    reserve_space_1: Tensor
-    reserve_space_2: Tensor
-    reserve_space_3: Tensor
-
-
-def FusedBatchNormV3(
-    *,
-    x: TensorLike,
-    scale: TensorLike,
-    offset: TensorLike,
-    mean: TensorLike,
-    variance: TensorLike,
-    epsilon: float | None = 0.0001,
-    exponential_avg_factor: float | None = 1.0,
-    data_format: str | bytes | None = "NHWC",
-    is_training: bool | None = True,
-    name: str | None = None,
-) -> FusedBatchNormV3Output:
-    """Normalise each channel, then apply `scale` and `offset`.
-
-    In training that is by the batch's own statistics, and `mean` and `variance` come back moved
-    towards them by `exponential_avg_factor`. The reserves are for the gradient.
-
-    Parameters
-    ----------
-    x : tensor of type T: float16, bfloat16, float32
-    scale : tensor of type U: bfloat16, float32
-    offset : tensor of type U
-    mean : tensor of type U
-    variance : tensor of type U
-    epsilon : float, optional
-    exponential_avg_factor : float, optional
-    data_format : one of 'NHWC', 'NCHW', 'NDHWC', 'NCDHW', optional
-    is_training : bool, optional
-    name : str, optional
-
-    Returns
-    -------
-    y : tensor of type T
-    batch_mean : tensor of type U
-    batch_variance : tensor of type U
-    reserve_space_1 : tensor of type U
-    reserve_space_2 : tensor of type U
-    reserve_space_3 : tensor of type U
-    """
-    return FusedBatchNormV3Output._make(_pg.apply(
-        "FusedBatchNormV3",
-        [x, scale, offset, mean, variance],
-        {
-            "epsilon": epsilon,
-            "exponential_avg_factor": exponential_avg_factor,
-            "data_format": data_format,
-            "is_training": is_training,
-        },
-        name,
-    ))
-
-
-def fused_batch_norm_v3(
-    x: TensorLike,
-    scale: TensorLike,
-    offset: TensorLike,
-    mean: TensorLike,
-    variance: TensorLike,
-    epsilon: float | None = 0.0001,
-    exponential_avg_factor: float | None = 1.0,
-    data_format: str | bytes | None = "NHWC",
-    is_training: bool | None = True,
-    name: str | None = None,
-) -> FusedBatchNormV3Output:
-    """Normalise each channel, then apply `scale` and `offset`.
-
-    In training that is by the batch's own statistics, and `mean` and `variance` come back moved
-    towards them by `exponential_avg_factor`. The reserves are for the gradient.
-
-    Parameters
-    ----------
-    x : tensor of type T: float16, bfloat16, float32
-    scale : tensor of type U: bfloat16, float32
-    offset : tensor of type U
-    mean : tensor of type U
-    variance : tensor of type U
-    epsilon : float, optional
-    exponential_avg_factor : float, optional
-    data_format : one of 'NHWC', 'NCHW', 'NDHWC', 'NCDHW', optional
-    is_training : bool, optional
-    name : str, optional
-
-    Returns
-    -------
-    y : tensor of type T
-    batch_mean : tensor of type U
-    batch_variance : tensor of type U
-    reserve_space_1 : tensor of type U
-    reserve_space_2 : tensor of type U
-    reserve_space_3 : tensor of type U
-    """
-    return FusedBatchNormV3Output._make(_pg.apply(
-        "FusedBatchNormV3",
-        [x, scale, offset, mean, variance],
-        {
-            "epsilon": epsilon,
-            "exponential_avg_factor": exponential_avg_factor,
-            "data_format": data_format,
-            "is_training": is_training,
-        },
-        name,
-    ))
-
-
 def FusedPadConv2D(
     *,
     input: TensorLike,
@@ -12635,48 +12037,6 @@ def in_top_k(
     return _pg.apply("InTopK", [predictions, targets], {"k": k}, name)
 
 
-def InTopKV2(
-    *,
-    predictions: TensorLike,
-    targets: TensorLike,
-    k: TensorLike,
-    name: str | None = None,
-) -> Tensor:
-    """Tell for each row whether all is finite, and fewer than `k` classes beat the target.
-
-    Parameters
-    ----------
-    predictions : tensor of float32
-    targets : tensor of type T: int32, int64
-    k : tensor of type T
-    name : str, optional
-
-    Returns
-    -------
-    precision : tensor of bool
-    """
-    return _pg.apply("InTopKV2", [predictions, targets, k], {}, name)
-
-
-def in_top_kv2(
-    predictions: TensorLike, targets: TensorLike, k: TensorLike, name: str | None = None
-) -> Tensor:
-    """Tell for each row whether all is finite, and fewer than `k` classes beat the target.
-
-    Parameters
-    ----------
-    predictions : tensor of float32
-    targets : tensor of type T: int32, int64
-    k : tensor of type T
-    name : str, optional
-
-    Returns
-    -------
-    precision : tensor of bool
-    """
-    return _pg.apply("InTopKV2", [predictions, targets, k], {}, name)
-
-
 def InitializeTable(
     *,
     table_handle: TensorLike,
@@ -13139,99 +12499,6 @@ def is_variable_initialized(ref: TensorLike, name: str | None = None) -> Tensor:
     return _pg.apply("IsVariableInitialized", [ref], {}, name)
 
 
-def L2Loss(*, t: TensorLike, name: str | None = None) -> Tensor:
-    """Return half the sum of the squares of `t`.
-
-    Parameters
-    ----------
-    t : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply("L2Loss", [t], {}, name)
-
-
-def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
-    """Return half the sum of the squares of `t`.
-
-    Parameters
-    ----------
-    t : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply("L2Loss", [t], {}, name)
-
-
-def LRN(
-    *,
-    input: TensorLike,
-    depth_radius: int | None = 5,
-    bias: float | None = 1.0,
-    alpha: float | None = 1.0,
-    beta: float | None = 0.5,
-    name: str | None = None,
-) -> Tensor:
-    """Divide by `(bias + alpha * s) ** beta`, where s sums the squares of nearby channels.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, bfloat16, float32
-    depth_radius : int, optional
-    bias : float, optional
-    alpha : float, optional
-    beta : float, optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "LRN",
-        [input],
-        {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
-        name,
-    )
-
-
-def lrn(
-    input: TensorLike,
-    depth_radius: int | None = 5,
-    bias: float | None = 1.0,
-    alpha: float | None = 1.0,
-    beta: float | None = 0.5,
-    name: str | None = None,
-) -> Tensor:
-    """Divide by `(bias + alpha * s) ** beta`, where s sums the squares of nearby channels.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, bfloat16, float32
-    depth_radius : int, optional
-    bias : float, optional
-    alpha : float, optional
-    beta : float, optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "LRN",
-        [input],
-        {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta},
-        name,
-    )
-
-
 def LRNGrad(
     *,
     input_grads: TensorLike,
@@ -13547,42 +12814,6 @@ def lstm_block_cell_grad(
     ))
 
 
-def LeakyRelu(
-    *, features: TensorLike, alpha: float | None = 0.2, name: str | None = None
-) -> Tensor:
-    """Return `features`, times `alpha` where it is negative.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    alpha : float, optional
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("LeakyRelu", [features], {"alpha": alpha}, name)
-
-
-def leaky_relu(
-    features: TensorLike, alpha: float | None = 0.2, name: str | None = None
-) -> Tensor:
-    """Return `features`, times `alpha` where it is negative.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    alpha : float, optional
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("LeakyRelu", [features], {"alpha": alpha}, name)
-
-
 def LeakyReluGrad(
     *,
     gradients: TensorLike,
@@ -13797,36 +13028,6 @@ def log_matrix_determinant(
     return LogMatrixDeterminantOutput._make(_pg.apply(
         "LogMatrixDeterminant", [input], {}, name
     ))
-
-
-def LogSoftmax(*, logits: TensorLike, name: str | None = None) -> Tensor:
-    """Return the logarithm of the softmax along the last axis, without overflow.
-
-    Parameters
-    ----------
-    logits : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    logsoftmax : tensor of type T
-    """
-    return _pg.apply("LogSoftmax", [logits], {}, name)
-
-
-def log_softmax(logits: TensorLike, name: str | None = None) -> Tensor:
-    """Return the logarithm of the softmax along the last axis, without overflow.
-
-    Parameters
-    ----------
-    logits : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    logsoftmax : tensor of type T
-    """
-    return _pg.apply("LogSoftmax", [logits], {}, name)
 
 
 class LookupTableExportOutput(_t.NamedTuple):
@@ -15038,87 +14239,6 @@ def matrix_triangular_solve(
         "MatrixTriangularSolve",
         [matrix, rhs],
         {"lower": lower, "adjoint": adjoint},
-        name,
-    )
-
-
-def MaxPool(
-    *,
-    input: TensorLike,
-    ksize: _t.Sequence[int],
-    strides: _t.Sequence[int],
-    padding: str | bytes,
-    explicit_paddings: _t.Sequence[int] | None = (),
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Return the largest value in each window of pixels, or in each run of channels.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32,
-        int64, uint8, uint16, qint8
-    ksize : list(int)
-    strides : list(int)
-    padding : one of 'SAME', 'VALID', 'EXPLICIT'
-    explicit_paddings : list(int), optional
-    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "MaxPool",
-        [input],
-        {
-            "ksize": ksize,
-            "strides": strides,
-            "padding": padding,
-            "explicit_paddings": explicit_paddings,
-            "data_format": data_format,
-        },
-        name,
-    )
-
-
-def max_pool(
-    input: TensorLike,
-    ksize: _t.Sequence[int],
-    strides: _t.Sequence[int],
-    padding: str | bytes,
-    explicit_paddings: _t.Sequence[int] | None = (),
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Return the largest value in each window of pixels, or in each run of channels.
-
-    Parameters
-    ----------
-    input : tensor of type T: float16, bfloat16, float32, float64, int8, int16, int32,
-        int64, uint8, uint16, qint8
-    ksize : list(int)
-    strides : list(int)
-    padding : one of 'SAME', 'VALID', 'EXPLICIT'
-    explicit_paddings : list(int), optional
-    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "MaxPool",
-        [input],
-        {
-            "ksize": ksize,
-            "strides": strides,
-            "padding": padding,
-            "explicit_paddings": explicit_paddings,
-            "data_format": data_format,
-        },
         name,
     )
 
@@ -21873,70 +20993,6 @@ def regex_replace(
     )
 
 
-def Relu(*, features: TensorLike, name: str | None = None) -> Tensor:
-    """Return `max(features, 0)`.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16,
-        int32, int64, uint8, uint16, uint32, uint64, qint8
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Relu", [features], {}, name)
-
-
-def relu(features: TensorLike, name: str | None = None) -> Tensor:
-    """Return `max(features, 0)`.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16,
-        int32, int64, uint8, uint16, uint32, uint64, qint8
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Relu", [features], {}, name)
-
-
-def Relu6(*, features: TensorLike, name: str | None = None) -> Tensor:
-    """Return `features`, clipped to [0, 6].
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16,
-        int32, int64, uint8, uint16, uint32, uint64
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Relu6", [features], {}, name)
-
-
-def relu6(features: TensorLike, name: str | None = None) -> Tensor:
-    """Return `features`, clipped to [0, 6].
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64, int8, int16,
-        int32, int64, uint8, uint16, uint32, uint64
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Relu6", [features], {}, name)
-
-
 def Relu6Grad(
     *, gradients: TensorLike, features: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -26924,36 +25980,6 @@ def self_adjoint_eig_v2(
     ))
 
 
-def Selu(*, features: TensorLike, name: str | None = None) -> Tensor:
-    """Return an Elu that is scaled on each side of 0, to keep a mean of 0 and a variance of 1.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Selu", [features], {}, name)
-
-
-def selu(features: TensorLike, name: str | None = None) -> Tensor:
-    """Return an Elu that is scaled on each side of 0, to keep a mean of 0 and a variance of 1.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Selu", [features], {}, name)
-
-
 def SeluGrad(
     *, gradients: TensorLike, outputs: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -27381,83 +26407,6 @@ def snapshot(input: TensorLike, name: str | None = None) -> Tensor:
     return _pg.apply("Snapshot", [input], {}, name)
 
 
-class SoftmaxCrossEntropyWithLogitsOutput(_t.NamedTuple):
-    loss: Tensor
-    backprop: Tensor
-
-
-def SoftmaxCrossEntropyWithLogits(
-    *, features: TensorLike, labels: TensorLike, name: str | None = None
-) -> SoftmaxCrossEntropyWithLogitsOutput:
-    """Return each row's cross entropy with a distribution, and its gradient for the logits.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    labels : tensor of type T
-    name : str, optional
-
-    Returns
-    -------
-    loss : tensor of type T
-    backprop : tensor of type T
-    """
-    return SoftmaxCrossEntropyWithLogitsOutput._make(_pg.apply(
-        "SoftmaxCrossEntropyWithLogits", [features, labels], {}, name
-    ))
-
-
-def softmax_cross_entropy_with_logits(
-    features: TensorLike, labels: TensorLike, name: str | None = None
-) -> SoftmaxCrossEntropyWithLogitsOutput:
-    """Return each row's cross entropy with a distribution, and its gradient for the logits.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    labels : tensor of type T
-    name : str, optional
-
-    Returns
-    -------
-    loss : tensor of type T
-    backprop : tensor of type T
-    """
-    return SoftmaxCrossEntropyWithLogitsOutput._make(_pg.apply(
-        "SoftmaxCrossEntropyWithLogits", [features, labels], {}, name
-    ))
-
-
-def Softplus(*, features: TensorLike, name: str | None = None) -> Tensor:
-    """Return `log(exp(features) + 1)`.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Softplus", [features], {}, name)
-
-
-def softplus(features: TensorLike, name: str | None = None) -> Tensor:
-    """Return `log(exp(features) + 1)`.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    name : str, optional
-
-    Returns
-    -------
-    activations : tensor of type T
-    """
-    return _pg.apply("Softplus", [features], {}, name)
-
-
 def SoftplusGrad(
     *, gradients: TensorLike, features: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -27599,106 +26548,6 @@ def space_to_batch(
     """
     return _pg.apply(
         "SpaceToBatch", [input, paddings], {"block_size": block_size}, name
-    )
-
-
-def SpaceToBatchND(
-    *,
-    input: TensorLike,
-    block_shape: TensorLike,
-    paddings: TensorLike,
-    name: str | None = None,
-) -> Tensor:
-    """Pad the axes after the batch, then make a batch for each position within a block.
-
-    Parameters
-    ----------
-    input : tensor of type T
-    block_shape : tensor of type Tblock_shape: int32, int64
-    paddings : tensor of type Tpaddings: int32, int64
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply("SpaceToBatchND", [input, block_shape, paddings], {}, name)
-
-
-def space_to_batch_nd(
-    input: TensorLike,
-    block_shape: TensorLike,
-    paddings: TensorLike,
-    name: str | None = None,
-) -> Tensor:
-    """Pad the axes after the batch, then make a batch for each position within a block.
-
-    Parameters
-    ----------
-    input : tensor of type T
-    block_shape : tensor of type Tblock_shape: int32, int64
-    paddings : tensor of type Tpaddings: int32, int64
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply("SpaceToBatchND", [input, block_shape, paddings], {}, name)
-
-
-def SpaceToDepth(
-    *,
-    input: TensorLike,
-    block_size: int,
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Make each square of `block_size` pixels into the channels of one, in row-major order.
-
-    Parameters
-    ----------
-    input : tensor of type T
-    block_size : int
-    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "SpaceToDepth",
-        [input],
-        {"block_size": block_size, "data_format": data_format},
-        name,
-    )
-
-
-def space_to_depth(
-    input: TensorLike,
-    block_size: int,
-    data_format: str | bytes | None = "NHWC",
-    name: str | None = None,
-) -> Tensor:
-    """Make each square of `block_size` pixels into the channels of one, in row-major order.
-
-    Parameters
-    ----------
-    input : tensor of type T
-    block_size : int
-    data_format : one of 'NHWC', 'NCHW', 'NCHW_VECT_C', optional
-    name : str, optional
-
-    Returns
-    -------
-    output : tensor of type T
-    """
-    return _pg.apply(
-        "SpaceToDepth",
-        [input],
-        {"block_size": block_size, "data_format": data_format},
-        name,
     )
 
 
@@ -29675,53 +28524,6 @@ def sparse_softmax(
     output : tensor of type T
     """
     return _pg.apply("SparseSoftmax", [sp_indices, sp_values, sp_shape], {}, name)
-
-
-class SparseSoftmaxCrossEntropyWithLogitsOutput(_t.NamedTuple):
-    loss: Tensor
-    backprop: Tensor
-
-
-def SparseSoftmaxCrossEntropyWithLogits(
-    *, features: TensorLike, labels: TensorLike, name: str | None = None
-) -> SparseSoftmaxCrossEntropyWithLogitsOutput:
-    """Return each row's cross entropy with one class, and its gradient for the logits.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    labels : tensor of type Tlabels: int32, int64
-    name : str, optional
-
-    Returns
-    -------
-    loss : tensor of type T
-    backprop : tensor of type T
-    """
-    return SparseSoftmaxCrossEntropyWithLogitsOutput._make(_pg.apply(
-        "SparseSoftmaxCrossEntropyWithLogits", [features, labels], {}, name
-    ))
-
-
-def sparse_softmax_cross_entropy_with_logits(
-    features: TensorLike, labels: TensorLike, name: str | None = None
-) -> SparseSoftmaxCrossEntropyWithLogitsOutput:
-    """Return each row's cross entropy with one class, and its gradient for the logits.
-
-    Parameters
-    ----------
-    features : tensor of type T: float16, bfloat16, float32, float64
-    labels : tensor of type Tlabels: int32, int64
-    name : str, optional
-
-    Returns
-    -------
-    loss : tensor of type T
-    backprop : tensor of type T
-    """
-    return SparseSoftmaxCrossEntropyWithLogitsOutput._make(_pg.apply(
-        "SparseSoftmaxCrossEntropyWithLogits", [features, labels], {}, name
-    ))
 
 
 class SparseSparseMaximumOutput(_t.NamedTuple):
@@ -32746,40 +31548,6 @@ def string_upper(
     output : tensor of string
     """
     return _pg.apply("StringUpper", [input], {"encoding": encoding}, name)
-
-
-def Sub(*, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    """Return `x - y`.
-
-    Parameters
-    ----------
-    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
-        int8, int16, int32, int64, uint8, uint16, uint32, uint64
-    y : tensor of type T
-    name : str, optional
-
-    Returns
-    -------
-    z : tensor of type T
-    """
-    return _pg.apply("Sub", [x, y], {}, name)
-
-
-def sub(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    """Return `x - y`.
-
-    Parameters
-    ----------
-    x : tensor of type T: float16, bfloat16, float32, float64, complex64, complex128,
-        int8, int16, int32, int64, uint8, uint16, uint32, uint64
-    y : tensor of type T
-    name : str, optional
-
-    Returns
-    -------
-    z : tensor of type T
-    """
-    return _pg.apply("Sub", [x, y], {}, name)
 
 
 class SvdOutput(_t.NamedTuple):

@@ -1,0 +1,1 @@
+"""The layers and losses of a small convolutional network."""
