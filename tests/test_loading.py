@@ -175,7 +175,7 @@ def test_ragged_values():
             assert_matches(got, want, run)
 
 
-def test_a_tape_follows_a_model_but_not_its_variables():
+def test_a_tape_follows_a_model_and_its_variables():
     model, images = pg.load(MODELS / "tf2_train_step/model"), pg.ones([1, 12, 12, 3])
     with pg.GradientTape(persistent=True) as tape:
         tape.watch(images)
@@ -183,8 +183,10 @@ def test_a_tape_follows_a_model_but_not_its_variables():
     step = model.serving_default(images + 1e-3)["logits"] - logits
     slope = pg.reduce_sum(tape.gradient(logits, images))
     np.testing.assert_allclose(slope, pg.reduce_sum(step) / 1e-3, 0.02)
-    with pytest.raises(NotImplementedError, match="A variable has no gradient"):
-        tape.gradient(logits, model.bias)
+    along, bias = tape.gradient(logits, model.bias), model.bias.numpy()
+    model.bias.assign(bias + 1e-3)
+    step = model.serving_default(images)["logits"] - logits
+    np.testing.assert_allclose(pg.reduce_sum(along), pg.reduce_sum(step) / 1e-3, 0.02)
 
 
 def test_objects_and_signatures_share_their_variables():

@@ -144,7 +144,7 @@ def test_one_thing_in_place_of_another(session, meta_graph):
         session.run([], IMAGES)
     with pytest.raises(ValueError, match="Use the saver's graph"):
         tf.train.import_meta_graph(META).restore(tf.Session(graph=tf.Graph()), FOLDER)
-    with pytest.raises(TypeError, match="belongs to a loaded model"):
+    with pytest.raises(TypeError, match="belongs to no graph"):
         session.run(pg.load(FOLDER).variables[0])
     with pytest.raises(KeyError, match="Pass outputs="):
         pg.load(FOLDER).signatures["serving_default"]

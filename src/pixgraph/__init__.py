@@ -19,6 +19,7 @@ from pixgraph import (
     saved_model as saved_model,
     train as train,
 )
+from pixgraph._src.api import initializers as _initializers
 from pixgraph._src.api.arrays import (
     constant as constant,
     ones_like as ones_like,
@@ -27,7 +28,9 @@ from pixgraph._src.api.arrays import (
     transpose as transpose,
     zeros_like as zeros_like,
 )
+from pixgraph._src.api.control_flow import cond as cond, while_loop as while_loop
 from pixgraph._src.api.gradients import gradients as gradients
+from pixgraph._src.api.graph_mode import name_scope as name_scope
 from pixgraph._src.api.host import get_logger as get_logger
 from pixgraph._src.api.indexing import (
     boolean_mask as boolean_mask,
@@ -39,6 +42,7 @@ from pixgraph._src.api.reductions import (
     argmin as argmin,
     reduce_all as reduce_all,
     reduce_any as reduce_any,
+    reduce_logsumexp as reduce_logsumexp,
     reduce_max as reduce_max,
     reduce_mean as reduce_mean,
     reduce_min as reduce_min,
@@ -58,6 +62,7 @@ from pixgraph._src.api.threads import (
 )
 from pixgraph._src.core.dispatch import convert_to_tensor as convert_to_tensor
 from pixgraph._src.models.loading import load as load
+from pixgraph._src.models.saving import save as save
 from pixgraph._src.opgen.generated_ops import (
     expand_dims as expand_dims,
     shape as shape,
@@ -65,3 +70,7 @@ from pixgraph._src.opgen.generated_ops import (
 )
 
 __version__ = "0.1.0"
+
+constant_initializer = _initializers.constant_initializer_v2
+random_normal_initializer = _initializers.random_normal_initializer_v2
+random_uniform_initializer = _initializers.random_uniform_initializer_v2

@@ -1,10 +1,6 @@
-"""SavedModels, as in `tf.saved_model`."""
+"""SavedModels, as in `tf.saved_model`. `pg.save` writes one."""
 
-from pixgraph._src.models.loading import (
-    DEFAULT_SERVING_SIGNATURE_DEF_KEY,
-    SERVING,
-    TRAINING,
-    load,
-)
+from pixgraph._src.models.loading import load
+from pixgraph._src.models.signatures import DEFAULT_SERVING_SIGNATURE_DEF_KEY, SERVING, TRAINING
 
 __all__ = ["DEFAULT_SERVING_SIGNATURE_DEF_KEY", "SERVING", "TRAINING", "load"]

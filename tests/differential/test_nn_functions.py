@@ -160,8 +160,6 @@ def test_a_graph_of_unknown_shapes_runs_in_both(tf, call):
     feeds = {x.name: value for x, value in zip(inputs, call[1], strict=True)}
     with pg.compat.v1.Session(graph=graph) as session:
         assert_all_close(session.run(fetches, feeds), expected)
-    if call[2].get("is_training") is False:
-        pytest.xfail("The op's gradient reads reserves that TensorFlow fills only in training.")
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         saved = graph.as_graph_def().SerializeToString()
         tf.import_graph_def(tf.compat.v1.GraphDef.FromString(saved), name="")

@@ -223,7 +223,7 @@ def test_a_gradient_for_one_of_ours_that_has_none():
 def test_ops_that_users_may_have_supplied_give_way():
     """Do not raise these counts. A new op, or a first gradient, has `gives_way=True`."""
     firm = [x for x in OPS.values() if not (x.gives_way or x.name.startswith("Pixgraph>"))]
-    assert (len(firm), sum(bool(x.gradient_rules or x.flat_inputs) for x in firm)) == (811, 310)
+    assert (len(firm), sum(bool(x.gradient_rules or x.flat_inputs) for x in firm)) == (803, 310)
 
     late = op("Late", ["x: float"], ["y: float"], gives_way=True)(np.sin)
     late.gradient("x")(lambda g, x: g * pg.cos(x))

@@ -248,8 +248,8 @@ WITHOUT_A_GRADIENT = {
         ExtractGlimpse.* LookupTableFind.* EditDistance Parse.*Example.* DecodeCSV""",
     "eight bits": r"Dequantize Quantize[dDV].* Requanti.*",
     "random": r"Random[CGPS].* Stateless(Shuffle|Random[GP].*) Stateful[STU].*",
-    "control flow": r"""(Stateless)?(Case|If|While) .*PartitionedCall StackPush.* TensorArray.*
-        (Ref)?(Enter|Exit|Merge|NextIteration|Switch) RefIdentity _SwitchN""",
+    "control flow": r"""(Stateless)?(Case|While) .*PartitionedCall StackPush.* TensorArray.*
+        (Ref)?(Enter|Exit|NextIteration) RefIdentity _SwitchN""",
     "updates": r"""(Sparse)?Apply.* Assign.* Scatter(Nd)?(Add|Div|Max|Min|Mul|Sub|Update)
         StridedSliceAssign DestroyTemporaryVariable""",
     "fused": r"_Fused.* Fused.*Conv2D BlockLSTM.* (GRU|LSTM)BlockCell.*",

@@ -8,6 +8,7 @@ from pixgraph._src.api.io import (
     read_file,
     write_file,
 )
+from pixgraph._src.models.exporting import write_graph
 from pixgraph._src.opgen.generated_functions import decode_webp
 from pixgraph._src.opgen.generated_ops import (
     decode_and_crop_jpeg,
@@ -42,4 +43,5 @@ __all__ = [
     "is_jpeg",
     "read_file",
     "write_file",
+    "write_graph",
 ]

@@ -8,11 +8,14 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from pixgraph._src.core import autodiff, context, nest
+from pixgraph._src.core import autodiff, context, dtypes, nest
 from pixgraph._src.core.dispatch import convert_to_tensor
-from pixgraph._src.core.graph import Operation
-from pixgraph._src.core.tensor import Readable, SymbolicTensor, Tensor
+from pixgraph._src.core.graph import Operation, graph_for
+from pixgraph._src.core.tensor import SymbolicTensor, Tensor
 from pixgraph._src.opgen import generated_ops as ops
+from pixgraph._src.runtime.variables import Variable
+
+_READERS_OF_VARIABLES = frozenset(("ReadVariableOp", "ResourceGather", "If", "While"))
 
 
 class UnconnectedGradients(enum.Enum):
@@ -26,8 +29,8 @@ class GradientTape:
     """Records the ops that run on watched tensors, to differentiate them afterwards.
 
     A tape gives one set of gradients, unless it is `persistent`. An outer tape records an inner
-    one's `gradient`, which gives second derivatives. A loaded model's variables count as
-    constants, so `watch_accessed_variables` changes nothing.
+    one's `gradient`, which gives second derivatives. Trainable variables are watched as
+    they are read, unless `watch_accessed_variables` is false.
 
     >>> x = pg.constant([1.0, 3.0])
     >>> with pg.GradientTape() as tape:
@@ -39,12 +42,14 @@ class GradientTape:
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self._persistent = persistent
+        self._watches_variables = watch_accessed_variables
         self.reset()
 
     def reset(self) -> None:
         """Forget all that was watched and recorded."""
         self._steps: list[context.Step] = []
         self._varying: dict[int, Tensor] = {}  # Holding a tensor keeps its identity its own.
+        self._named: set[int] = set()  # What `watch` was given.
         self._spent = False
 
     def __enter__(self) -> Self:
@@ -69,9 +74,10 @@ class GradientTape:
 
     def watch(self, tensor: Any) -> None:
         """Record what is computed from a tensor, or from each in a list, tuple or dict."""
-        for leaf in _tensors(tensor, "what is watched"):
-            if leaf.dtype.is_floating or leaf.dtype.is_complex:
-                self._varying[autodiff.identity_of(leaf)] = leaf
+        for leaf in _leaves(tensor, "what is watched"):
+            if autodiff.has_gradient(leaf):
+                self._varying[key := autodiff.identity_of(_source(leaf))] = _source(leaf)
+                self._named.add(key)
             else:
                 message = f"A tensor of {leaf.dtype.name} has no gradient. Cast it to a float type."
                 warnings.warn(message, stacklevel=2)
@@ -91,20 +97,30 @@ class GradientTape:
         if self._spent:
             raise RuntimeError("This tape has been used. Make it with persistent=True to reuse it.")
         unconnected = UnconnectedGradients(unconnected_gradients)
-        targets, wanted = _tensors(target, "target"), _tensors(sources, "sources")
+        targets, wanted = _tensors(target, "target"), _leaves(sources, "sources")
         if isinstance(target, Tensor) and _is_boxed(output_gradients):
             (output_gradients,) = output_gradients
         upstream = _upstream(target, output_gradients)
         steps = self._steps.copy()
-        watched = [x for x in wanted if autodiff.identity_of(x) in self._varying]
+        watched = [x for x in wanted if self._has_watched(x)]
         if not self._persistent:
             self.reset()
             self._spent = True
-        found = autodiff.backpropagate(steps, targets, upstream, watched)
+        found = autodiff.backpropagate(steps, targets, upstream, list(map(_source, watched)))
         by_source = dict(zip(map(id, watched), found, strict=True))
         return nest.map_leaves(lambda x: _settle(by_source.get(id(x)), x, unconnected), sources)
 
+    def _has_watched(self, source: Any) -> bool:
+        key = autodiff.identity_of(_source(source))
+        is_frozen = isinstance(source, Variable) and not source.trainable
+        return key in (self._named if is_frozen else self._varying) and autodiff.has_gradient(
+            source
+        )
+
     def _record(self, step: context.Step) -> None:
+        if self._watches_variables and step.type in _READERS_OF_VARIABLES:
+            handles = (x for x in step.inputs if x.dtype is dtypes.resource)
+            self._varying.update((autodiff.identity_of(x), x) for x in handles)
         if moved := autodiff.carriers(step, self._varying):
             self._varying.update((autodiff.identity_of(y), y) for y in moved)
             self._steps.append(step)
@@ -112,7 +128,7 @@ class GradientTape:
 
 def gradients_v1(
     ys: Tensor | Sequence[Tensor],
-    xs: Tensor | Sequence[Tensor],
+    xs: Tensor | Variable | Sequence[Tensor | Variable],
     grad_ys: Any = None,
     name: str = "gradients",
     colocate_gradients_with_ops: bool = False,
@@ -123,8 +139,8 @@ def gradients_v1(
 ) -> list[Any]:
     """Add nodes for the gradient of the sum of `ys`, and return it for each of `xs`.
 
-    `grad_ys` weighs the elements of each y, and `stop_gradients` are taken as constants. `name`
-    and the arguments about placement, gating and aggregation have no effect.
+    `grad_ys` weighs the elements of each y, and `stop_gradients` are taken as constants. The
+    arguments about placement, gating and aggregation have no effect.
 
     >>> tf = pg.compat.v1
     >>> with tf.Graph().as_default(), tf.Session():
@@ -132,22 +148,24 @@ def gradients_v1(
     ...     tf.gradients(x * x, x)[0].eval({x: [1, 3]}).tolist()
     [2.0, 6.0]
     """
-    targets, sources = _tensors(ys, "ys"), _tensors(xs, "xs")
+    targets, sources = _tensors(ys, "ys"), _leaves(xs, "xs")
     if not all(isinstance(y, SymbolicTensor) for y in targets):
         raise RuntimeError("gradients() works on a graph. Use pg.GradientTape on concrete tensors.")
     unconnected = UnconnectedGradients(unconnected_gradients)
-    stops = [] if stop_gradients is None else _tensors(stop_gradients, "stop_gradients")
-    with targets[0].graph.as_default() if targets else contextlib.nullcontext():
+    stops = [] if stop_gradients is None else _leaves(stop_gradients, "stop_gradients")
+    graph = graph_for(targets)
+    with graph.as_default(), graph.name_scope(name):
         upstream = _upstream(
             targets, grad_ys if isinstance(grad_ys, list | tuple | None) else [grad_ys]
         )
-        found = autodiff.backpropagate(_ancestors(targets), targets, upstream, sources, stops)
+        ends = [list(map(_source, own)) for own in (sources, stops)]
+        found = autodiff.backpropagate(_ancestors(targets), targets, upstream, *ends)
         return [_settle(g, x, unconnected) for g, x in zip(found, sources, strict=True)]
 
 
 def gradients(
     ys: Tensor | Sequence[Tensor],
-    xs: Tensor | Sequence[Tensor],
+    xs: Tensor | Variable | Sequence[Tensor | Variable],
     grad_ys: Any = None,
     name: str = "gradients",
     gate_gradients: bool = False,
@@ -157,16 +175,28 @@ def gradients(
 ) -> list[Any]:
     """As `pg.compat.v1.gradients`, for use inside a `pg.function`."""
     return gradients_v1(
-        ys, xs, grad_ys, stop_gradients=stop_gradients, unconnected_gradients=unconnected_gradients
+        ys,
+        xs,
+        grad_ys,
+        name,
+        stop_gradients=stop_gradients,
+        unconnected_gradients=unconnected_gradients,
     )
 
 
+def _source(leaf: Tensor | Variable) -> Tensor:
+    """A variable's gradient is that of its handle, at which all its reads meet."""
+    return leaf.handle if isinstance(leaf, Variable) else leaf
+
+
 def _tensors(structure: Any, role: str) -> list[Tensor]:
+    return [x.value() if isinstance(x, Variable) else x for x in _leaves(structure, role)]
+
+
+def _leaves(structure: Any, role: str) -> list[Any]:
     leaves = nest.leaves(structure)
     for leaf in leaves:
-        if isinstance(leaf, Readable):
-            raise NotImplementedError(f"{role} must be tensors. A variable has no gradient.")
-        if not isinstance(leaf, Tensor):
+        if not isinstance(leaf, Tensor | Variable):
             raise ValueError(
                 f"{role} must be tensors, got a {type(leaf).__name__}. "
                 "Use pg.convert_to_tensor first, and compute with its result."
@@ -185,7 +215,7 @@ def _upstream(target: Any, given: Any) -> list[Tensor | None]:
     """Return the weights for each tensor in `target`, from a structure like it."""
     if given is None:
         return [None] * len(nest.leaves(target))
-    if isinstance(target, Tensor):
+    if isinstance(target, Tensor | Variable):
         return [ops.broadcast_to(convert_to_tensor(given, target.dtype), ops.shape(target))]
     if len(given) != len(target):
         raise ValueError(f"There are {len(target)} targets, and weights for {len(given)}.")

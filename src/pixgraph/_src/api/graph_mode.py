@@ -6,11 +6,17 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from pixgraph._src.core import composite, context, nest
-from pixgraph._src.core.graph import Graph, Operation, add_group, get_default_graph
-from pixgraph._src.models.collections import GraphKeys
+from pixgraph._src.core.graph import Graph, Operation, add_group, get_default_graph, node_of
+from pixgraph._src.core.graph_keys import GraphKeys
+from pixgraph._src.core.tensor import TensorLike
 from pixgraph._src.models.signatures import read_port
 from pixgraph._src.proto.meta_graph_pb2 import TensorInfo
+from pixgraph._src.runtime.variables import VARIABLE_OPS, GraphVariable, Variable
+
+_ZERO = np.int64(0)
 
 
 def device(device_name_or_function: object) -> contextlib.AbstractContextManager[None]:
@@ -18,8 +24,38 @@ def device(device_name_or_function: object) -> contextlib.AbstractContextManager
     return get_default_graph().device(device_name_or_function)
 
 
+def name_scope(name: str) -> contextlib.AbstractContextManager[str]:
+    """Put `name` ahead of the names of the nodes and variables that a `with` block makes."""
+    return name_scope_v1(name)
+
+
+def name_scope_v1(
+    name: str | None, default_name: str | None = None, values: object = None
+) -> contextlib.AbstractContextManager[str]:
+    """As `pg.name_scope`, with `default_name` for a `name` of None. `values` has no effect."""
+    graph, name = get_default_graph(), default_name if name is None else name
+    if name and context.executing_eagerly() and not name.endswith("/"):
+        name = f"{graph._ambient.scope}{name}/"  # With no nodes, no name is ever taken.
+    return graph.name_scope(name)
+
+
+def control_dependencies(
+    control_inputs: Iterable[Any] | None,
+) -> contextlib.AbstractContextManager[None]:
+    """Have the nodes that a `with` block adds wait for these nodes and tensors.
+
+    None sets aside the blocks around it. Ops that run at once have nothing to wait for.
+    """
+    return get_default_graph().control_dependencies(control_inputs)
+
+
 def add_to_collection(name: Any, value: Any) -> None:
     get_default_graph().add_to_collection(name, value)
+
+
+def add_to_collections(names: str | Iterable[Any], value: Any) -> None:
+    for name in [names] if isinstance(names, str) else dict.fromkeys(names):
+        add_to_collection(name, value)
 
 
 def get_collection(key: Any, scope: str | None = None) -> list[Any]:
@@ -53,17 +89,59 @@ def get_global_step(graph: Graph | None = None) -> Any:
     return None
 
 
+def get_or_create_global_step(graph: Graph | None = None) -> Any:
+    """Return the variable that counts training steps. If there is none, add one."""
+    graph = graph or get_default_graph()
+    if (found := get_global_step(graph)) is not None:
+        return found
+    if graph is get_default_graph() and context.executing_eagerly():
+        graph.add_to_collection(GraphKeys.GLOBAL_STEP, Variable(_ZERO, False, name="global_step"))
+        return get_global_step(graph)
+    with graph.as_default(), graph._outermost.name_scope(None):
+        collections = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.GLOBAL_STEP]
+        return Variable(_ZERO, False, name="global_step", collections=collections)
+
+
 def global_step(sess: context.Runner, global_step_tensor: Any) -> int:
     return int(sess.run(global_step_tensor))
 
 
 def group(*inputs: Any, name: str | None = None) -> Operation:
     """Return a node that runs all these nodes, and those of these tensors."""
-    nodes = [x if isinstance(x, Operation) else x.op for x in nest.leaves(inputs)]
-    graph = nodes[0].graph if nodes else get_default_graph()
-    for node in nodes:
-        graph.as_graph_element(node)
-    return add_group(graph, nodes, name or "group_deps")
+    nodes = [node for item in nest.leaves(inputs) for node in node_of(item)]
+    graph = get_default_graph()
+    graph = nodes[0].graph if nodes and not graph.building_function else graph
+    return add_group(graph, [x for node in nodes for x in graph._await(node)], name or "group_deps")
+
+
+def as_variable(ref: Any) -> Variable:
+    """Return a variable, for one or for the tensor of its node."""
+    if isinstance(ref, Variable):
+        return ref
+    if getattr(getattr(ref, "op", None), "type", None) not in VARIABLE_OPS:
+        raise TypeError(f"Expected a variable, got {ref!r}.")
+    return GraphVariable._of_node(ref.op)
+
+
+def assign(
+    ref: Any, value: TensorLike, *, use_locking: bool | None = None, name: str | None = None
+) -> Any:
+    """Return `ref.assign(value)`."""
+    return as_variable(ref).assign(value, use_locking, name)
+
+
+def assign_add(
+    ref: Any, value: TensorLike, use_locking: bool | None = None, name: str | None = None
+) -> Any:
+    """Return `ref.assign_add(value)`."""
+    return as_variable(ref).assign_add(value, use_locking, name)
+
+
+def assign_sub(
+    ref: Any, value: TensorLike, use_locking: bool | None = None, name: str | None = None
+) -> Any:
+    """Return `ref.assign_sub(value)`."""
+    return as_variable(ref).assign_sub(value, use_locking, name)
 
 
 def variables_initializer(var_list: Iterable[Any], name: str = "init") -> Operation:

@@ -8,11 +8,10 @@ from typing import Any
 from pixgraph._src.api.graph_mode import get_tensor_from_tensor_info
 from pixgraph._src.core.graph import Graph
 from pixgraph._src.models.loading import (
-    DEFAULT_SERVING_SIGNATURE_DEF_KEY,
-    SERVING,
     PathLike,
     load_into_session,
 )
+from pixgraph._src.models.signatures import DEFAULT_SERVING_SIGNATURE_DEF_KEY, SERVING
 from pixgraph._src.proto.config_pb2 import ConfigProto
 from pixgraph._src.proto.meta_graph_pb2 import SignatureDef
 from pixgraph._src.runtime.session import Session

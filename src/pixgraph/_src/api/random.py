@@ -50,7 +50,7 @@ def set_seed(seed: int | None) -> None:
 
 def seed_attrs(op_seed: int | None) -> dict[str, int]:
     """Return an op's two attrs. Two zeros stand for no seed."""
-    graph = None if context.executing_eagerly() else get_default_graph()
+    graph = None if context.executing_eagerly() else get_default_graph()._outermost
     inherits = graph is None or (graph.building_function and graph.seed is None)
     seed = _Eager.seed if inherits or graph is None else graph.seed
     if op_seed is None:

@@ -24,14 +24,16 @@ from pixgraph._src.api.arrays import (
     zeros,
 )
 from pixgraph._src.api.contractions import einsum, tensordot
+from pixgraph._src.api.control_flow import map_fn
 from pixgraph._src.api.gradients import GradientTape, UnconnectedGradients
-from pixgraph._src.api.graph_mode import device
+from pixgraph._src.api.graph_mode import control_dependencies, device
 from pixgraph._src.api.grids import linspace, meshgrid
 from pixgraph._src.api.indexing import (
     gather_nd,
     one_hot,
     tensor_scatter_nd_update,
 )
+from pixgraph._src.api.initializers import ones_initializer, zeros_initializer
 from pixgraph._src.api.reductions import cumsum
 from pixgraph._src.api.sorting import argsort, sort
 from pixgraph._src.core.composite import (
@@ -123,6 +125,7 @@ from pixgraph._src.opgen.generated_ops import (
     unique_with_counts,
 )
 from pixgraph._src.runtime.function import function
+from pixgraph._src.runtime.variables import Variable
 
 newaxis = None
 
@@ -139,6 +142,7 @@ __all__ = [
     "TensorShape",
     "TensorSpec",
     "UnconnectedGradients",
+    "Variable",
     "abs",
     "acos",
     "acosh",
@@ -160,6 +164,7 @@ __all__ = [
     "complex64",
     "complex128",
     "concat",
+    "control_dependencies",
     "cos",
     "cosh",
     "cumsum",
@@ -194,6 +199,7 @@ __all__ = [
     "logical_and",
     "logical_not",
     "logical_or",
+    "map_fn",
     "matmul",
     "maximum",
     "meshgrid",
@@ -205,6 +211,7 @@ __all__ = [
     "not_equal",
     "one_hot",
     "ones",
+    "ones_initializer",
     "pow",
     "range",
     "rank",
@@ -243,4 +250,5 @@ __all__ = [
     "unique_with_counts",
     "unstack",
     "zeros",
+    "zeros_initializer",
 ]

@@ -11,7 +11,14 @@ from pixgraph._src.core import shapes
 from pixgraph._src.core.tensor import SymbolicTensor
 from pixgraph._src.models import loading
 from pixgraph._src.models.loading import Model
-from pixgraph._src.models.signatures import Port, Signature, find_tensor, unfed_placeholders
+from pixgraph._src.models.signatures import (
+    DEFAULT_SERVING_SIGNATURE_DEF_KEY,
+    Port,
+    Signature,
+    find_tensor,
+    key_for,
+    unfed_placeholders,
+)
 from pixgraph._src.proto.meta_graph_pb2 import SignatureDef, TensorInfo
 from pixgraph._src.survey.endpoints import Endpoints
 
@@ -49,7 +56,7 @@ def open_model(
 def has_default(model: Model) -> bool:
     """Tell whether a signature can be chosen with no key."""
     signatures = model.signatures
-    return len(signatures) == 1 or loading.DEFAULT_SERVING_SIGNATURE_DEF_KEY in signatures
+    return len(signatures) == 1 or DEFAULT_SERVING_SIGNATURE_DEF_KEY in signatures
 
 
 def choose_signature(model: Model, key: str | None) -> Signature:
@@ -58,7 +65,7 @@ def choose_signature(model: Model, key: str | None) -> Signature:
         raise ValueError("The model has no signature. Name tensors with --input and --output.")
     if key is None and len(signatures) == 1:
         (key,) = signatures
-    chosen = signatures.get(loading.DEFAULT_SERVING_SIGNATURE_DEF_KEY if key is None else key)
+    chosen = signatures.get(DEFAULT_SERVING_SIGNATURE_DEF_KEY if key is None else key)
     if chosen is None:
         problem = "several signatures" if key is None else f"no signature {key!r}"
         raise ValueError(
@@ -68,11 +75,7 @@ def choose_signature(model: Model, key: str | None) -> Signature:
 
 
 def choose_call(model: Model, request: Request) -> Call:
-    offer, chosen = _offer(model, request), SignatureDef()
-    for key in request.outputs or offer.outputs:
-        chosen.outputs[key].CopyFrom(_find(model, offer.outputs, key, "--output"))
-    for key in request.settings:
-        chosen.inputs[key].CopyFrom(_find(model, offer.inputs, key, "--set"))
+    offer, chosen = _named(model, request)
     image_key = _image_key(model, offer, chosen) if request.input is None else request.input
     chosen.inputs[image_key].CopyFrom(_find(model, offer.inputs, image_key, "--input"))
     for key in _unfed(model, offer, chosen).keys() & offer.defaults.keys():
@@ -92,6 +95,57 @@ def choose_call(model: Model, request: Request) -> Call:
     _, specs = signature.structured_input_signature
     values = {key: setting(key, text, specs[key]) for key, text in request.settings.items()}
     return Call(signature, image_key, values)
+
+
+def choose_cut(
+    model: Model, request: Request, inputs: Sequence[str]
+) -> tuple[Signature, dict[str, Any]]:
+    """Return the signature from `inputs`, and whatever else is needed, with its settings' values.
+
+    What was named by its tensor gets a key that could be a Python name.
+    """
+    offer, chosen = _named(model, request)
+    for key in inputs:
+        chosen.inputs[key].CopyFrom(_find(model, offer.inputs, key, "--input"))
+    for key, port in _read_by(model, offer, chosen).items():
+        # TensorFlow has no optional input, so one that no signature offers keeps its default.
+        if _required({key: port}, offer) or key != port.tensors[0].name:
+            chosen.inputs[key].CopyFrom(offer.inputs[key])
+    for name in unfed_placeholders(_signature(model, chosen)):
+        chosen.inputs[f"{name}:0"].name = f"{name}:0"
+    if len(set(fed := _signature(model, chosen).inputs)) < len(fed) or {*inputs} & {
+        *request.settings
+    }:
+        raise ValueError("An input is given twice, by --input or --set.")
+
+    cut, values = SignatureDef(method_name=offer.method_name), {}
+    _, specs = _signature(model, chosen).structured_input_signature
+    for old, new, offered in (
+        (chosen.inputs, cut.inputs, offer.inputs),
+        (chosen.outputs, cut.outputs, offer.outputs),
+    ):
+        for name in sorted(old):
+            key = (
+                name if name in offered and name != offered[name].name else key_for(old[name].name)
+            )
+            while key in new:
+                key += "_"
+            new[key].CopyFrom(old[name])
+            if new is cut.inputs and name in request.settings:
+                values[key] = setting(name, request.settings[name], specs[name])
+    if (cut.inputs.keys(), cut.outputs.keys()) != (offer.inputs.keys(), offer.outputs.keys()):
+        cut.ClearField("method_name")  # Classifying and regressing prescribe their keys.
+    return _signature(model, cut), values
+
+
+def _named(model: Model, request: Request) -> tuple[SignatureDef, SignatureDef]:
+    """Return what the model offers, and the outputs and the settings that were chosen of it."""
+    offer, chosen = _offer(model, request), SignatureDef()
+    for key in request.outputs or offer.outputs:
+        chosen.outputs[key].CopyFrom(_find(model, offer.outputs, key, "--output"))
+    for key in request.settings:
+        chosen.inputs[key].CopyFrom(_find(model, offer.inputs, key, "--set"))
+    return offer, chosen
 
 
 def _signature(model: Model, definition: SignatureDef) -> Signature:

@@ -32,7 +32,8 @@ _STRING_GUESSES = [(), (1,)]
 class ImageFunction:
     """A call that takes one image. Making one raises if it cannot be used so."""
 
-    def __init__(self, call: Call, preparation: Preparation) -> None:
+    def __init__(self, call: Call, preparation: Preparation, shape: Shape = None) -> None:
+        """`shape` takes the place of the one that the input states."""
         self._signature, self._key, self._settings = call
         self._example_key = preparation.example_key
         self._batched_outputs: set[str] | None = None
@@ -46,7 +47,7 @@ class ImageFunction:
                 raise ValueError(f"The output {key!r} is a {output.dtype.name}, and not an array.")
         check_runnable(self._signature)
 
-        dims = self._likeliest_shape(shapes.as_shape(spec.shape))
+        dims = self._likeliest_shape(shape or shapes.as_shape(spec.shape))
         self.read = Reader(TensorSpec(dims, spec.dtype, self._key), preparation)
 
     def __call__(self, path: Path) -> dict[str, Any]:

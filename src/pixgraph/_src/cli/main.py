@@ -8,6 +8,7 @@ import typer
 
 from pixgraph import _native
 from pixgraph._src.cli.bench import bench
+from pixgraph._src.cli.convert import convert
 from pixgraph._src.cli.demo import demo
 from pixgraph._src.cli.opgen import opgen
 from pixgraph._src.cli.run import run
@@ -18,6 +19,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(show)
 app.command()(run)
 app.command()(bench)
+app.command()(convert)
 app.command(
     "saved_model_cli",
     add_help_option=False,  # It reads its own flags.

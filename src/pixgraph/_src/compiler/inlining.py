@@ -29,7 +29,7 @@ def inline(graph: Graph, nodes: Sequence[Operation], given: Tensors, environment
     Nodes that came from a file go on using the state in `environment`.
     """
     copier = _Copier(graph, environment)
-    tensors = copier.copy(nodes, given, callers=())
+    tensors = copier.copy(nodes, given, scope=graph._ambient.scope)
     add_nodes(graph, copier.copies)
     return tensors
 
@@ -41,7 +41,12 @@ class _Copier:
         self.copies: list[Operation] = []
 
     def copy(
-        self, nodes: Sequence[Operation], given: Tensors, callers: tuple[int, ...], site: str = ""
+        self,
+        nodes: Sequence[Operation],
+        given: Tensors,
+        callers: tuple[int, ...] = (),
+        site: str = "",
+        scope: str = "",
     ) -> Tensors:
         tensors = dict(given)
         routed = has_routing(nodes)
@@ -55,15 +60,16 @@ class _Copier:
         copies: dict[Operation, Operation] = {}
         for node in nodes:
             inputs = [tensors[x] for x in node.inputs if not is_back_edge(x)]
-            instance = instance_at(site, node)
+            instance, name = instance_at(site, node), f"{scope}{node.name}/"
             body = bodies_of(node, "f")[0] if opens_calls and is_call(node) else None
             if body and id(body) not in callers:
                 arguments = dict(zip(body.inputs, inputs, strict=True))
-                inner = self.copy(needed_nodes(*body), arguments, (*callers, id(body)), instance)
+                called = (*callers, id(body))
+                inner = self.copy(needed_nodes(*body), arguments, called, instance, name)
                 outputs = [inner[x] for x in body.outputs]
             else:
                 controls = [copies[x] for x in node.control_inputs if x in copies]
-                copies[node] = copy = self._copy_one(node, inputs, controls, infer=not routed)
+                copies[node] = copy = self._copy_one(node, name, inputs, controls, infer=not routed)
                 if node._origin:
                     copy._origin, copy._instance = origins[node._origin], instance
                 outputs = copy.outputs
@@ -76,11 +82,12 @@ class _Copier:
     def _copy_one(
         self,
         node: Operation,
+        name: str,
         inputs: Sequence[SymbolicTensor],
         controls: Sequence[Operation],
         infer: bool,
     ) -> Operation:
-        name, own = self._graph.unique_name(node.name), definition_of(node).interface
+        name, own = self._graph.unique_name(name), definition_of(node).interface
         copy = make_node(self._graph, name, own, inputs, node._attrs, controls, infer=infer)
         copy._ports = node._ports
         for original, output in zip(node.outputs, copy.outputs, strict=True):

@@ -10,8 +10,9 @@ import numpy as np
 
 from pixgraph._src.compiler import loops
 from pixgraph._src.compiler.loops import Frame, Item, Part, role
-from pixgraph._src.compiler.prune import definition_of, side_effects
+from pixgraph._src.compiler.prune import definition_of
 from pixgraph._src.core import dtypes, interface, kernels, user_ops
+from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import DEAD, Array, Kernel

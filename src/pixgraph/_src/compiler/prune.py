@@ -33,17 +33,6 @@ def needed_nodes(
     return sorted(needed, key=lambda node: node._position)
 
 
-def side_effects(nodes: Iterable[Operation]) -> list[Operation]:
-    """Return the nodes that a function runs even if none of its results needs them."""
-    return [
-        node
-        for node in nodes
-        if (node._runs or not node._stored)
-        and (own := node._interface)
-        and (own.op_def.is_stateful or own.has_references)
-    ]
-
-
 def is_seeded(node: Operation) -> bool:
     """Tell a random op that keeps its place in a stream."""
     return bool(node._attrs.get("seed") or node._attrs.get("seed2"))

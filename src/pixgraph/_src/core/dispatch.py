@@ -175,9 +175,9 @@ class _Call:
         graph = graph_for(operands)
         name = graph.unique_name(name or _label(self.op.name))
         inputs = [
-            x
+            graph._capture(x)
             if isinstance(x, SymbolicTensor)
-            else add_constant(graph, x, f"{name}/{_label(label)}")
+            else add_constant(graph, x, f"{name}/{_label(label)}/")
             for x, label in zip(operands, self._names, strict=True)
         ]
         node = make_node(graph, name, self.op.interface, inputs, self.attrs)
@@ -245,6 +245,8 @@ def _packed(value: Any) -> Any:
 
 def _admitted(value: Any) -> Any:
     """Return an input as a tape may keep it. The caller may reuse an array before the gradient."""
+    if isinstance(value, Readable):
+        return value.value()
     return (
         value.copy() if context.thread.tapes and isinstance(value, np.ndarray) else _packed(value)
     )

@@ -5,23 +5,25 @@ from __future__ import annotations
 import contextlib
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pixgraph._src.core import attrs as attr_values, context, inference, interface, user_ops
 from pixgraph._src.core.adoption import adopt, describe
+from pixgraph._src.core.graph_defs import write_graph_def
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Attrs, Interface
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.names import Names
 from pixgraph._src.core.origins import Origin
 from pixgraph._src.core.registry import OPS, Op
-from pixgraph._src.core.tensor import EagerTensor, Readable, SymbolicTensor
+from pixgraph._src.core.tensor import EagerTensor, Readable, SymbolicTensor, Tensor
 from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
+from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef
 from pixgraph._src.proto.op_def_pb2 import OpDef
 
 # The GraphDef version of TensorFlow 1.15, the last whose graphs hold contrib ops.
 _PRODUCER = 134
-_NODE_NAME = r"[A-Za-z0-9_.][A-Za-z0-9_.\\/>-]*"
 
 
 class Operation:
@@ -113,6 +115,13 @@ class Operation:
         return f"<pg.Operation {self.name!r} type={self.type}>"
 
 
+class _Ambient(threading.local):
+    """What the `with` blocks around a thread's code mean for the nodes that it adds."""
+
+    scope = ""  # Empty, or a prefix that ends in a slash.
+    controls: tuple[Operation, ...] = ()
+
+
 class Graph:
     """A set of nodes. While it is the default graph, ops add to it and do not run.
 
@@ -127,12 +136,20 @@ class Graph:
         self.finalized = False
         self.seed: int | None = None  # Of the random ops that are added from now on.
         self._nodes: dict[str, Operation] = {}
-        self._name_counts: dict[str, int] = {}
+        self._names = Names()
+        self._ambient = _Ambient()
+        self._outer: Graph | None = None  # Set in the body of a condition or a loop.
         self._collections: dict[Any, list[Any]] = {}
         self._origin: Origin | None = None  # Of the last import, for its functions.
         self._lock = threading.Lock()
         # All of the GraphDef but its nodes: versions, functions and whatever else was loaded.
         self._header = GraphDef(versions={"producer": _PRODUCER})
+        # Likewise of a MetaGraph that was loaded into the empty graph, for when it is saved again.
+        self._loaded = MetaGraphDef()
+
+    @property
+    def _outermost(self) -> Graph:
+        return self._outer._outermost if self._outer else self
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[Graph]:
@@ -144,18 +161,43 @@ class Graph:
         self.finalized = True
 
     def unique_name(self, name: str) -> str:
-        """Reserve the first of `name`, name_1, name_2, ... that is free, ignoring case."""
-        if not re.fullmatch(_NODE_NAME, name):
-            raise ValueError(f"{name!r} is not a valid node name. Use letters, digits and _./-")
-        name = name.rstrip("/")
-        with self._lock:
-            unique, count = name, self._name_counts.get(name.lower(), 0)
-            while unique.lower() in self._name_counts:
-                count += 1
-                unique = f"{name}_{count}"
-            self._name_counts[name.lower()] = count
-            self._name_counts.setdefault(unique.lower(), 0)
-        return unique
+        """Reserve the first of `name`, name_1, name_2, ... in the present scope that is free.
+
+        A name that ends in a slash, as `name_scope` yields them, has its scope in it already.
+        """
+        if name.endswith("/"):
+            return self._names.exact(name.rstrip("/"))
+        return self._names.fresh(self._ambient.scope + name)
+
+    @contextlib.contextmanager
+    def name_scope(self, name: str | None) -> Iterator[str]:
+        """Put a prefix ahead of the names of new nodes, and yield it. None leaves all scopes.
+
+        A scope that is opened twice gets a number the second time, unless `name` ends in a slash.
+        """
+        before = self._ambient.scope
+        is_whole = not name or name.endswith("/")
+        self._ambient.scope = (name or "") if is_whole else f"{self.unique_name(name or '')}/"
+        try:
+            yield self._ambient.scope
+        finally:
+            self._ambient.scope = before
+
+    def get_name_scope(self) -> str:
+        return self._ambient.scope.rstrip("/")
+
+    @contextlib.contextmanager
+    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
+        """Have new nodes wait for these nodes and tensors. None sets aside the blocks around it."""
+        before = self._ambient.controls
+        controls = [] if control_inputs is None else list(before)
+        for item in () if control_inputs is None else control_inputs:
+            controls += [x for node in node_of(item) for x in self._await(node)]
+        self._ambient.controls = tuple(controls)
+        try:
+            yield
+        finally:
+            self._ambient.controls = before
 
     def get_operations(self) -> list[Operation]:
         return list(self._nodes.values())
@@ -190,11 +232,24 @@ class Graph:
             raise ValueError(f"{obj!r} belongs to another graph.")
         return obj
 
-    def as_graph_def(self) -> GraphDef:
-        graph_def = GraphDef()
-        graph_def.CopyFrom(self._header)
-        graph_def.node.extend(node.node_def for node in self.get_operations())
-        return graph_def
+    def _capture(self, tensor: Tensor) -> SymbolicTensor:
+        """Return what stands for a tensor in this graph."""
+        if isinstance(tensor, EagerTensor):
+            return add_constant(self, tensor, "Const")
+        assert isinstance(tensor, SymbolicTensor)
+        if tensor.graph is not self:
+            raise ValueError(
+                f"{tensor!r} belongs to another graph than the op that it is passed to."
+            )
+        return tensor
+
+    def _await(self, node: Operation) -> list[Operation]:
+        """Return the control inputs by which a node of this graph waits for `node`."""
+        self.as_graph_element(node)
+        return [node]
+
+    def as_graph_def(self, *, add_shapes: bool = False) -> GraphDef:
+        return write_graph_def(self._header, self.get_operations(), shapes=add_shapes)
 
     @contextlib.contextmanager
     def device(self, device_name_or_function: object) -> Iterator[None]:
@@ -254,20 +309,28 @@ def make_node(
 def add_nodes(graph: Graph, nodes: Sequence[Operation]) -> None:
     if graph.finalized and graph.building_function:
         raise TypeError(
-            "A tensor from inside a pg.function was used outside it. Return it instead."
+            "A tensor from inside a pg.function, a cond or a loop was used outside it. "
+            "Return it instead."
         )
     if graph.finalized:
         raise RuntimeError("The graph is finalized, and takes no more nodes.")
+    if controls := graph._ambient.controls:
+        together = set(nodes)
+        for node in nodes:
+            if together.isdisjoint([*(x.op for x in node.inputs), *node.control_inputs]):
+                node.control_inputs[:] = dict.fromkeys([*node.control_inputs, *controls])
     with graph._lock:
         for node in nodes:
             node._position = len(graph._nodes)
             graph._nodes[node.name] = node
-            graph._name_counts.setdefault(node.name.lower(), 0)
+            graph._names.note(node.name)
     for node in nodes:
         context.record(node)
 
 
 def add_constant(graph: Graph, value: Array | EagerTensor, name: str) -> SymbolicTensor:
+    if graph._outer and isinstance(value, EagerTensor):
+        return graph._capture(value)  # So that a gradient finds it among the caller's inputs.
     array = value._array if isinstance(value, EagerTensor) else value
     const = OPS["Const"].interface
     attrs = const.complete({"value": array, "dtype": array.dtype})
@@ -276,6 +339,15 @@ def add_constant(graph: Graph, value: Array | EagerTensor, name: str) -> Symboli
     if array is not value:
         node.outputs[0]._captured = value
     return node.outputs[0]
+
+
+def node_of(item: object) -> list[Operation]:
+    """Return the node to wait for, if there is one. What was computed at once needs no waiting."""
+    if isinstance(item, Operation):
+        return [item]
+    if item is not None and not isinstance(item, Tensor | Readable):
+        raise TypeError(f"Expected a node or a tensor to wait for, got {item!r}.")
+    return [node] if (node := getattr(item, "op", None)) else []
 
 
 def add_group(graph: Graph, nodes: Sequence[Operation], name: str) -> Operation:
@@ -287,16 +359,10 @@ def add_group(graph: Graph, nodes: Sequence[Operation], name: str) -> Operation:
 
 def graph_for(inputs: Sequence[object]) -> Graph:
     """Return the graph in which a node with these inputs, symbolic or not, belongs."""
-    symbolic = [x for x in inputs if isinstance(x, SymbolicTensor)]
     graph = get_default_graph()
-    if symbolic and not graph.building_function:
-        graph = symbolic[0].graph
-    for tensor in symbolic:
-        if tensor.graph is not graph:
-            raise ValueError(
-                f"{tensor!r} belongs to another graph than the op that it is passed to."
-            )
-    return graph
+    if graph.building_function:
+        return graph
+    return next((x.graph for x in inputs if isinstance(x, SymbolicTensor)), graph)
 
 
 _global_graph = Graph()

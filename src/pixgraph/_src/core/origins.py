@@ -1,11 +1,12 @@
-"""What ties a loaded node to the rest of its file: the functions that it may call."""
+"""What ties a node to the functions that it may call: those of its file, or its own."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from pixgraph._src.proto.graph_pb2 import FunctionDef
 from pixgraph._src.proto.op_def_pb2 import NameAttrList
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ class Body(NamedTuple):
 
 
 class Library(Protocol):
+    @property
+    def functions(self) -> Mapping[str, FunctionDef]:
+        """Those that came from a file, as they were there."""
+
     def body(self, function: NameAttrList) -> Body:
         """Return the same object for the same function."""
 

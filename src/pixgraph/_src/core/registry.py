@@ -94,7 +94,8 @@ class Op:
         """Define the gradient for the named inputs, out of ops. It runs only if one is wanted.
 
         The rule takes the gradient of the outputs ahead of the inputs, and may name `result` among
-        its keywords to get the outputs themselves.
+        its keywords to get the outputs themselves. If it names `varies`, that tells whether a
+        tensor's gradient is wanted, and an output that has none gives it None and not zeros.
         """
 
         def define(rule: R) -> R:
@@ -213,6 +214,10 @@ def with_attrs(rule: Rule, attrs: Attrs, **extras: Any) -> Rule:
         name: offered[name] for name in (*names, *(attrs if takes_all else ())) if name in offered
     }
     return functools.partial(rule, **chosen) if chosen else rule
+
+
+def names_keyword(rule: Rule, name: str) -> bool:
+    return name in _keywords(rule)[0]
 
 
 @functools.cache

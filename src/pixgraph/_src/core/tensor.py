@@ -19,34 +19,16 @@ from pixgraph._src.core.shapes import ShapeLike, TensorShape
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Graph, Operation
 
-_Unary: TypeAlias = "Callable[[Tensor], Tensor]"
-_Binary: TypeAlias = "Callable[[Tensor, TensorLike], Tensor]"
+_Unary: TypeAlias = "Callable[[Any], Tensor]"
+_Binary: TypeAlias = "Callable[[Any, TensorLike], Tensor]"
 
 
-class Tensor:
-    """An immutable array: the result of an op or, in a graph, a promise of one.
+class _Operators:
+    """The operators are made of ops, so api/operators.py installs them."""
 
-    `np.asarray(tensor)`, Pillow and DLPack read a concrete tensor without a copy.
-    `tensor.numpy()` returns a copy that is the caller's to change.
-    """
-
-    __slots__ = ("__weakref__",)
-    __array_priority__ = 100  # So that `array + tensor` is the tensor's to compute.
+    __slots__ = ()
 
     if TYPE_CHECKING:
-        # Callers cannot tell the two kinds apart by type, so each one's members are declared here.
-        op: Operation
-        value_index: int
-
-        @property
-        def name(self) -> str: ...
-        @property
-        def graph(self) -> Graph: ...
-        def __len__(self) -> int: ...
-        def __int__(self) -> int: ...
-        def __float__(self) -> float: ...
-
-        # The operators are made of ops, so api/operators.py installs them.
         __add__: ClassVar[_Binary]
         __radd__: ClassVar[_Binary]
         __sub__: ClassVar[_Binary]
@@ -76,7 +58,31 @@ class Tensor:
         __neg__: ClassVar[_Unary]
         __abs__: ClassVar[_Unary]
         __invert__: ClassVar[_Unary]
-        __getitem__: ClassVar[Callable[[Tensor, Any], Tensor]]
+        __getitem__: ClassVar[Callable[[Any, Any], Tensor]]
+
+
+class Tensor(_Operators):
+    """An immutable array: the result of an op or, in a graph, a promise of one.
+
+    `np.asarray(tensor)`, Pillow and DLPack read a concrete tensor without a copy.
+    `tensor.numpy()` returns a copy that is the caller's to change.
+    """
+
+    __slots__ = ("__weakref__",)
+    __array_priority__ = 100  # So that `array + tensor` is the tensor's to compute.
+
+    if TYPE_CHECKING:
+        # Callers cannot tell the two kinds apart by type, so each one's members are declared here.
+        op: Operation
+        value_index: int
+
+        @property
+        def name(self) -> str: ...
+        @property
+        def graph(self) -> Graph: ...
+        def __len__(self) -> int: ...
+        def __int__(self) -> int: ...
+        def __float__(self) -> float: ...
 
     @property
     def dtype(self) -> DType:
@@ -119,7 +125,7 @@ class Tensor:
         return (self[index] for index in range(dims[0]))
 
 
-class Readable:
+class Readable(_Operators):
     """What ops and sessions take in place of a tensor: a variable."""
 
     __array_priority__ = 100
@@ -231,7 +237,7 @@ class SymbolicTensor(Tensor):
         self.value_index = value_index
         self._dtype = dtype
         self._known = known
-        self._captured: Tensor | None = None  # For a constant, the tensor that it was made from.
+        self._captured: Tensor | None = None  # What a constant or an argument stands for.
 
     @property
     def dtype(self) -> DType:

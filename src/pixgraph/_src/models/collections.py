@@ -1,53 +1,28 @@
-"""A MetaGraph's collections, brought back into a graph."""
+"""A graph's collections, to a MetaGraph and back."""
 
 from __future__ import annotations
 
+import numbers
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from google.protobuf import any_pb2
 from google.protobuf.message import DecodeError, Message
 
+from pixgraph._src.core import dtypes
 from pixgraph._src.core.graph import Graph, Operation
+from pixgraph._src.core.graph_keys import GraphKeys
+from pixgraph._src.core.tensor import SymbolicTensor
 from pixgraph._src.models.importer import Importer
 from pixgraph._src.proto.meta_graph_pb2 import CollectionDef, MetaGraphDef
 from pixgraph._src.proto.variable_pb2 import VariableDef
 from pixgraph._src.runtime.variables import VARIABLE_OPS, GraphVariable
 
-
-class GraphKeys:
-    """The names of the standard collections."""
-
-    GLOBAL_VARIABLES = VARIABLES = "variables"
-    LOCAL_VARIABLES = "local_variables"
-    MODEL_VARIABLES = "model_variables"
-    METRIC_VARIABLES = "metric_variables"
-    TRAINABLE_VARIABLES = "trainable_variables"
-    TRAINABLE_RESOURCE_VARIABLES = "trainable_resource_variables"
-    MOVING_AVERAGE_VARIABLES = "moving_average_variables"
-    CONCATENATED_VARIABLES = "concatenated_variables"
-    GLOBAL_STEP = "global_step"
-    TABLE_INITIALIZERS = "table_initializer"
-    ASSET_FILEPATHS = "asset_filepaths"
-    INIT_OP = "init_op"
-    LOCAL_INIT_OP = "local_init_op"
-    TRAIN_OP = "train_op"
-    UPDATE_OPS = "update_ops"
-    LOSSES = "losses"
-    REGULARIZATION_LOSSES = "regularization_losses"
-    ACTIVATIONS = "activations"
-    WEIGHTS = "weights"
-    BIASES = "biases"
-    SUMMARIES = "summaries"
-    SUMMARY_OP = "summary_op"
-    SAVERS = "savers"
-    QUEUE_RUNNERS = "queue_runners"
-
-
 _OF_VARIABLES = {GraphKeys.GLOBAL_STEP} | {
     key for name, key in vars(GraphKeys).items() if name.endswith("VARIABLES")
 }
-_registered: dict[str, tuple[type[Message], Callable[..., Any] | None, Callable[..., Any]]] = {}
+_registered: dict[str, tuple[type[Message], Any, Any]] = {}
 
 
 def register_proto_function(
@@ -56,16 +31,91 @@ def register_proto_function(
     to_proto: Callable[..., Any] | None = None,
     from_proto: Callable[..., Any] | None = None,
 ) -> None:
-    """Have a collection of serialized `proto_type` messages come back as objects.
+    """Have a collection's objects saved as `proto_type` messages, and come back as objects.
 
-    Each is `from_proto(message, import_scope=scope)` or, with no `from_proto`, stays bytes.
+    Each is saved as `to_proto(item, export_scope=None)`. It comes back as
+    `from_proto(message, import_scope=scope)` or, with no `from_proto`, as bytes.
     """
     if not all(function is None or callable(function) for function in (to_proto, from_proto)):
         raise TypeError("to_proto and from_proto must be callable.")
-    if collection_name in _registered:
+    if collection_name in _registered and _registered[collection_name][2]:
         raise KeyError(f"The collection {collection_name!r} is already registered.")
-    if from_proto is not None:
-        _registered[collection_name] = proto_type, to_proto, from_proto
+    _registered[collection_name] = proto_type, to_proto, from_proto
+
+
+def export_collections(graph: Graph, meta_graph: MetaGraphDef, keys: Iterable[str] | None) -> None:
+    """Write these, or all, in place of what `meta_graph` has. Other objects are left out."""
+    wanted, stored = (
+        list(graph.get_all_collection_keys() if keys is None else keys),
+        meta_graph.collection_def,
+    )
+    for key in set(stored) - set(wanted):
+        del stored[key]
+    for key in wanted:
+        try:
+            kind, values = _as_stored(key, graph.get_collection(key))
+        except _UnsavableError as error:
+            warnings.warn(f"Left out the collection {key!r}: {error}", stacklevel=4)
+            stored.pop(key, None)
+            continue
+        if kind := kind or (key in stored and stored[key].WhichOneof("kind")):
+            del getattr(stored[key], kind).value[:]
+            getattr(stored[key], kind).value.extend(values)
+
+
+class _UnsavableError(Exception):
+    pass
+
+
+def _as_stored(key: str, items: Sequence[Any]) -> tuple[Any, list[Any]]:
+    pairs = [pair for item in items if (pair := _stored_item(key, item))]
+    kinds = {kind for kind, _ in pairs}
+    if kinds == {"int64_list", "float_list"}:
+        kinds = {"float_list"}
+    if len(kinds) > 1:
+        raise _UnsavableError("a saved one holds one kind of item, and this has several.")
+    return next(iter(kinds), None), [value for _, value in pairs]
+
+
+def _stored_item(key: str, item: Any) -> tuple[str, Any] | None:
+    proto_type, to_proto, _ = _registered.get(key, (Message, None, None))
+    if isinstance(item, bytes | str):
+        return "bytes_list", item if isinstance(item, bytes) else item.encode()
+    if to_proto:
+        if (message := to_proto(item, export_scope=None)) is None:
+            return None
+        if not isinstance(message, proto_type):
+            raise TypeError(
+                f"to_proto for {key!r} must give a {proto_type.__name__}, got {message!r}."
+            )
+        return "bytes_list", message.SerializeToString(deterministic=True)
+    if isinstance(item, GraphVariable) and key in _OF_VARIABLES:
+        return "bytes_list", _variable_def(item).SerializeToString()
+    if isinstance(item, GraphVariable | SymbolicTensor | Operation):
+        return "node_list", item.name
+    if isinstance(item, numbers.Real):
+        is_whole = isinstance(item, numbers.Integral)
+        return ("int64_list", int(item)) if is_whole else ("float_list", float(item))  # type: ignore[call-overload]
+    if isinstance(item, any_pb2.Any):
+        return "any_list", item
+    if key == GraphKeys.SAVERS and hasattr(item, "saver_def"):
+        return "bytes_list", item.saver_def.SerializeToString()
+    raise _UnsavableError(f"to save a {type(item).__name__}, use register_proto_function.")
+
+
+def _variable_def(variable: GraphVariable) -> VariableDef:
+    written = VariableDef()
+    written.CopyFrom(variable._stored or written)
+    written.variable_name, written.trainable = variable.name, variable.trainable
+    written.is_resource = variable.handle.dtype is dtypes.resource
+    parts = {
+        "initializer_name": variable.initializer,
+        "initial_value_name": variable.initial_value,
+        "snapshot_name": variable._snapshot,
+    }
+    for field, element in parts.items():
+        setattr(written, field, getattr(written, field) if element is None else element.name)
+    return written
 
 
 def import_collections(graph: Graph, meta_graph: MetaGraphDef, importer: Importer) -> None:
@@ -88,7 +138,7 @@ class _Reader:
     def items(self, key: str, collection: CollectionDef) -> Iterator[Any]:
         kind = collection.WhichOneof("kind")
         for value in getattr(collection, kind).value if kind else ():
-            if kind == "bytes_list" and key in _registered:
+            if kind == "bytes_list" and key in _registered and _registered[key][2]:
                 proto_type, _, from_proto = _registered[key]
                 scope = self._importer.prefix.rstrip("/")
                 yield from_proto(proto_type.FromString(value), import_scope=scope)
@@ -118,12 +168,10 @@ class _Reader:
             self.lost.append(f"the variable {stored.variable_name!r} in {key!r}")
             return
         if node not in self._variables:
-            variable = self._variables[node] = GraphVariable(node, trainable=stored.trainable)
+            variable = self._variables[node] = GraphVariable._of_node(node, stored)
             variable.initializer = self._find(stored.initializer_name.partition(":")[0])
             variable.initial_value = self._find(stored.initial_value_name)
             variable._snapshot = self._find(stored.snapshot_name)
-            if stored.HasField("save_slice_info_def"):
-                variable._part_of = stored.save_slice_info_def
         # Before TensorFlow 1.9, only this collection told.
         self._variables[node].trainable |= key == GraphKeys.TRAINABLE_VARIABLES
         yield self._variables[node]

@@ -14,8 +14,8 @@ from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SavedModel
 from pixgraph._src.storage.checkpoints import find_checkpoint
 from pixgraph._src.storage.formats import refuse_foreign
 from pixgraph._src.storage.messages import parse_message
+from pixgraph._src.storage.model_folders import GRAPH_FILES
 
-_SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 _META_ENDINGS = (".meta", ".meta.pbtxt")
 _GRAPH_ENDINGS = (".pb", ".pbtxt", *_META_ENDINGS)
 _FOREIGN_ENDINGS = (".h5", ".hdf5", ".keras", ".tflite", ".onnx", "model.json")
@@ -36,6 +36,7 @@ class ModelFile(NamedTuple):
     format: Format
     meta_graphs: Sequence[MetaGraphDef]  # A bare GraphDef comes as one that holds nothing else.
     checkpoint: Path | None = None  # The one by which the user named the model.
+    saved_model: SavedModel | None = None  # The message around `meta_graphs`, if there is one.
 
     def choose(self, tags: str | Iterable[str] | None = None) -> MetaGraphDef:
         """Return the first MetaGraph with exactly these tags.
@@ -74,7 +75,7 @@ class ModelFile(NamedTuple):
 def find_model(path: Path) -> ModelFile:
     """Read a SavedModel, a .meta or a GraphDef, named by its file, its folder or its checkpoint."""
     for folder in (path, *path.parents[:2]) if "variables" in path.parts[-2:] else (path,):
-        for file in (folder / name for name in _SAVED_MODEL_NAMES):
+        for file in (folder / name for name in GRAPH_FILES):
             if file.is_file():
                 return read_graph_file(file)
     if path.name in ("keras_metadata.pb", "fingerprint.pb", "tfhub_module.pb"):
@@ -94,7 +95,7 @@ def read_graph_file(path: Path) -> ModelFile:
         raise FileNotFoundError(f"{path} does not exist.")
     data = path.read_bytes()
     kinds = [GraphDef, MetaGraphDef, SavedModel]
-    likely = 2 if path.name in _SAVED_MODEL_NAMES else int(path.name.endswith(_META_ENDINGS))
+    likely = 2 if path.name in GRAPH_FILES else int(path.name.endswith(_META_ENDINGS))
     kinds.insert(0, kinds.pop(likely))
     failures = []
     for text in (True, False) if path.suffix == ".pbtxt" else (False, True):
@@ -114,7 +115,7 @@ def read_graph_file(path: Path) -> ModelFile:
 def _as_model(path: Path, message: object) -> ModelFile | None:
     """One message's bytes may parse as another's, but then hold no proper nodes."""
     if isinstance(message, SavedModel):
-        found = ModelFile(path, Format.SAVED_MODEL, message.meta_graphs)
+        found = ModelFile(path, Format.SAVED_MODEL, message.meta_graphs, saved_model=message)
     elif isinstance(message, MetaGraphDef):
         found = ModelFile(path, Format.META_GRAPH, [message])
     else:
@@ -152,7 +153,7 @@ def _only_graph_in(folder: Path) -> Path:
     if found:
         listed = ", ".join(x.name for x in found)
         raise FileNotFoundError(f"{folder} holds several graphs. Name one of them: {listed}")
-    nested = sorted(x.parent for name in _SAVED_MODEL_NAMES for x in folder.glob(f"*/{name}"))
+    nested = sorted(x.parent for name in GRAPH_FILES for x in folder.glob(f"*/{name}"))
     raise FileNotFoundError(
         f"{folder} is not a SavedModel, which holds saved_model.pb, and holds no checkpoint or "
         "graph either." + (f" Did you mean {nested[-1]}?" if nested else "")

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from pixgraph._src.compiler.prune import side_effects
+from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.errors import DataLossError, NotFoundError
 from pixgraph._src.core.graph import Graph
 from pixgraph._src.core.origins import Body

@@ -113,7 +113,8 @@ class Importer:
         caller: Importer | None = None,
     ) -> None:
         self.graph = graph
-        self.prefix = f"{graph.unique_name(prefix)}/" if prefix.rstrip("/") else ""
+        prefix = prefix.rstrip("/")
+        self.prefix = f"{graph.unique_name(prefix)}/" if prefix else graph._ambient.scope
         self._graph_def = graph_def
         self._in_function = caller is not None
         # A branch that is never taken may well hold shapes that do not fit.
@@ -200,7 +201,7 @@ class Importer:
         for name, full in names.items():
             if full in self.graph._nodes:
                 while names[name] in wanted:
-                    names[name] = self.graph.unique_name(full)
+                    names[name] = self.graph._names.fresh(full)
         return names
 
     def _is_back_edge(self, consumer: str, source: _Source) -> bool:

@@ -9,28 +9,27 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NoReturn, TypeAlias
 
-from pixgraph._src.core import dtypes, handles
 from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.core.graph import Graph
-from pixgraph._src.core.tensor import EagerTensor
+from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.models import startup
-from pixgraph._src.models.collections import GraphKeys
 from pixgraph._src.models.files import ModelFile, find_model
 from pixgraph._src.models.meta_graph import Imported, add_meta_graph
 from pixgraph._src.models.objects import ObjectGraph, RestoredObject
 from pixgraph._src.models.pruned import WrappedFunction
-from pixgraph._src.models.signatures import INTERNAL_KEYS, Names, Signature, define_signature
-from pixgraph._src.ops.state.variables import VariableV2
+from pixgraph._src.models.signatures import (
+    DEFAULT_SERVING_SIGNATURE_DEF_KEY,
+    INTERNAL_KEYS,
+    Names,
+    Signature,
+    define_signature,
+)
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef
 from pixgraph._src.runtime.session import Session
 from pixgraph._src.runtime.variables import VARIABLE_OPS, Variable, spec_of
 from pixgraph._src.storage.checkpoints import find_checkpoint
 
 PathLike: TypeAlias = str | os.PathLike[str]
-
-SERVING = "serve"
-TRAINING = "train"
-DEFAULT_SERVING_SIGNATURE_DEF_KEY = "serving_default"
 
 
 class _Signatures(dict[str, Signature]):
@@ -88,13 +87,12 @@ class Model(RestoredObject):
         if self._objects:
             return self._objects.variables()
         trainable = {x.name for x in self.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES, "")}
-        state, variables = self._session._environment.resources, []
-        for node in (x for x in self.graph.get_operations() if x.type in VARIABLE_OPS):
-            names = {name: node._attrs[name] for name in ("container", "shared_name")}
-            cell = VariableV2.kernel(**names, instance=node._instance, resources=state)
-            handle, spec = EagerTensor(handles.box(cell, dtypes.resource)), spec_of(node)
-            variables.append(Variable(handle, spec, trainable=spec.name in trainable))
-        return variables
+        specs = {x: spec_of(x) for x in self.graph.get_operations() if x.type in VARIABLE_OPS}
+        handle_of = self._session._environment.handle_of
+        return [
+            Variable._of(handle_of(node), spec, trainable=spec.name in trainable)
+            for node, spec in specs.items()
+        ]
 
     def prune(self, feeds: Any, fetches: Any) -> WrappedFunction:
         """Return the function from some tensors of the graph to others, by object or by name."""

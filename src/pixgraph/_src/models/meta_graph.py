@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.graph import Graph, Operation, get_default_graph
+from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.tensor import TensorLike
-from pixgraph._src.models.collections import GraphKeys, import_collections
+from pixgraph._src.models.collections import import_collections
 from pixgraph._src.models.files import find_model
 from pixgraph._src.models.importer import Importer
 from pixgraph._src.models.saver import Saver
@@ -40,7 +41,8 @@ class Imported(NamedTuple):
             saver_def.filename_tensor_name = self.nodes.tensor(filename).name
             if stored.save_tensor_name.partition(":")[0] in built:
                 saver_def.save_tensor_name = self.nodes.element(stored.save_tensor_name).name
-            return Saver(saver_def=saver_def)
+            with self.nodes.graph.as_default():
+                return Saver(saver_def=saver_def)
 
         saved = self.saved_variables()
         names = {node: name for name, node in built.items() if node in saved}
@@ -64,11 +66,14 @@ def add_meta_graph(
     """Add it to `graph`, which keeps its NodeDefs."""
     for node in meta_graph.graph_def.node if clear_devices else ():
         node.device = ""
+    is_all_of_it = not (graph._nodes or prefix or input_map or graph._ambient.scope)
     with graph.as_default():
         mapped = {key: convert_to_tensor(value) for key, value in (input_map or {}).items()}
     op_defs = meta_graph.meta_info_def.stripped_op_list.op
     importer = Importer(graph, meta_graph.graph_def, prefix, mapped, op_defs)
     importer.commit()
+    if is_all_of_it:
+        graph._loaded = meta_graph
     import_collections(graph, meta_graph, importer)
     return Imported(importer, meta_graph)
 

@@ -15,6 +15,7 @@ from typing import Any
 from pixgraph._src.compiler.inlining import is_call
 from pixgraph._src.core import dtypes, handles
 from pixgraph._src.core.errors import DataLossError, UnimplementedError
+from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.models.files import ModelFile
 from pixgraph._src.models.meta_graph import Imported
@@ -33,6 +34,7 @@ from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.variables import Variable
 from pixgraph._src.storage.checkpoints import Checkpoint, open_checkpoint
 
+OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"  # In a checkpoint.
 _SEQUENCES = {"trackable_list_wrapper": list, "trackable_tuple_wrapper": tuple}
 _MAPPINGS = ("trackable_dict_wrapper", "signature_map")
 
@@ -88,6 +90,15 @@ class ObjectGraph:
     def variables(self) -> list[Variable]:
         return [self[at] for at, node in enumerate(self._stored.nodes) if node.HasField("variable")]
 
+    def values_by_key(self) -> dict[str, Array]:
+        """Return the variables' values that may have changed, by their keys in the checkpoint."""
+        nodes = self._stored.nodes
+        live = [
+            at for at in {*self._made, *self._nodes_of_objects} if nodes[at].HasField("variable")
+        ]
+        keys = {at: self._checkpoint[1].nodes[at].attributes[0].checkpoint_key for at in live}
+        return {key: cell_of(self[at].handle._array).read() for at, key in keys.items()}
+
     def __getitem__(self, index: int) -> Any:
         with self._lock:
             if index not in self._made:
@@ -101,7 +112,7 @@ class ObjectGraph:
             case "variable":
                 own = node.variable
                 spec = TensorSpec(own.shape, own.dtype, f"{own.name}:0")
-                return Variable(self._variable_handle(index), spec, trainable=own.trainable)
+                return Variable._of(self._variable_handle(index), spec, trainable=own.trainable)
             case "function":
                 traces = self._traces(node.function.concrete_functions)
                 return RestoredFunction(traces, node.function.function_spec)
@@ -203,5 +214,5 @@ class ObjectGraph:
     @functools.cached_property
     def _checkpoint(self) -> tuple[Checkpoint, TrackableObjectGraph]:
         checkpoint = open_checkpoint(self._file.find_variables())
-        serialized = checkpoint.read("_CHECKPOINTABLE_OBJECT_GRAPH").item()
+        serialized = checkpoint.read(OBJECT_GRAPH_KEY).item()
         return checkpoint, TrackableObjectGraph.FromString(serialized)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -25,6 +26,8 @@ from pixgraph._src.runtime.explanation import Explained
 # Names of tensors or nodes: one, several, or a dict of them under the keys that calls will use.
 Names: TypeAlias = str | Iterable[str] | Mapping[str, str]
 
+SERVING, TRAINING, GPU = "serve", "train", "gpu"  # The usual tags.
+DEFAULT_SERVING_SIGNATURE_DEF_KEY = "serving_default"
 INIT_OP_KEY = "__saved_model_init_op"
 # Signatures under these keys name a node to run, and are not for callers.
 INTERNAL_KEYS = (INIT_OP_KEY, "__saved_model_train_op")
@@ -177,6 +180,12 @@ def define_signature(graph: Graph, inputs: Names | None, outputs: Names) -> Sign
     for key, name in _keyed(inputs).items():
         definition.inputs[key].name = find_tensor(graph, name).name
     return definition
+
+
+def key_for(tensor_name: str) -> str:
+    """Return a key for a tensor that has none, such that it can be a keyword argument."""
+    key = re.sub(r"\W", "_", tensor_name.removesuffix(":0"), flags=re.ASCII)
+    return key if key[:1].isalpha() else f"tensor_{key}"
 
 
 def _keyed(names: Names) -> dict[str, str]:

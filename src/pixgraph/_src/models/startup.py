@@ -12,8 +12,8 @@ import numpy as np
 from pixgraph._src.compiler.prune import needed_nodes
 from pixgraph._src.core.errors import DataLossError, NotFoundError, OpError
 from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.kernels import Array
-from pixgraph._src.models.collections import GraphKeys
 from pixgraph._src.models.files import Format, ModelFile
 from pixgraph._src.models.meta_graph import Imported
 from pixgraph._src.models.saver import run_what_can_run
@@ -21,9 +21,16 @@ from pixgraph._src.models.signatures import INIT_OP_KEY, INTERNAL_KEYS, read_por
 from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef
 from pixgraph._src.runtime.session import Session
 
+# Collections.
+ASSETS_KEY, MAIN_OP_KEY, LEGACY_INIT_OP_KEY = (
+    "saved_model_assets",
+    "saved_model_main_op",
+    "legacy_init_op",
+)
+
 
 def assets_of(meta_graph: MetaGraphDef) -> list[AssetFileDef]:
-    collection = meta_graph.collection_def.get("saved_model_assets")
+    collection = meta_graph.collection_def.get(ASSETS_KEY)
     packed = collection.any_list.value if collection else ()
     return list(meta_graph.asset_file_def) or [AssetFileDef.FromString(x.value) for x in packed]
 
@@ -50,7 +57,7 @@ def init_nodes(file: ModelFile, imported: Imported) -> list[Operation]:
 def _init_op_names(meta_graph: MetaGraphDef) -> list[str]:
     if INIT_OP_KEY in meta_graph.signature_def:
         return [info.name for info in meta_graph.signature_def[INIT_OP_KEY].outputs.values()]
-    return _named_by(meta_graph, "saved_model_main_op") or _named_by(meta_graph, "legacy_init_op")
+    return _named_by(meta_graph, MAIN_OP_KEY) or _named_by(meta_graph, LEGACY_INIT_OP_KEY)
 
 
 def _named_by(meta_graph: MetaGraphDef, key: str) -> list[str]:

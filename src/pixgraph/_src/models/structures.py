@@ -45,6 +45,21 @@ def named_tuple(name: str, fields: list[str], items: list[Any]) -> Any:
     return collections.namedtuple(name, fields, rename=True)(*items)
 
 
+def encode_spec(spec: RaggedTensorSpec) -> TypeSpecProto:
+    state = [
+        StructuredValue(tensor_shape_value=spec.shape.as_proto()),
+        StructuredValue(tensor_dtype_value=dtypes.to_enum(spec.dtype)),
+        StructuredValue(int64_value=spec.ragged_rank),
+        StructuredValue(tensor_dtype_value=dtypes.to_enum(spec.row_splits_dtype)),
+    ]
+    return TypeSpecProto(
+        type_spec_class=TypeSpecProto.RAGGED_TENSOR_SPEC,
+        type_state={"tuple_value": {"values": state}},
+        type_spec_class_name="RaggedTensorSpec",
+        num_flat_components=1 + spec.ragged_rank,
+    )
+
+
 def decode_spec(proto: TypeSpecProto) -> Spec:
     if proto.type_spec_class == TypeSpecProto.SPARSE_TENSOR_SPEC:
         return SparseTensorSpec(*decode(proto.type_state))

@@ -259,6 +259,7 @@ __all__ = [
     "MaxPoolWithArgmax",
     "Merge",
     "MergeSummary",
+    "MergeV2Checkpoints",
     "MirrorPadGrad",
     "Mod",
     "MulNoNan",
@@ -404,6 +405,7 @@ __all__ = [
     "RngSkip",
     "RsqrtGrad",
     "SampleDistortedBoundingBox",
+    "SaveV2",
     "ScalarSummary",
     "ScaleAndTranslateGrad",
     "ScatterAdd",
@@ -860,6 +862,7 @@ __all__ = [
     "max_pool_with_argmax",
     "merge",
     "merge_summary",
+    "merge_v2_checkpoints",
     "mirror_pad_grad",
     "mod",
     "mul_no_nan",
@@ -1008,6 +1011,7 @@ __all__ = [
     "rng_skip",
     "rsqrt_grad",
     "sample_distorted_bounding_box",
+    "save_v2",
     "scalar_summary",
     "scale_and_translate_grad",
     "scatter_add",
@@ -15101,6 +15105,63 @@ def merge_summary(inputs: _t.Sequence[TensorLike], name: str | None = None) -> T
     return _pg.apply("MergeSummary", [inputs], {}, name)
 
 
+def MergeV2Checkpoints(
+    *,
+    checkpoint_prefixes: TensorLike,
+    destination_prefix: TensorLike,
+    delete_old_dirs: bool | None = True,
+    allow_missing_files: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Make several checkpoints the shards of one, and remove them.
+
+    Parameters
+    ----------
+    checkpoint_prefixes : tensor of string
+    destination_prefix : tensor of string
+    delete_old_dirs : bool, optional
+    allow_missing_files : bool, optional
+    name : str, optional
+    """
+    return _pg.apply(
+        "MergeV2Checkpoints",
+        [checkpoint_prefixes, destination_prefix],
+        {
+            "delete_old_dirs": delete_old_dirs,
+            "allow_missing_files": allow_missing_files,
+        },
+        name,
+    )
+
+
+def merge_v2_checkpoints(
+    checkpoint_prefixes: TensorLike,
+    destination_prefix: TensorLike,
+    delete_old_dirs: bool | None = True,
+    allow_missing_files: bool | None = False,
+    name: str | None = None,
+) -> Operation | None:
+    """Make several checkpoints the shards of one, and remove them.
+
+    Parameters
+    ----------
+    checkpoint_prefixes : tensor of string
+    destination_prefix : tensor of string
+    delete_old_dirs : bool, optional
+    allow_missing_files : bool, optional
+    name : str, optional
+    """
+    return _pg.apply(
+        "MergeV2Checkpoints",
+        [checkpoint_prefixes, destination_prefix],
+        {
+            "delete_old_dirs": delete_old_dirs,
+            "allow_missing_files": allow_missing_files,
+        },
+        name,
+    )
+
+
 def MirrorPadGrad(
     *,
     input: TensorLike,
@@ -24627,6 +24688,51 @@ def sample_distorted_bounding_box(
         },
         name,
     ))
+
+
+def SaveV2(
+    *,
+    prefix: TensorLike,
+    tensor_names: TensorLike,
+    shape_and_slices: TensorLike,
+    tensors: _t.Sequence[TensorLike],
+    name: str | None = None,
+) -> Operation | None:
+    """Write tensors to a checkpoint. A slice is as in "200 3 100,50:-", and "" is the whole.
+
+    Parameters
+    ----------
+    prefix : tensor of string
+    tensor_names : tensor of string
+    shape_and_slices : tensor of string
+    tensors : list of tensors
+    name : str, optional
+    """
+    return _pg.apply(
+        "SaveV2", [prefix, tensor_names, shape_and_slices, tensors], {}, name
+    )
+
+
+def save_v2(
+    prefix: TensorLike,
+    tensor_names: TensorLike,
+    shape_and_slices: TensorLike,
+    tensors: _t.Sequence[TensorLike],
+    name: str | None = None,
+) -> Operation | None:
+    """Write tensors to a checkpoint. A slice is as in "200 3 100,50:-", and "" is the whole.
+
+    Parameters
+    ----------
+    prefix : tensor of string
+    tensor_names : tensor of string
+    shape_and_slices : tensor of string
+    tensors : list of tensors
+    name : str, optional
+    """
+    return _pg.apply(
+        "SaveV2", [prefix, tensor_names, shape_and_slices, tensors], {}, name
+    )
 
 
 def ScalarSummary(

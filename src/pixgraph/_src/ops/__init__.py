@@ -28,6 +28,7 @@ from pixgraph._src.ops import (
     reductions,
     restoring,
     samplers,
+    saving,
     scattering,
     segments,
     selection,

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from pixgraph._src.compiler import inlining, loops
-from pixgraph._src.compiler.prune import Needs, side_effects
+from pixgraph._src.compiler.prune import Needs
 from pixgraph._src.core import composite, context, nest, shapes
 from pixgraph._src.core.composite import Spec
 from pixgraph._src.core.dispatch import apply, convert_input
+from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.graph import Graph, Operation, add_constant, graph_for
 from pixgraph._src.core.kernels import Kernel
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.runtime.environment import Environment
+from pixgraph._src.runtime.variables import VARIABLE_OPS, stand_ins
 
 
 class SignatureError(TypeError, ValueError):
@@ -65,6 +67,12 @@ class Subgraph:
     def nodes(self) -> list[Operation]:
         return self._environment.needed_nodes(self.inputs, self.fetches, self._targets)
 
+    @property
+    def in_order(self) -> list[Operation]:
+        """The nodes as they run, which is how they have to be added to a function."""
+        fed = {*self.inputs, *self._environment.presets}
+        return list(loops.flattened(loops.schedule(self.nodes, fed, [])))
+
     @functools.cached_property
     def needs(self) -> Needs:
         return Needs.of(self.nodes)
@@ -88,18 +96,22 @@ class Subgraph:
         graph = graph_for(operands)
         feeds = self._environment.presets | dict(zip(self.inputs, operands, strict=True))
         given = {
-            fed: x if isinstance(x, SymbolicTensor) else add_constant(graph, x, fed.op.name)
+            fed: graph._capture(x)
+            if isinstance(x, SymbolicTensor)
+            else add_constant(graph, x, fed.op.name)
             for fed, x in feeds.items()
         }
-        # A function runs its nodes in the order in which they were added.
-        nodes = list(loops.flattened(loops.schedule(self.nodes, given, [])))
+        with graph.as_default():
+            variables = stand_ins(self.nodes, self._environment)
+        nodes = [node for node in self.in_order if node not in variables]
+        given = {node.outputs[0]: x for node, x in variables.items()} | given
         tensors = inlining.inline(graph, nodes, given, self._environment)
         return [tensors[tensor] for tensor in self.fetches]
 
     @functools.cached_property
     def _opened(self) -> Subgraph:
-        """The same, with each call replaced by its function's nodes, which a tape can follow."""
-        if not any(map(inlining.is_call, self.nodes)):
+        """The same as a tape can follow it, with no calls, and with handles for variables."""
+        if not any(inlining.is_call(x) or x.type in VARIABLE_OPS for x in self.nodes):
             return self
         graph = Graph()
         graph.building_function = True

@@ -18,14 +18,15 @@ from pixgraph._src.compiler.prune import (
     needed_nodes,
     with_called_nodes,
 )
-from pixgraph._src.core import user_ops
+from pixgraph._src.core import dtypes, handles, user_ops
 from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.origins import Body
 from pixgraph._src.core.plans import Plan
-from pixgraph._src.core.tensor import SymbolicTensor
+from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
+from pixgraph._src.ops.state.variables import VariableV2
 from pixgraph._src.runtime.backends import backend_named, compile_plan
 from pixgraph._src.storage import access
 
@@ -65,6 +66,13 @@ class Environment:
         if needs.file_ops:
             run = access.trusting_arguments(run)
         return np.errstate(all="ignore")(run)  # Infinity and NaN are results like any other.
+
+    def handle_of(self, variable: Operation) -> EagerTensor:
+        """Return a resource for the storage that a variable's node, of either kind, has here."""
+        home = (variable._origin and variable._origin.environment) or self
+        names = {name: variable._attrs[name] for name in ("container", "shared_name")}
+        cell = VariableV2.kernel(**names, instance=variable._instance, resources=home.resources)
+        return EagerTensor(handles.box(cell, dtypes.resource))
 
     def _attrs_for(self, node: Operation, site: str, home: Environment) -> Attrs:
         """`home` has the state, unless the node was copied out of a model, which has it."""

@@ -14,16 +14,19 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-from pixgraph._src.compiler.prune import side_effects
 from pixgraph._src.core import context, nest
+from pixgraph._src.core.bodies import Built
 from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
 from pixgraph._src.core.dtypes import as_dtype
-from pixgraph._src.core.graph import Graph, Operation
+from pixgraph._src.core.effects import keeping_order, side_effects
+from pixgraph._src.core.graph import Graph, Operation, graph_for
+from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.runtime.backends import backend_named
 from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.explanation import Explained
+from pixgraph._src.runtime.variables import MADE_IN_A_TRACE, Variable
 
 _REMEMBERED_TRACES = 128
 _TENSOR_TYPES = (Tensor, np.ndarray, np.generic)
@@ -48,7 +51,9 @@ class ConcreteFunction(Explained):
             self.structured_outputs = nest.map_leaves(_as_output, result)
         self.graph.finalize()
         self.inputs = [leaf for leaf in nest.leaves(arguments) if isinstance(leaf, SymbolicTensor)]
-        effects = side_effects(self.graph.get_operations())
+        nodes = self.graph.get_operations()
+        self._branches = any(x._origin and isinstance(x._origin.library, Built) for x in nodes)
+        effects = side_effects(nodes)
         environment = Environment(backend=backend)
         self._subgraph = Subgraph(self.inputs, self.structured_outputs, effects, environment)
         self.outputs = list(map(self.graph.as_graph_element, self._subgraph.fetches))
@@ -122,17 +127,25 @@ class Function(Explained):
             return latest[1].call([convert_input(x, fed.dtype) for x, fed in pairs])
         specs, operands = self._describe(args, kwargs)
         if is_eager and not any(isinstance(x, SymbolicTensor) for x in operands):
-            subgraph = self._trace(specs)._subgraph
-            if kinds and len(kinds) == len(nest.leaves(specs)):  # A default could change.
-                self._latest = kinds, subgraph
-            return subgraph.call(operands)
+            trace = self._trace(specs)
+            # A default could change.
+            if kinds and len(kinds) == len(nest.leaves(specs)) and not trace._branches:
+                self._latest = kinds, trace._subgraph
+            # A tape cannot follow a condition's node, and can follow its Python.
+            if not (trace._branches and context.thread.tapes):
+                return trace._subgraph.call(operands)
         # A graph is being built already, and the function's ops can go straight into it. The
         # identities keep `set_shape` from reaching the caller's tensors.
+        graph = graph_for(operands)
+        start = len(graph._nodes)
         tensors = (apply("Identity", [operand], {}) for operand in operands)
         arguments = nest.map_leaves(
             lambda x: next(tensors) if isinstance(x, TensorSpec) else x, specs
         )
-        return nest.map_leaves(_as_output, _call(self.python_function, self._signature, arguments))
+        result = nest.map_leaves(
+            _as_output, _call(self.python_function, self._signature, arguments)
+        )
+        return result if graph.building_function else _after_updates(graph, start, result)
 
     def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
         """Return the trace for these arguments, among which TensorSpecs may stand for tensors."""
@@ -177,11 +190,22 @@ class Function(Explained):
         key = nest.fingerprint(specs, _leaf_key)
         with self._lock:
             if key not in self._traces:
-                self._traces[key] = ConcreteFunction(self.python_function, specs, self._backend)
+                self._traces[key] = self._new_trace(specs)
                 if len(self._traces) > _REMEMBERED_TRACES:
                     self._traces.popitem(last=False)
             self._traces.move_to_end(key)
             return self._traces[key]
+
+    def _new_trace(self, specs: Arguments) -> ConcreteFunction:
+        """One that made variables is made again, to see that it now uses those."""
+        for _ in range(2):
+            trace = ConcreteFunction(self.python_function, specs, self._backend)
+            if not (made := trace.graph.get_collection(MADE_IN_A_TRACE)):
+                return trace
+        raise ValueError(
+            f"The function makes a new variable, {made[0].name!r}, on every call, and a trace "
+            "would make it only once. Make it outside, or only if it is not there yet."
+        )
 
 
 @overload
@@ -252,6 +276,25 @@ def _leaf_key(leaf: Any) -> Any:
 
 def _as_output(leaf: Any) -> Tensor | None:
     return None if leaf is None or isinstance(leaf, Operation) else convert_to_tensor(leaf)
+
+
+def _after_updates(graph: Graph, start: int, result: Any) -> Any:
+    """A session runs only what is fetched, so have the result wait for the nodes from `start`."""
+    if len(graph._nodes) == start:
+        return result
+    variables = [x for x in graph.get_collection(GraphKeys.VARIABLES) if isinstance(x, Variable)]
+    initializers = {variable.initializer for variable in variables}
+    edges, last = keeping_order(
+        [x for x in graph.get_operations()[start:] if x not in initializers]
+    )
+    if not last:
+        return result
+    for node, earlier in edges.items():
+        node.control_inputs[:] = dict.fromkeys([*node.control_inputs, *earlier])
+    if result is None:
+        return last[0]
+    with graph.as_default(), graph.control_dependencies(last):
+        return nest.map_leaves(lambda x: x if x is None else apply("Identity", [x], {}), result)
 
 
 def _match(name: str, specs: Any, value: Any) -> list[Any]:

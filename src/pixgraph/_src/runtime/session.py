@@ -15,6 +15,7 @@ from pixgraph._src.core.composite import RaggedTensor, SparseTensor
 from pixgraph._src.core.graph import Graph, Operation, get_default_graph
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
+from pixgraph._src.ops.state.cell import cell_of
 from pixgraph._src.proto.config_pb2 import ConfigProto
 from pixgraph._src.proto.graph_pb2 import GraphDef
 from pixgraph._src.runtime.environment import Environment
@@ -89,6 +90,9 @@ class Session:
         results = _hand_over(self._compile(tuple(feeds), tensors, targets)(*feeds.values()))
 
         def result(fetch: Any) -> Any:
+            if isinstance(fetch, SymbolicTensor) and fetch.op.type == "VarHandleOp":
+                # Scripts fetch "weights:0", which was the value before variables were resources.
+                return EagerTensor(cell_of(np.asarray(next(results))).read()).numpy()
             if isinstance(fetch, SymbolicTensor):
                 return next(results)
             return None if isinstance(fetch, Operation) else fetch.numpy()

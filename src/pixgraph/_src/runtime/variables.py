@@ -1,21 +1,38 @@
-"""The variables of a loaded model or graph."""
+"""Variables: those that hold a value, and those of a graph, whose values are in sessions."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
-from pixgraph._src.core import context, dtypes
-from pixgraph._src.core.dispatch import apply, convert_input
-from pixgraph._src.core.graph import Graph, Operation
-from pixgraph._src.core.tensor import EagerTensor, Readable, Tensor, TensorLike, TensorSpec
-from pixgraph._src.ops.state.cell import cell_of
-from pixgraph._src.proto.variable_pb2 import SaveSliceInfoDef
+from pixgraph._src.compiler.inlining import inline
+from pixgraph._src.compiler.prune import needed_nodes
+from pixgraph._src.core import bodies, context, dtypes, handles, interface
+from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
+from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.graph import Graph, Operation, get_default_graph
+from pixgraph._src.core.graph_keys import GraphKeys
+from pixgraph._src.core.shapes import ShapeLike, TensorShape
+from pixgraph._src.core.tensor import (
+    EagerTensor,
+    Readable,
+    SymbolicTensor,
+    Tensor,
+    TensorLike,
+    TensorSpec,
+)
+from pixgraph._src.ops.state.cell import Cell, cell_of
+from pixgraph._src.ops.state.variables import ANONYMOUS
+from pixgraph._src.proto.variable_pb2 import SaveSliceInfoDef, VariableDef
+from pixgraph._src.runtime.environment import Environment
 
 VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
+MADE_IN_A_TRACE = ("variables made in a trace",)  # A collection's key. No tuple is ever saved.
+
+InitialValue: TypeAlias = TensorLike | Callable[[], TensorLike]
 
 
 def spec_of(node: Operation) -> TensorSpec:
@@ -25,14 +42,76 @@ def spec_of(node: Operation) -> TensorSpec:
 
 
 class Variable(Readable):
-    """A tensor that keeps its value between calls. Ops take it in place of that value."""
+    """A tensor that keeps its value between calls. Ops take it in place of that value.
 
-    def __init__(self, handle: Tensor, spec: TensorSpec, *, trainable: bool) -> None:
-        self.handle = handle
-        self.name = spec.name or ""
-        self.shape = spec.shape
-        self.dtype = spec.dtype
-        self.trainable = trainable
+    In a graph, each session has a value of its own for it, once `initializer` has run there.
+
+    Parameters
+    ----------
+    initial_value : a value, or a function that returns one. It gives the shape and the dtype.
+    trainable : whether tapes watch it and optimisers change it. They do by default.
+    shape : a partial shape, for a variable whose size changes. `validate_shape=False` is any.
+    collections : in a graph, those that it joins, in place of the global variables.
+    use_resource : in a graph, False makes TensorFlow 1's older kind, which `cond` cannot update.
+
+    >>> count = pg.Variable([1.0, 2.0])
+    >>> (count.assign_add([10, 10]) * 2).numpy().tolist()
+    [22.0, 24.0]
+    """
+
+    initializer: Operation | None = None
+
+    def __new__(cls, *_: Any, **__: Any) -> Any:
+        in_graph = not (context.executing_eagerly() or _outermost().building_function)
+        return super().__new__(GraphVariable if in_graph else cls)
+
+    def __init__(
+        self,
+        initial_value: InitialValue,
+        trainable: bool | None = None,
+        *,
+        validate_shape: bool = True,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
+        shape: ShapeLike = None,
+        collections: Sequence[str] | None = None,
+        use_resource: bool | None = None,
+    ) -> None:
+        self.trainable = trainable is None or bool(trainable)
+
+        def first_value() -> Tensor:
+            given = initial_value() if callable(initial_value) else initial_value
+            value = convert_to_tensor(given, dtype, name="initial_value")
+            self.dtype = value.dtype
+            self.shape = value.shape if shape is None and validate_shape else TensorShape(shape)
+            if not self.shape.is_compatible_with(value.shape):
+                raise ValueError(f"initial_value has shape {value.shape}, and not {self.shape}.")
+            return value
+
+        if isinstance(self, GraphVariable):
+            self._add(first_value, name or "Variable", use_resource is not False)
+            self._join([GraphKeys.GLOBAL_VARIABLES] if collections is None else collections)
+            return
+        graph = _outermost()
+        with context.in_kernel():  # It is made at once, even in a trace.
+            value = first_value()
+        cell = Cell(graph._ambient.scope + (name or "Variable"))
+        cell.assign(_computed(value), same_shape=False)
+        cell.trainable = self.trainable
+        self.handle: Tensor = EagerTensor(handles.box(cell, dtypes.resource))
+        self.name = f"{cell.name}:0"
+        if graph.building_function:
+            graph.add_to_collection(MADE_IN_A_TRACE, self)
+
+    @classmethod
+    def _of(cls, handle: Tensor, spec: TensorSpec, *, trainable: bool) -> Self:
+        """Return the variable for storage that is there already."""
+        self = object.__new__(cls)
+        self.handle, self.trainable = handle, trainable
+        self.name, self.shape, self.dtype = spec.name or "", spec.shape, spec.dtype
+        if isinstance(handle, EagerTensor):
+            cell_of(handle._array).trainable = trainable
+        return self
 
     def get_shape(self) -> Any:
         return self.shape
@@ -45,33 +124,48 @@ class Variable(Readable):
         return value
 
     def _as_graph_element(self) -> Tensor:
-        raise TypeError(f"{self.name} belongs to a loaded model, and not to a graph. Use numpy().")
+        raise TypeError(f"{self.name} holds its own value, and belongs to no graph. Use numpy().")
 
     def read_value(self) -> Tensor:
         return self.value()
 
-    def assign(self, value: TensorLike) -> Any:
-        """Set the value. In a graph this only adds a node, and returns what runs it."""
-        return self._update("Assign", value)
+    def assign(
+        self, value: TensorLike, use_locking: bool | None = None, name: str | None = None
+    ) -> Any:
+        """Set the value. In a graph this only adds a node, and returns what runs it.
 
-    def assign_add(self, delta: TensorLike) -> Any:
-        return self._update("AssignAdd", delta)
+        Each update is atomic, whatever `use_locking` is.
+        """
+        return self._update("Assign", value, name)
 
-    def assign_sub(self, delta: TensorLike) -> Any:
-        return self._update("AssignSub", delta)
+    def assign_add(
+        self, delta: TensorLike, use_locking: bool | None = None, name: str | None = None
+    ) -> Any:
+        return self._update("AssignAdd", delta, name)
 
-    def _update(self, op_type: str, value: TensorLike) -> Any:
+    def assign_sub(
+        self, delta: TensorLike, use_locking: bool | None = None, name: str | None = None
+    ) -> Any:
+        return self._update("AssignSub", delta, name)
+
+    def _update(self, op_type: str, value: TensorLike, name: str | None) -> Any:
         operand = convert_input(value, self.dtype)
         if not self.shape.is_compatible_with(operand.shape):
             raise ValueError(f"{self.name} has shape {self.shape}, got {tuple(operand.shape)}.")
         if self.handle.dtype is not dtypes.resource:
-            return apply(op_type, [self.handle, operand], {})
-        node = apply(f"{op_type}VariableOp", [self.handle, operand], {})
+            if get_default_graph()._outer:
+                raise ValueError(
+                    f"{self.name} is not a resource variable, so a cond or a loop cannot update it."
+                )
+            checks = (
+                {"validate_shape": self.shape.is_fully_defined()} if op_type == "Assign" else {}
+            )
+            return apply(op_type, [self.handle, operand], checks, name)
+        node = apply(f"{op_type}VariableOp", [self.handle, operand], {}, name)
         if node is None:
             return self
-        updated = self.value()
-        updated.op.control_inputs.append(node)
-        return updated
+        with node.graph.control_dependencies([node]):
+            return self.value()
 
     def numpy(self) -> Any:
         """Return a copy of the value."""
@@ -101,19 +195,83 @@ class Variable(Readable):
 class GraphVariable(Variable):
     """A variable of a graph. Each session has a value of its own for it."""
 
-    def __init__(self, node: Operation, *, trainable: bool = False) -> None:
-        super().__init__(node.outputs[0], spec_of(node), trainable=trainable)
-        self.op = node
-        self.graph: Graph = node.graph
-        self.initializer: Operation | None = None
-        self.initial_value: Tensor | None = None
-        self._snapshot: Tensor | None = None
-        self._part_of: SaveSliceInfoDef | None = None  # Set on a slice of a partitioned variable.
+    handle: SymbolicTensor
+    initial_value: Tensor | None = None
+    _snapshot: Tensor | None = None
+    _stored: VariableDef | None = None
+
+    @classmethod
+    def _of_node(cls, node: Operation, stored: VariableDef | None = None) -> Self:
+        self = cls._of(node.outputs[0], spec_of(node), trainable=bool(stored and stored.trainable))
+        self._stored = stored
+        return self
+
+    def _add(self, first_value: Callable[[], Tensor], name: str, is_resource: bool) -> None:
+        """Its nodes go outside any condition or loop, and wait for nothing."""
+        graph = _outermost()
+        with graph.as_default(), graph.control_dependencies(None), graph.name_scope(name) as scope:
+            with context.without_tapes(), graph.name_scope("Initializer"):
+                value = first_value()
+            if value.graph is not graph:
+                raise ValueError(
+                    f"The initial value of {scope[:-1]!r} is from another graph, or from inside a "
+                    "cond or a loop. Pass a function that makes it."
+                )
+            attrs = {"dtype": self.dtype, "shape": self.shape}
+            if is_resource:
+                attrs["shared_name"] = scope.rstrip("/")
+            self.handle = apply("VarHandleOp" if is_resource else "VariableV2", [], attrs, scope)
+            self.name = self.handle.name
+            self._initialize_with(_safe_to_start(value))
+
+    def _initialize_with(self, value: Tensor) -> None:
+        self.initial_value = value
+        if self.handle.dtype is dtypes.resource:
+            self.initializer = apply("AssignVariableOp", [self.handle, value], {}, "Assign")
+        else:
+            self.initializer = self.assign(value).op
+        self._snapshot = apply("Identity", [self], {}, "read")
+
+    def _join(self, collections: Sequence[str]) -> None:
+        if isinstance(collections, str):
+            raise ValueError(f"collections must be a list of names, got {collections!r}.")
+        for key in dict.fromkeys([*collections, *[GraphKeys.TRAINABLE_VARIABLES] * self.trainable]):
+            self.graph.add_to_collection(key, self)
+
+    @property
+    def op(self) -> Operation:
+        return self.handle.op
+
+    @property
+    def graph(self) -> Graph:
+        return self.handle.graph
+
+    @property
+    def _part_of(self) -> SaveSliceInfoDef | None:
+        """Set on a slice of a partitioned variable."""
+        stored = self._stored
+        return (
+            stored.save_slice_info_def
+            if stored and stored.HasField("save_slice_info_def")
+            else None
+        )
 
     def _as_graph_element(self) -> Tensor:
         if self._snapshot is None:
             self._snapshot = self.value()
         return self._snapshot
+
+    def initialized_value(self) -> Tensor:
+        """Return the value or, while there is none, the one that `initializer` will give it."""
+        if self.initial_value is None:
+            raise ValueError(f"The graph has no initial value for {self.name}.")
+        if self.handle.dtype is not dtypes.resource:
+            return self.initial_value
+        is_ready = apply("VarIsInitializedOp", [self.handle], {})
+        branches = [bodies.BodyGraph(is_ready.graph) for _ in range(2)]
+        with branches[0].building():
+            value = self.value()
+        return bodies.add_if(is_ready, branches, [[value], [self.initial_value]], "cond")[0]
 
     def eval(self, session: context.Runner | None = None) -> Any:
         return context.session_or_default(session).run(self)
@@ -123,3 +281,68 @@ class GraphVariable(Variable):
         if self.initializer is None:
             raise ValueError(f"{self.name} has no initializer to feed. Run `assign` instead.")
         self.initializer.run({self.initializer.inputs[1]: value}, session)
+
+
+def stand_ins(nodes: Sequence[Operation], environment: Environment) -> dict[Operation, Any]:
+    """Return a tensor of the default graph for each variable among `nodes` that can have one.
+
+    They are made of the variables' handles, which is what a tape knows them by.
+    """
+    as_references = {
+        tensor.op
+        for node in nodes
+        if node._interface and node._interface.has_references
+        for tensor, is_reference in zip(
+            node.inputs,
+            interface.flat_references(node._interface.inputs, node._attrs),
+            strict=False,
+        )
+        if is_reference
+    }
+    found = {}
+    for node in (x for x in nodes if x.type in VARIABLE_OPS and x not in as_references):
+        handle = environment.handle_of(node)
+        if node._attrs["shared_name"] != ANONYMOUS and cell_of(handle._array).value is not None:
+            found[node] = convert_to_tensor(handle, name=node.name)
+            if node.type != "VarHandleOp":
+                found[node] = Variable._of(found[node], spec_of(node), trainable=False).value()
+    return found
+
+
+def _outermost() -> Graph:
+    return get_default_graph()._outermost
+
+
+def _computed(value: Tensor) -> Any:
+    if isinstance(value, EagerTensor):
+        return value._array
+    assert isinstance(value, SymbolicTensor)
+    if any(node.type == "Placeholder" for node in needed_nodes([], [value], [])):
+        raise ValueError("A variable's initial value cannot depend on a function's arguments.")
+    return Environment().compile([], [value], [])()[0]
+
+
+def _safe_to_start(value: Any) -> Tensor:
+    """Return `value` such that other variables need not be initialized before it is computed."""
+    graph = value.graph
+    nodes = needed_nodes([], [value], [])
+    if not any(node.type in VARIABLE_OPS for node in nodes):
+        return value  # type: ignore[no-any-return]
+    listed = graph.get_collection(GraphKeys.VARIABLES) + graph.get_collection(
+        GraphKeys.LOCAL_VARIABLES
+    )
+    known = {x.op: x for x in listed if getattr(x, "initial_value", None) is not None}
+    given, later = {}, []
+    changed: set[Operation] = set()
+    for node in nodes:
+        is_read = node.type == "ReadVariableOp"
+        source = node.inputs[0].op if is_read else node
+        if source in known and (is_read or node.type != "VarHandleOp"):
+            given[node.outputs[0]] = known[source].initialized_value()
+            changed.add(node)
+        elif any(x.op in changed for x in node.inputs):
+            later.append(node)
+            changed.add(node)
+        else:
+            given |= {x: x for x in node.outputs}
+    return inline(graph, later, given, None)[value]

@@ -14,6 +14,8 @@ from pixgraph._src.core.errors import NotFoundError, PermissionDeniedError, Unim
 T = TypeVar("T")
 PathName: TypeAlias = str | bytes | os.PathLike[str]
 
+_SHARD = rb"(?s)(.*)_temp\w*/part(-\d{5}-of-\d{5})?"
+
 # What the caller fed to the run in progress. A path among it is one that the caller named.
 _feeds: contextvars.ContextVar[Sequence[Any]] = contextvars.ContextVar("feeds", default=())
 
@@ -46,8 +48,11 @@ class FileAccess:
             self._require_named(name, "read")
         return path
 
-    def writable(self, name: bytes) -> Path:
-        self._require_named(name, "write")
+    def writable(self, name: bytes, *, or_its_shards: bool = False) -> Path:
+        """A saver writes the shards of the prefix that it is given under names made from that."""
+        shard = re.fullmatch(_SHARD, name) if or_its_shards else None
+        if not (shard and shard[1] in _fed_strings()):
+            self._require_named(name, "write")
         return local_path(name)
 
     def _require_named(self, name: bytes, action: str) -> None:

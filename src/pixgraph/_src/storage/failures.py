@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from pixgraph._src.core import errors
 
@@ -15,17 +16,26 @@ _CAUSES: dict[type[errors.OpError], tuple[int, ...]] = {
     errors.PermissionDeniedError: (errno.EACCES, errno.EPERM, errno.EROFS),
     errors.FailedPreconditionError: (errno.EISDIR, errno.ENOTDIR, errno.ENOTEMPTY, errno.EBUSY),
     errors.InvalidArgumentError: (errno.EINVAL, errno.ENAMETOOLONG, errno.ESPIPE),
-    errors.ResourceExhaustedError: (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE),
+    errors.ResourceExhaustedError: (
+        errno.ENOSPC,
+        errno.EDQUOT,
+        errno.EFBIG,
+        errno.EMFILE,
+        errno.ENFILE,
+    ),
 }
 
 
 @contextlib.contextmanager
-def os_errors_as_op_errors() -> Iterator[None]:
-    """Turn an OSError into the OpError for its cause. This can also decorate a function."""
+def os_errors_as_op_errors(subject: Path | None = None) -> Iterator[None]:
+    """Turn an OSError into the OpError for its cause. This can also decorate a function.
+
+    `subject` is the path to name, where the work is done under a temporary one.
+    """
     try:
         yield
     except OSError as error:
         kinds = (kind for kind, codes in _CAUSES.items() if error.errno in codes)
-        path = error.filename2 or error.filename  # Of a rename, the target.
-        message = str(error) if path is None else f"{os.fsdecode(path)}: {error.strerror}."
+        path = subject or error.filename2 or error.filename  # Of a rename, the target.
+        message = str(error) if path is None else f"{os.fsdecode(path)}: {error.strerror or error}."
         raise next(kinds, errors.UnknownError)(None, None, message) from None

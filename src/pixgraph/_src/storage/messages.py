@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 from google.protobuf import any_pb2, descriptor_pool, message, text_format
 
 from pixgraph._src.core.errors import DataLossError
+from pixgraph._src.storage import atomic
+from pixgraph._src.storage.failures import os_errors_as_op_errors
 
 M = TypeVar("M", bound=message.Message)
 
@@ -17,6 +19,26 @@ _THEIR_PACKAGE, _OUR_PACKAGE = "tensorflow.", "pixgraph."
 def read_message(path: Path, kind: type[M]) -> M:
     """Read a file that is in text format if its name ends in .pbtxt."""
     return parse_message(path, path.read_bytes(), kind, text=path.suffix == ".pbtxt")
+
+
+def write_message(path: Path, written: message.Message, *, text: bool = False) -> None:
+    data = message_bytes(written, text=text)
+    with os_errors_as_op_errors(path), atomic.replacing(path, durably=True) as file:
+        file.write(data)
+
+
+def message_bytes(written: message.Message, *, text: bool = False) -> bytes:
+    if text:
+        # With no types to look up, an Any stays bytes, which a reader needs no type for.
+        pool = descriptor_pool.DescriptorPool()
+        return text_format.MessageToString(written, descriptor_pool=pool).encode()
+    try:
+        data = written.SerializeToString(deterministic=True)
+    except message.EncodeError:
+        data = None
+    if data is None or len(data) >= 1 << 31:
+        raise ValueError("A graph's file holds at most 2 GB. Keep larger weights in variables.")
+    return data
 
 
 def parse_message(path: Path, data: bytes, kind: type[M], *, text: bool) -> M:

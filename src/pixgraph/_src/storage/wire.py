@@ -22,6 +22,16 @@ def read_varint(data: Bytes, position: int) -> tuple[int, int]:
     raise ValueError("a number has no end")
 
 
+def varints(*numbers: int) -> bytes:
+    data = bytearray()
+    for number in numbers:
+        while number >= 0x80:
+            data.append(number & 0x7F | 0x80)
+            number >>= 7
+        data.append(number)
+    return bytes(data)
+
+
 def find_field(message: memoryview, number: int) -> memoryview | None:
     """Return a field that has a size, if only such fields and varints come before it."""
     position = 0

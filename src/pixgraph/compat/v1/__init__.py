@@ -8,13 +8,21 @@ from pixgraph import (
     errors as errors,
     linalg as linalg,
     nest as nest,
-    nn as nn,
     raw_ops as raw_ops,
 )
-from pixgraph._src.api import gradients as _gradients, random as _random
+from pixgraph._src.api import (
+    control_flow as _control_flow,
+    gradients as _gradients,
+    graph_mode as _graph_mode,
+    random as _random,
+)
 from pixgraph._src.api.arithmetic import logical_xor as logical_xor
 from pixgraph._src.api.graph_mode import (
     add_to_collection as add_to_collection,
+    add_to_collections as add_to_collections,
+    assign as assign,
+    assign_add as assign_add,
+    assign_sub as assign_sub,
     get_collection as get_collection,
     get_collection_ref as get_collection_ref,
     global_variables as global_variables,
@@ -29,7 +37,23 @@ from pixgraph._src.api.graph_mode import (
 from pixgraph._src.api.host import get_logger as get_logger
 from pixgraph._src.api.image.randomised import random_crop as random_crop
 from pixgraph._src.api.image.v1 import extract_image_patches as extract_image_patches
+from pixgraph._src.api.initializers import (
+    constant_initializer as constant_initializer,
+    glorot_normal_initializer as glorot_normal_initializer,
+    glorot_uniform_initializer as glorot_uniform_initializer,
+    orthogonal_initializer as orthogonal_initializer,
+    random_normal_initializer as random_normal_initializer,
+    random_uniform_initializer as random_uniform_initializer,
+    truncated_normal_initializer as truncated_normal_initializer,
+    variance_scaling_initializer as variance_scaling_initializer,
+)
 from pixgraph._src.api.io import read_file as read_file, write_file as write_file
+from pixgraph._src.api.nn.v1 import (
+    count_nonzero as count_nonzero,
+    depth_to_space as depth_to_space,
+    reduce_logsumexp as reduce_logsumexp,
+    space_to_depth as space_to_depth,
+)
 from pixgraph._src.api.random import truncated_normal as truncated_normal
 from pixgraph._src.api.reductions import cumprod as cumprod
 from pixgraph._src.api.shared import *  # noqa: F403
@@ -59,6 +83,13 @@ from pixgraph._src.api.v1 import (
     where as where,
     zeros_like as zeros_like,
 )
+from pixgraph._src.api.variable_scopes import (
+    AUTO_REUSE as AUTO_REUSE,
+    VariableScope as VariableScope,
+    get_variable as get_variable,
+    get_variable_scope as get_variable_scope,
+    variable_scope as variable_scope,
+)
 from pixgraph._src.core.composite import SparseTensorValue as SparseTensorValue
 from pixgraph._src.core.context import (
     disable_eager_execution as disable_eager_execution,
@@ -71,8 +102,8 @@ from pixgraph._src.core.graph import (
     get_default_graph as get_default_graph,
     reset_default_graph as reset_default_graph,
 )
+from pixgraph._src.core.graph_keys import GraphKeys as GraphKeys
 from pixgraph._src.core.shapes import Dimension as Dimension
-from pixgraph._src.models.collections import GraphKeys as GraphKeys
 from pixgraph._src.models.pruned import wrap_function as wrap_function
 from pixgraph._src.opgen.generated_ops import (
     ceil as ceil,
@@ -120,10 +151,13 @@ from pixgraph.compat.v1 import (
     app as app,
     flags as flags,
     gfile as gfile,
+    graph_util as graph_util,
     image as image,
+    initializers as initializers,
     io as io,
     logging as logging,
     math as math,
+    nn as nn,
     random as random,
     saved_model as saved_model,
     train as train,
@@ -132,9 +166,12 @@ from pixgraph.compat.v1 import (
 # The release whose API this follows, since scripts check it. pixgraph's own is `pg.__version__`.
 __version__ = VERSION = "1.15.5"
 
+cond = _control_flow.cond_v1
 decode_raw = io.decode_raw
 gradients = _gradients.gradients_v1
+name_scope = _graph_mode.name_scope_v1
 random_normal = _random.normal
 random_shuffle = _random.shuffle
 random_uniform = _random.uniform
 set_random_seed = _random.set_seed
+while_loop = _control_flow.while_loop_v1

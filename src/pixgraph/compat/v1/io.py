@@ -1,6 +1,7 @@
 """`tf.io`, as TensorFlow 1 had it."""
 
 from pixgraph._src.api.io import decode_raw_v1 as decode_raw
+from pixgraph._src.models.exporting import write_graph
 from pixgraph.io import (
     decode_and_crop_jpeg,
     decode_base64,
@@ -40,4 +41,5 @@ __all__ = [
     "is_jpeg",
     "read_file",
     "write_file",
+    "write_graph",
 ]

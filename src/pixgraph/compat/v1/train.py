@@ -1,4 +1,4 @@
-"""Checkpoints and Example messages, as in TensorFlow 1's `tf.train`."""
+"""Optimisers, checkpoints and Example messages, as in TensorFlow 1's `tf.train`."""
 
 from pixgraph._src.api.checkpoints import (
     NewCheckpointReader,
@@ -9,7 +9,9 @@ from pixgraph._src.api.checkpoints import (
     load_checkpoint,
     load_variable,
 )
-from pixgraph._src.api.graph_mode import get_global_step, global_step
+from pixgraph._src.api.graph_mode import get_global_step, get_or_create_global_step, global_step
+from pixgraph._src.api.optimisers import AdamOptimizer, GradientDescentOptimizer, MomentumOptimizer
+from pixgraph._src.models.exporting import export_meta_graph, write_graph
 from pixgraph._src.models.meta_graph import import_meta_graph
 from pixgraph._src.models.saver import Saver
 from pixgraph._src.proto.example_pb2 import (
@@ -26,6 +28,7 @@ from pixgraph._src.proto.example_pb2 import (
 from pixgraph._src.proto.meta_graph_pb2 import SaverDef
 
 __all__ = [
+    "AdamOptimizer",
     "BytesList",
     "Example",
     "Feature",
@@ -33,18 +36,23 @@ __all__ = [
     "FeatureLists",
     "Features",
     "FloatList",
+    "GradientDescentOptimizer",
     "Int64List",
+    "MomentumOptimizer",
     "NewCheckpointReader",
     "Saver",
     "SaverDef",
     "SequenceExample",
     "checkpoint_exists",
+    "export_meta_graph",
     "get_checkpoint_state",
     "get_global_step",
+    "get_or_create_global_step",
     "global_step",
     "import_meta_graph",
     "latest_checkpoint",
     "list_variables",
     "load_checkpoint",
     "load_variable",
+    "write_graph",
 ]

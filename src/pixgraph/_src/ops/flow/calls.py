@@ -54,6 +54,7 @@ def Call(arguments: list[Array], *, f: Kernel) -> Sequence[Array]:
     shape=_declared,
     stateful=True,
     self_checking=True,
+    gives_way=True,
 )
 def If(
     condition: Array, arguments: list[Array], *, then_branch: Kernel, else_branch: Kernel

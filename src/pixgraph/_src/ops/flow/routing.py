@@ -32,6 +32,7 @@ def _with_reference_form(plain: Op) -> None:
     ["T: type"],
     shape=lambda data, pred: (data.shape, data.shape),
     routes=True,
+    gives_way=True,
 )
 def Switch(data: Any, pred: Array) -> tuple[Any, Any]:
     """Send `data` to one output. What reads the other does not run, as far as the next Merge."""
@@ -62,6 +63,7 @@ def SwitchN(data: Any, index: Array, *, num_outs: int) -> list[Any]:
     ["T: type", "N: int >= 1"],
     routes=True,
     self_checking=True,
+    gives_way=True,
 )
 def Merge(inputs: list[Any]) -> tuple[Any, Any]:
     """Return the first input that has a value, and its index."""

@@ -18,13 +18,13 @@ from pixgraph._src.ops.common import widen_halves
 from pixgraph._src.ops.image.colour import adjusted_rgb_shape
 from pixgraph._src.ops.image.stages import stage
 
-_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
-_TO_RGB = np.array(
+TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
+TO_RGB = np.array(
     [[1, 0.95617069, 0.62143257], [1, -0.2726886, -0.64681324], [1, -1.103744, 1.70062309]]
 )
 
 
-def _product(a: Array, b: Array) -> Array:
+def product(a: Array, b: Array) -> Array:
     """Multiply by a matrix of three rows, in an order that does not depend on the machine."""
     return a[..., :1] * b[0] + a[..., 1:2] * b[1] + a[..., 2:] * b[2]
 
@@ -34,7 +34,7 @@ def _matrix(turn: Array, saturation: Array, value: Array, dtype: np.dtype[np.flo
     chroma, angle = value.astype(dtype) * saturation, turn.astype(np.float64)
     cos, sin = (chroma * wave(angle).astype(dtype) for wave in (xp.cos, xp.sin))
     change = xp.asarray([[value, 0, 0], [0, cos, -sin], [0, sin, cos]], dtype)
-    return _product(_product(_TO_RGB.astype(dtype), change), _TO_YIQ.astype(dtype))
+    return product(product(TO_RGB.astype(dtype), change), TO_YIQ.astype(dtype))
 
 
 @op(
@@ -50,7 +50,7 @@ def AdjustHsvInYiq(
     if not T.is_floating:
         raise TypeError("images must be floats. Convert them with pg.image.convert_image_dtype.")
     wide = widen_halves(images)
-    return _product(wide, _matrix(turn, saturation, value, wide.dtype).T)
+    return product(wide, _matrix(turn, saturation, value, wide.dtype).T)
 
 
 @AdjustHsvInYiq.shape
@@ -70,7 +70,7 @@ def _(images: Stage, turn: Array, saturation: Array, value: Array, *, T: DType) 
 def _parts(turn: Tensor, dtype: DType) -> tuple[Tensor, Tensor, Tensor]:
     """Return the maps to a pixel's luma, to its turned chroma, and to how that turns."""
     luma, chroma, quarter_turn = (
-        ops.Cast(_TO_RGB @ np.array(change) @ _TO_YIQ, DstT=dtype)
+        ops.Cast(TO_RGB @ np.array(change) @ TO_YIQ, DstT=dtype)
         for change in (np.diag([1, 0, 0]), np.diag([0, 1, 1]), [[0, 0, 0], [0, 0, -1], [0, 1, 0]])
     )
     cos, sin = ops.Cos(cast(turn, dtype)), ops.Sin(cast(turn, dtype))

@@ -150,9 +150,13 @@ def _fused(version: str, wide: str, types: Sequence[str], data_format: str, rese
     forward.flat_in("mean", "variance")
 
     @forward.gradient("x", "scale", "offset")
-    def _(g: Any, x: Tensor, scale: Tensor, *_: Tensor, result: Any, **attrs: Any) -> Any:
+    def _(
+        g: Any, x: Tensor, scale: Tensor, _: Tensor, *given: Tensor, result: Any, **attrs: Any
+    ) -> Any:
         del attrs["exponential_avg_factor"]
-        return tuple(backward(g[0], x, scale, *result[3:], **attrs)[:3])
+        # TensorFlow fills the reserves only in training, and may be the one to run this.
+        kept = result[3:] if attrs["is_training"] else [*given, *result[5:]]
+        return tuple(backward(g[0], x, scale, *kept, **attrs)[:3])
 
     return forward
 

@@ -24,6 +24,7 @@ class Cell:
     def __init__(self, name: str) -> None:
         self.name = name
         self.value: Array | None = None
+        self.trainable = False  # For saving, which meets a cell without its Variable.
         self.lock = threading.RLock()  # Held from a read to the write that depends on it.
 
     def read(self, dtype: np.dtype[Any] | None = None) -> Array:

@@ -10,6 +10,8 @@ from pixgraph._src.core import dtypes, kernels
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import op, ops
+from pixgraph._src.core.tensor import Tensor
+from pixgraph._src.ops.calculus import sum_over_copies
 from pixgraph._src.ops.common import INDEX, NUMBERS_OR_QUANTIZED, divide_towards_zero, is_integer
 from pixgraph._src.ops.state.cell import Cell, cell_of, reference_update, resource_update
 
@@ -23,12 +25,22 @@ _ORDERED = "{floats, int32, int64}"
     ["output: dtype"],
     ["batch_dims: int = 0", "validate_indices: bool = true", "dtype: type", _INDEX_TYPE],
     stateful=True,
+    gives_way=True,
 )
 def ResourceGather(resource: Array, indices: Array, *, batch_dims: int, dtype: DType) -> Array:
     """Take the slices of a variable at `indices`, along the axis after its `batch_dims`."""
     value, axis = cell_of(resource).read(dtypes.to_numpy(dtype)), np.array(batch_dims, np.int32)
     axis += indices.ndim if batch_dims < 0 else 0
     return kernels.run(ops.GatherV2, value, indices, axis, batch_dims=batch_dims)
+
+
+@ResourceGather.gradient("resource")
+def _(g: Tensor, resource: Tensor, indices: Tensor, *, batch_dims: int) -> Tensor:
+    value = ops.ReadVariableOp(resource, dtype=g.dtype)
+    axis = ops.Rank(indices) + batch_dims if batch_dims < 0 else batch_dims
+    return sum_over_copies(
+        g, value, lambda x: ops.GatherV2(x, indices, axis, batch_dims=batch_dims)
+    )
 
 
 @op(

@@ -110,10 +110,21 @@ def DestroyTemporaryVariable(cell: Cell) -> Array:
     return cell.read()
 
 
-@op("ReadVariableOp", ["resource: resource"], ["value: dtype"], ["dtype: type"], stateful=True)
+@op(
+    "ReadVariableOp",
+    ["resource: resource"],
+    ["value: dtype"],
+    ["dtype: type"],
+    stateful=True,
+    gives_way=True,
+)
 def ReadVariableOp(resource: Array, *, dtype: DType) -> Array:
     """Return the value that a variable has now."""
     return cell_of(resource).read(dtypes.to_numpy(dtype))
+
+
+# A handle's gradient is that of the variable's value.
+ReadVariableOp.gradient("resource")(lambda g, resource: g)
 
 
 @op(

@@ -12,7 +12,7 @@ from pixgraph._src.core.errors import NotFoundError
 
 STATE_FILE = "checkpoint"
 
-_INDEX = ".index"
+INDEX = ".index"
 _V1_SHARD = re.compile(r"(.*)-(\d{5}|\?{5})-of-(\d{5})")
 _SUFFIX = re.compile(r"\.(index|data-\d{5}-of-\d{5}|meta(\.pbtxt)?)$")
 
@@ -24,12 +24,12 @@ def shard_name(base: str, shard: int | None, count: int) -> str:
 
 def index_file(prefix: Path) -> Path | None:
     """Return a bundle's index. Saving to "folder/" leaves one that has only a suffix for a name."""
-    candidates = (Path(f"{prefix}{_INDEX}"), prefix / _INDEX)
+    candidates = (Path(f"{prefix}{INDEX}"), prefix / INDEX)
     return next(filter(is_file, candidates), None)
 
 
 def data_file(index: Path, shard: int, count: int) -> Path:
-    return index.with_name(shard_name(f"{index.name.removesuffix(_INDEX)}.data", shard, count))
+    return index.with_name(shard_name(f"{index.name.removesuffix(INDEX)}.data", shard, count))
 
 
 def v1_files(prefix: Path) -> list[Path]:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from pixgraph._src.storage.checkpoints.files import checksum, read_range
-from pixgraph._src.storage.wire import Bytes, read_varint
+from pixgraph._src.storage.wire import Bytes, read_varint, varints
 
 MAGIC = bytes.fromhex("57fb808b247547db")
 FOOTER_SIZE = 48
@@ -19,6 +20,7 @@ PLAIN, SNAPPY = 0, 1
 
 _MOST_SNAPPY_GROWTH = 22  # At best, 3 bytes stand for 64.
 _LARGEST_KEPT_BLOCK = 1 << 20
+_ENTRIES_IN_A_BLOCK = 1024
 
 
 class Handle(NamedTuple):
@@ -117,6 +119,25 @@ class Table:
         if kind not in (PLAIN, SNAPPY):
             raise ValueError(f"a block has the unknown compression type {kind}")
         return Block(_decompress(data) if kind == SNAPPY else data)
+
+
+def table_bytes(entries: Mapping[bytes, bytes]) -> bytes:
+    """Return a table of plain blocks, in which each key is written whole."""
+    data = bytearray()
+
+    def add_block(items: Sequence[tuple[bytes, bytes]]) -> bytes:
+        rows = [varints(0, len(key), len(value)) + key + value for key, value in items]
+        restarts = [0, *itertools.accumulate(map(len, rows[:-1]))]
+        block = b"".join(rows) + np.array([*restarts, len(restarts)], "<u4").tobytes()
+        handle, stored = varints(len(data), len(block)), block + bytes([PLAIN])
+        data.extend(stored + checksum(stored).to_bytes(4, "little"))
+        return handle
+
+    items, step = sorted(entries.items()), _ENTRIES_IN_A_BLOCK
+    blocks = [items[start : start + step] for start in range(0, len(items), step)]
+    index = [(block[-1][0], add_block(block)) for block in blocks]
+    handles = add_block([]) + add_block(index)
+    return bytes(data) + handles.ljust(FOOTER_SIZE - len(MAGIC), b"\0") + MAGIC
 
 
 def is_table(path: Path) -> bool:

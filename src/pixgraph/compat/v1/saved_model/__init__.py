@@ -1,24 +1,71 @@
 """SavedModels, as in TensorFlow 1."""
 
 from pixgraph._src.api.graph_mode import get_tensor_from_tensor_info
-from pixgraph._src.models.loading import (
+from pixgraph._src.models.builder import Builder, simple_save
+from pixgraph._src.models.loading import load as load_v2, load_into_session as load
+from pixgraph._src.models.signature_defs import (
+    CLASSIFY_INPUTS,
+    CLASSIFY_METHOD_NAME,
+    CLASSIFY_OUTPUT_CLASSES,
+    CLASSIFY_OUTPUT_SCORES,
+    PREDICT_INPUTS,
+    PREDICT_METHOD_NAME,
+    PREDICT_OUTPUTS,
+    REGRESS_INPUTS,
+    REGRESS_METHOD_NAME,
+    REGRESS_OUTPUTS,
+    build_signature_def,
+    build_tensor_info,
+    classification_signature_def,
+    is_valid_signature,
+    predict_signature_def,
+    regression_signature_def,
+)
+from pixgraph._src.models.signatures import (
     DEFAULT_SERVING_SIGNATURE_DEF_KEY,
+    GPU,
     SERVING,
     TRAINING,
-    load as load_v2,
-    load_into_session as load,
 )
-from pixgraph.compat.v1.saved_model import loader, signature_constants, tag_constants, utils
+from pixgraph.compat.v1.saved_model import (
+    builder,
+    loader,
+    signature_constants,
+    signature_def_utils,
+    tag_constants,
+    utils,
+)
 
 __all__ = [
+    "CLASSIFY_INPUTS",
+    "CLASSIFY_METHOD_NAME",
+    "CLASSIFY_OUTPUT_CLASSES",
+    "CLASSIFY_OUTPUT_SCORES",
     "DEFAULT_SERVING_SIGNATURE_DEF_KEY",
+    "GPU",
+    "PREDICT_INPUTS",
+    "PREDICT_METHOD_NAME",
+    "PREDICT_OUTPUTS",
+    "REGRESS_INPUTS",
+    "REGRESS_METHOD_NAME",
+    "REGRESS_OUTPUTS",
     "SERVING",
     "TRAINING",
+    "Builder",
+    "build_signature_def",
+    "build_tensor_info",
+    "builder",
+    "classification_signature_def",
     "get_tensor_from_tensor_info",
+    "is_valid_signature",
     "load",
     "load_v2",
     "loader",
+    "predict_signature_def",
+    "regression_signature_def",
     "signature_constants",
+    "signature_def_utils",
+    "simple_save",
     "tag_constants",
     "utils",
 ]

@@ -1,5 +1,29 @@
-"""The usual key of a signature."""
+"""The usual keys and methods of signatures."""
 
-from pixgraph._src.models.loading import DEFAULT_SERVING_SIGNATURE_DEF_KEY
+from pixgraph._src.models.signature_defs import (
+    CLASSIFY_INPUTS,
+    CLASSIFY_METHOD_NAME,
+    CLASSIFY_OUTPUT_CLASSES,
+    CLASSIFY_OUTPUT_SCORES,
+    PREDICT_INPUTS,
+    PREDICT_METHOD_NAME,
+    PREDICT_OUTPUTS,
+    REGRESS_INPUTS,
+    REGRESS_METHOD_NAME,
+    REGRESS_OUTPUTS,
+)
+from pixgraph._src.models.signatures import DEFAULT_SERVING_SIGNATURE_DEF_KEY
 
-__all__ = ["DEFAULT_SERVING_SIGNATURE_DEF_KEY"]
+__all__ = [
+    "CLASSIFY_INPUTS",
+    "CLASSIFY_METHOD_NAME",
+    "CLASSIFY_OUTPUT_CLASSES",
+    "CLASSIFY_OUTPUT_SCORES",
+    "DEFAULT_SERVING_SIGNATURE_DEF_KEY",
+    "PREDICT_INPUTS",
+    "PREDICT_METHOD_NAME",
+    "PREDICT_OUTPUTS",
+    "REGRESS_INPUTS",
+    "REGRESS_METHOD_NAME",
+    "REGRESS_OUTPUTS",
+]

@@ -1,5 +1,5 @@
 """The usual tags of a MetaGraph."""
 
-from pixgraph._src.models.loading import SERVING, TRAINING
+from pixgraph._src.models.signatures import GPU, SERVING, TRAINING
 
-__all__ = ["SERVING", "TRAINING"]
+__all__ = ["GPU", "SERVING", "TRAINING"]

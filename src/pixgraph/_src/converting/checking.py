@@ -1,0 +1,78 @@
+"""Runs a model and its conversion on one image, to see how far apart they are."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pixgraph._src.batch.choosing import Call
+from pixgraph._src.batch.feeding import ImageFunction
+from pixgraph._src.batch.preparing import Preparation
+from pixgraph._src.converting.parts import Source
+from pixgraph._src.core import composite, dtypes, shapes
+from pixgraph._src.core.kernels import Array
+from pixgraph._src.storage.images import read_image
+
+# From the inputs by key to the outputs by key.
+Runner = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
+
+class Difference(NamedTuple):
+    """`largest` is infinite where shapes, strings or the places of NaNs differ."""
+
+    key: str
+    largest: float
+    magnitude: float  # Of the original's largest value.
+
+
+class Check:
+    """Making one runs the original, so that a wrong image is found before anything is written."""
+
+    def __init__(
+        self,
+        source: Source,
+        image: Path,
+        preparation: Preparation,
+        sizes: Mapping[str, shapes.Shape],
+    ) -> None:
+        part = source.start()
+        if len(part.inputs) != 1:
+            raise ValueError(
+                f"--check needs one input for the image, and the model has {part.inputs}. Make "
+                "constants of the others with --set KEY=VALUE."
+            )
+        (key,), self.signature_key = part.inputs, part.key
+        call, shape = Call(part.signature, key, part.settings), sizes.get(key, sizes.get(""))
+        of_one = (1, *shape[1:]) if shape and len(shape) == 4 else shape
+        function = ImageFunction(call, preparation, of_one)
+        spec = part.signature._input_ports[key].spec
+        if preparation.size is None and spec.dtype is not dtypes.string:  # Any picture will do.
+            height, width, _ = read_image(image, 1, upright=True).shape
+            size = function.read.fitting_size((height, width))
+            function = ImageFunction(call, preparation._replace(size=size), of_one)
+        feed, is_batch = function.read(image)
+        self._inputs = {key: feed.repeat(shape[0] or 1, 0) if is_batch and shape else feed}
+        self._specs = part.signature.structured_outputs
+        self._expected = function.outputs_for(self._inputs[key])
+
+    def differences(self, run: Runner) -> Iterator[Difference]:
+        results = run(self._inputs)
+        for key, spec in self._specs.items():
+            wanted, got = (composite.split(spec, x[key]) for x in (self._expected, results))
+            pairs = [
+                _compared(np.asarray(a), np.asarray(b)) for a, b in zip(wanted, got, strict=True)
+            ]
+            yield Difference(key, *map(max, zip(*pairs, strict=True)))
+
+
+def _compared(wanted: Array, got: Array) -> tuple[float, float]:
+    if wanted.shape != got.shape or wanted.dtype == object:
+        return 0.0 if np.array_equal(wanted, got) else math.inf, 0.0
+    wanted, got = wanted.astype(complex), got.astype(complex)
+    differs = (wanted != got) & ~(np.isnan(wanted) & np.isnan(got))
+    gaps = np.nan_to_num(np.abs(wanted[differs] - got[differs]), nan=math.inf, posinf=math.inf)
+    return float(gaps.max(initial=0)), float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))

@@ -1,0 +1,75 @@
+"""Which model is to be converted, and which part of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pixgraph._src.batch.choosing import Request, choose_cut
+from pixgraph._src.compiler.prune import needed_nodes
+from pixgraph._src.models import loading
+from pixgraph._src.models.files import ModelFile
+from pixgraph._src.models.loading import Model
+from pixgraph._src.models.signatures import DEFAULT_SERVING_SIGNATURE_DEF_KEY, Signature
+from pixgraph._src.survey.endpoints import Endpoints
+
+
+class Part(NamedTuple):
+    key: str
+    signature: Signature
+    settings: dict[str, Any]  # The values of the inputs that become constants.
+
+    @property
+    def inputs(self) -> list[str]:
+        return [key for key in self.signature._input_ports if key not in self.settings]
+
+
+class Source(NamedTuple):
+    """Inputs and outputs are named by their keys in the signature, or by their tensors."""
+
+    path: Path
+    tags: Sequence[str] | None = None
+    checkpoint: Path | None = None
+    signature: str | None = None
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    settings: Mapping[str, str] = {}
+    allow_file_io: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return self.signature is None and not (self.inputs or self.outputs or self.settings)
+
+    def locate(self) -> ModelFile:
+        return loading.locate(self.path, self.checkpoint)
+
+    def open(self, file: ModelFile | None = None) -> Model:
+        file = file or self.locate()
+        return Model(file, file.choose(self.tags), allow_file_io=self.allow_file_io)
+
+    def part_of(self, model: Model) -> Part:
+        outputs = self.outputs or (() if model.signatures else _likely_outputs(model))
+        request = Request(self.signature, None, outputs, self.settings)
+        lone = next(iter(model.signatures)) if len(model.signatures) == 1 else None
+        key = self.signature or lone or DEFAULT_SERVING_SIGNATURE_DEF_KEY
+        return Part(key, *choose_cut(model, request, self.inputs))
+
+    def start(self) -> Part:
+        """Return the part, ready to run."""
+        model = self.open()
+        part = self.part_of(model)
+        model._start(part.signature)
+        model.variables  # noqa: B018  (Listing them tells their cells which are trainable.)
+        return part
+
+
+def _likely_outputs(model: Model) -> list[str]:
+    """Return the likeliest, and the others that need no further input, as a loss needs labels."""
+    likely = Endpoints(model.graph)
+    needs = {
+        output.name: {x for node in needed_nodes(likely.inputs, [output], []) for x in node.inputs}
+        & set(likely.inputs)
+        for output in likely.outputs
+    }
+    return [name for name, own in needs.items() if own <= next(iter(needs.values()))]

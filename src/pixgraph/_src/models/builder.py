@@ -1,0 +1,286 @@
+"""Writing a SavedModel from sessions and graphs, as TensorFlow 1 does."""
+
+from __future__ import annotations
+
+import filecmp
+import itertools
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pixgraph._src.core.graph import Graph, Operation, add_group, get_default_graph, node_of
+from pixgraph._src.core.graph_keys import GraphKeys
+from pixgraph._src.models.editing import node_name
+from pixgraph._src.models.exporting import meta_graph_of, strip_defaults
+from pixgraph._src.models.saver import PathLike, Saver
+from pixgraph._src.models.signature_defs import predict_signature_def
+from pixgraph._src.models.signatures import (
+    DEFAULT_SERVING_SIGNATURE_DEF_KEY,
+    INIT_OP_KEY,
+    INTERNAL_KEYS,
+    SERVING,
+)
+from pixgraph._src.models.startup import ASSETS_KEY, LEGACY_INIT_OP_KEY, MAIN_OP_KEY, assets_of
+from pixgraph._src.models.stock_ops import warn_of_foreign_ops
+from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef, SavedModel, SignatureDef
+from pixgraph._src.runtime.session import Session
+from pixgraph._src.runtime.variables import VARIABLE_OPS
+from pixgraph._src.storage.access import local_path
+from pixgraph._src.storage.failures import os_errors_as_op_errors
+from pixgraph._src.storage.messages import message_bytes, own_copy
+from pixgraph._src.storage.model_folders import GRAPH_FILES, ModelFolder
+
+SAVED_MODEL_SCHEMA_VERSION = 1
+_ASSET_TYPE = "type.googleapis.com/tensorflow.AssetFileDef"
+
+
+class Builder:
+    """Collects MetaGraphs that share one set of variables. Nothing is in place until `save`.
+
+    `export_dir` must be new or empty or, with `overwrite`, hold a SavedModel.
+    """
+
+    def __init__(self, export_dir: PathLike, *, overwrite: bool = False) -> None:
+        remedy = "Pass overwrite=True to replace it."
+        self._begin(ModelFolder(local_path(export_dir), overwrite=overwrite, remedy=remedy))
+
+    @classmethod
+    def _into(cls, folder: ModelFolder) -> Builder:
+        (builder := object.__new__(cls))._begin(folder)
+        return builder
+
+    def _begin(self, folder: ModelFolder) -> None:
+        self._folder, self._path = folder, folder.path
+        self._meta_graphs: list[MetaGraphDef] = []
+        self._assets: dict[str, Path] = {}  # Where each came from, by its name in the model.
+
+    def add_meta_graph_and_variables(
+        self,
+        sess: Session,
+        tags: str | Iterable[str],
+        signature_def_map: Mapping[str, SignatureDef] | None = None,
+        assets_collection: Iterable[Any] | None = None,
+        legacy_init_op: Operation | None = None,
+        clear_devices: bool = False,
+        main_op: Operation | None = None,
+        strip_default_attrs: bool = False,
+        saver: Saver | None = None,
+    ) -> None:
+        """Add the first MetaGraph: the session's graph, with its variables' present values.
+
+        Parameters
+        ----------
+        signature_def_map : signatures by key. A graph that was loaded keeps its own by default.
+        assets_collection : string constants that name files. Those are copied into the model, and
+            the constants are fed their new paths as it loads.
+        main_op, legacy_init_op : a node to run once the variables are restored.
+        saver : by default that of a graph that was loaded, or a new one for its variables.
+        """
+        if self._meta_graphs:
+            raise AssertionError(
+                "The variables are saved already. Use add_meta_graph for more graphs."
+            )
+        environment = sess._environment
+        assets = {
+            tensor.name: environment.files.readable(path.item())
+            for tensor, path in environment.presets.items()
+            if path.dtype == object
+        }
+        saver = saver or _saver_for(sess.graph)
+        with os_errors_as_op_errors(self._path):
+            (variables := self._folder.staged / "variables").mkdir(exist_ok=True)
+            if saver:
+                saver._write_bundle(sess, variables / "variables.index")
+        saver_def = saver.saver_def if saver else None
+        meta_graph = meta_graph_of(sess.graph, saver_def, clear_devices=clear_devices)
+        assets |= _named_files(assets_collection)
+        self._add(
+            meta_graph,
+            tags,
+            signature_def_map,
+            assets,
+            main_op or legacy_init_op,
+            strip_default_attrs,
+        )
+
+    def add_meta_graph(
+        self,
+        tags: str | Iterable[str],
+        signature_def_map: Mapping[str, SignatureDef] | None = None,
+        assets_collection: Iterable[Any] | None = None,
+        legacy_init_op: Operation | None = None,
+        clear_devices: bool = False,
+        main_op: Operation | None = None,
+        strip_default_attrs: bool = False,
+        saver: Saver | None = None,
+    ) -> None:
+        """Add the default graph as a further MetaGraph. Its variables are among the first one's."""
+        if not self._meta_graphs:
+            raise AssertionError("Call add_meta_graph_and_variables first.")
+        graph = get_default_graph()
+        saver = saver or _saver_for(graph)
+        saver_def = saver.saver_def if saver else None
+        meta_graph = meta_graph_of(graph, saver_def, clear_devices=clear_devices)
+        assets = _named_files(assets_collection)
+        self._add(
+            meta_graph,
+            tags,
+            signature_def_map,
+            assets,
+            main_op or legacy_init_op,
+            strip_default_attrs,
+        )
+
+    def save(self, as_text: bool = False) -> bytes:
+        """Put the model in place, and return the path of its saved_model.pb or .pbtxt."""
+        if not self._meta_graphs:
+            raise ValueError("There is nothing to save. Call add_meta_graph_and_variables first.")
+        model = SavedModel(saved_model_schema_version=SAVED_MODEL_SCHEMA_VERSION)
+        model.meta_graphs.extend(self._meta_graphs)
+        self._folder.publish(GRAPH_FILES[as_text], message_bytes(model, text=as_text))
+        return os.fsencode(self._path / GRAPH_FILES[as_text])
+
+    def _add(
+        self,
+        meta_graph: MetaGraphDef,
+        tags: str | Iterable[str],
+        signatures: Mapping[str, SignatureDef] | None,
+        assets: Mapping[str, Path],
+        init_op: Operation | None,
+        strips: bool,
+    ) -> None:
+        meta_graph.meta_info_def.tags[:] = [tags] if isinstance(tags, str) else list(tags)
+        if signatures is not None:
+            _set_signatures(meta_graph, signatures)
+        if init_op is not None:
+            meta_graph.ClearField(
+                "object_graph_def"
+            )  # TensorFlow 2 would go by that, and not run it.
+            meta_graph.signature_def.pop(INIT_OP_KEY, None)
+            meta_graph.collection_def.pop(LEGACY_INIT_OP_KEY, None)
+            meta_graph.collection_def[MAIN_OP_KEY].node_list.value[:] = [
+                x.name for x in node_of(init_op)
+            ]
+        _list_assets(meta_graph, {name: self._store(path) for name, path in assets.items()})
+        if strips:
+            strip_defaults(meta_graph)
+        warn_of_foreign_ops(meta_graph.graph_def)
+        self._meta_graphs.append(meta_graph)
+
+    def _store(self, source: Path) -> str:
+        """Copy an asset in, and return its name there. Only equal files share one."""
+        for name in (f"{source.name}_{n}" if n else source.name for n in itertools.count()):
+            if (first := self._assets.get(name)) is None:
+                break
+            if first == source or (source.is_file() and filecmp.cmp(first, source, shallow=False)):
+                return name
+        with os_errors_as_op_errors():
+            (folder := self._folder.staged / "assets").mkdir(exist_ok=True)
+            (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / name)
+        self._assets[name] = source
+        return name
+
+
+def simple_save(
+    session: Session,
+    export_dir: PathLike,
+    inputs: Mapping[str, Any],
+    outputs: Mapping[str, Any],
+    legacy_init_op: Operation | None = None,
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write the session's graph for serving, with one signature from `inputs` to `outputs`.
+
+    Its assets are the collection ASSET_FILEPATHS, and by default it initializes its tables.
+    """
+    graph, builder = session.graph, Builder(export_dir, overwrite=overwrite)
+    tables = [
+        x for item in graph.get_collection(GraphKeys.TABLE_INITIALIZERS) for x in node_of(item)
+    ]
+    if tables and legacy_init_op is None:
+        legacy_init_op = add_group(graph, tables, "init_all_tables")
+    builder.add_meta_graph_and_variables(
+        session,
+        [SERVING],
+        {DEFAULT_SERVING_SIGNATURE_DEF_KEY: predict_signature_def(inputs, outputs)},
+        graph.get_collection(GraphKeys.ASSET_FILEPATHS),
+        legacy_init_op,
+        clear_devices=True,
+    )
+    builder.save()
+
+
+def _saver_for(graph: Graph) -> Saver | None:
+    """A loaded graph's own saver also knows its tables and its objects, but no new variable."""
+    listed = graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
+    known = {
+        getattr(x, "op", x) for x in (*listed, *graph.get_collection(GraphKeys.LOCAL_VARIABLES))
+    }
+    nodes = [node for node in graph.get_operations() if node.type in VARIABLE_OPS]
+    loaded, stored = {node.name for node in graph._loaded.graph_def.node}, graph._loaded.saver_def
+    has_own = all(node_name(x) in loaded for x in (stored.save_tensor_name, stored.restore_op_name))
+    with graph.as_default():
+        if has_own and loaded.issuperset(node.name for node in nodes):
+            return Saver(saver_def=stored)
+        variables = [*listed, *(x for x in nodes if x._stored and x not in known)]
+        return Saver(variables, sharded=True) if variables else None
+
+
+def _named_files(constants: Iterable[Any] | None) -> dict[str, Path]:
+    found = {}
+    for tensor in constants or ():
+        node = getattr(tensor, "op", None)
+        value = node._attrs["value"] if node and node.type == "Const" else None
+        if value is None or value.dtype != object or value.size != 1:
+            raise TypeError(
+                f"An asset must be a string constant that names a file, got {tensor!r}."
+            )
+        if not (node and node._stored and _is_fed_as_it_loads(tensor)):
+            found[tensor.name] = local_path(value.item())
+    return found
+
+
+def _is_fed_as_it_loads(tensor: Any) -> bool:
+    """Its own value is then where the file was on its author's machine."""
+    return any(x.tensor_info.name == tensor.name for x in assets_of(tensor.graph._loaded))
+
+
+def _set_signatures(meta_graph: MetaGraphDef, signatures: Mapping[str, SignatureDef]) -> None:
+    new = {key: own_copy(signature, SignatureDef) for key, signature in signatures.items()}
+    nodes = {node.name for node in meta_graph.graph_def.node}
+    for key, signature in new.items():
+        for label, info in (*signature.inputs.items(), *signature.outputs.items()):
+            if not info.WhichOneof("encoding") or (info.name and node_name(info.name) not in nodes):
+                raise ValueError(
+                    f"{label!r} of the signature {key!r} names no tensor of this graph."
+                )
+    old = meta_graph.signature_def
+    new = {key: own_copy(x, SignatureDef) for key, x in old.items() if key in INTERNAL_KEYS} | new
+    if new != dict(old):
+        meta_graph.ClearField(
+            "object_graph_def"
+        )  # TensorFlow 2 would take its signatures from that.
+        old.clear()
+        meta_graph.MergeFrom(MetaGraphDef(signature_def=new))
+
+
+def _list_assets(meta_graph: MetaGraphDef, names: Mapping[str, str]) -> None:
+    """Objects find assets by their place in the list. Older loaders look only in the collection."""
+    assets = {x.tensor_info.name: own_copy(x, AssetFileDef) for x in assets_of(meta_graph)}
+    in_field, in_collection = (
+        bool(meta_graph.asset_file_def),
+        ASSETS_KEY in meta_graph.collection_def,
+    )
+    for tensor, filename in names.items():
+        assets.setdefault(tensor, AssetFileDef(tensor_info={"name": tensor})).filename = filename
+    if assets and (in_field or not in_collection):
+        del meta_graph.asset_file_def[:]
+        meta_graph.asset_file_def.extend(assets.values())
+    if assets and (in_collection or not in_field):
+        packed = meta_graph.collection_def[ASSETS_KEY].any_list.value
+        del packed[:]
+        for asset in assets.values():
+            packed.add(type_url=_ASSET_TYPE, value=asset.SerializeToString())
