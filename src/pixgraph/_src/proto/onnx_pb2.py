@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1epixgraph/_src/proto/onnx.proto\x12\rpixgraph.onnx\"\x9a\x01\n\nModelProto\x12\x12\n\nir_version\x18\x01 \x01(\x03\x12\x15\n\rproducer_name\x18\x02 \x01(\t\x12(\n\x05graph\x18\x07 \x01(\x0b\x32\x19.pixgraph.onnx.GraphProto\x12\x37\n\x0copset_import\x18\x08 \x03(\x0b\x32!.pixgraph.onnx.OperatorSetIdProto\"5\n\x12OperatorSetIdProto\x12\x0e\n\x06\x64omain\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\"\xd0\x01\n\nGraphProto\x12&\n\x04node\x18\x01 \x03(\x0b\x32\x18.pixgraph.onnx.NodeProto\x12\x0c\n\x04name\x18\x02 \x01(\t\x12/\n\x0binitializer\x18\x05 \x03(\x0b\x32\x1a.pixgraph.onnx.TensorProto\x12,\n\x05input\x18\x0b \x03(\x0b\x32\x1d.pixgraph.onnx.ValueInfoProto\x12-\n\x06output\x18\x0c \x03(\x0b\x32\x1d.pixgraph.onnx.ValueInfoProto\"m\n\tNodeProto\x12\r\n\x05input\x18\x01 \x03(\t\x12\x0e\n\x06output\x18\x02 \x03(\t\x12\x0f\n\x07op_type\x18\x04 \x01(\t\x12\x30\n\tattribute\x18\x05 \x03(\x0b\x32\x1d.pixgraph.onnx.AttributeProto\"\xd2\x01\n\x0e\x41ttributeProto\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\t\n\x01\x66\x18\x02 \x01(\x02\x12\t\n\x01i\x18\x03 \x01(\x03\x12\t\n\x01s\x18\x04 \x01(\x0c\x12\x0c\n\x04ints\x18\x08 \x03(\x03\x12\x39\n\x04type\x18\x14 \x01(\x0e\x32+.pixgraph.onnx.AttributeProto.AttributeType\"H\n\rAttributeType\x12\r\n\tUNDEFINED\x10\x00\x12\t\n\x05\x46LOAT\x10\x01\x12\x07\n\x03INT\x10\x02\x12\n\n\x06STRING\x10\x03\x12\x08\n\x04INTS\x10\x07\"\xd2\x02\n\x0bTensorProto\x12\x0c\n\x04\x64ims\x18\x01 \x03(\x03\x12\x11\n\tdata_type\x18\x02 \x01(\x05\x12\x0c\n\x04name\x18\x08 \x01(\t\x12\x10\n\x08raw_data\x18\t \x01(\x0c\x12\x37\n\rexternal_data\x18\r \x03(\x0b\x32 .pixgraph.onnx.TensorProto.Entry\x12>\n\rdata_location\x18\x0e \x01(\x0e\x32\'.pixgraph.onnx.TensorProto.DataLocation\x1a#\n\x05\x45ntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\"9\n\x08\x44\x61taType\x12\r\n\tUNDEFINED\x10\x00\x12\t\n\x05\x46LOAT\x10\x01\x12\t\n\x05INT64\x10\x07\x12\x08\n\x04\x42OOL\x10\t\")\n\x0c\x44\x61taLocation\x12\x0b\n\x07\x44\x45\x46\x41ULT\x10\x00\x12\x0c\n\x08\x45XTERNAL\x10\x01\"F\n\x0eValueInfoProto\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x04type\x18\x02 \x01(\x0b\x32\x18.pixgraph.onnx.TypeProto\"\x8e\x01\n\tTypeProto\x12\x34\n\x0btensor_type\x18\x01 \x01(\x0b\x32\x1f.pixgraph.onnx.TypeProto.Tensor\x1aK\n\x06Tensor\x12\x11\n\telem_type\x18\x01 \x01(\x05\x12.\n\x05shape\x18\x02 \x01(\x0b\x32\x1f.pixgraph.onnx.TensorShapeProto\"}\n\x10TensorShapeProto\x12\x36\n\x03\x64im\x18\x01 \x03(\x0b\x32).pixgraph.onnx.TensorShapeProto.Dimension\x1a\x31\n\tDimension\x12\x11\n\tdim_value\x18\x01 \x01(\x03\x12\x11\n\tdim_param\x18\x02 \x01(\t')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1epixgraph/_src/proto/onnx.proto\x12\rpixgraph.onnx\"\xc8\x01\n\nModelProto\x12\x12\n\nir_version\x18\x01 \x01(\x03\x12\x15\n\rproducer_name\x18\x02 \x01(\t\x12(\n\x05graph\x18\x07 \x01(\x0b\x32\x19.pixgraph.onnx.GraphProto\x12\x37\n\x0copset_import\x18\x08 \x03(\x0b\x32!.pixgraph.onnx.OperatorSetIdProto\x12,\n\x0emetadata_props\x18\x0e \x03(\x0b\x32\x14.pixgraph.onnx.Entry\"#\n\x05\x45ntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\"5\n\x12OperatorSetIdProto\x12\x0e\n\x06\x64omain\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\"\xd0\x01\n\nGraphProto\x12&\n\x04node\x18\x01 \x03(\x0b\x32\x18.pixgraph.onnx.NodeProto\x12\x0c\n\x04name\x18\x02 \x01(\t\x12/\n\x0binitializer\x18\x05 \x03(\x0b\x32\x1a.pixgraph.onnx.TensorProto\x12,\n\x05input\x18\x0b \x03(\x0b\x32\x1d.pixgraph.onnx.ValueInfoProto\x12-\n\x06output\x18\x0c \x03(\x0b\x32\x1d.pixgraph.onnx.ValueInfoProto\"{\n\tNodeProto\x12\r\n\x05input\x18\x01 \x03(\t\x12\x0e\n\x06output\x18\x02 \x03(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07op_type\x18\x04 \x01(\t\x12\x30\n\tattribute\x18\x05 \x03(\x0b\x32\x1d.pixgraph.onnx.AttributeProto\"\xd2\x01\n\x0e\x41ttributeProto\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\t\n\x01\x66\x18\x02 \x01(\x02\x12\t\n\x01i\x18\x03 \x01(\x03\x12\t\n\x01s\x18\x04 \x01(\x0c\x12\x0c\n\x04ints\x18\x08 \x03(\x03\x12\x39\n\x04type\x18\x14 \x01(\x0e\x32+.pixgraph.onnx.AttributeProto.AttributeType\"H\n\rAttributeType\x12\r\n\tUNDEFINED\x10\x00\x12\t\n\x05\x46LOAT\x10\x01\x12\x07\n\x03INT\x10\x02\x12\n\n\x06STRING\x10\x03\x12\x08\n\x04INTS\x10\x07\"\x8a\x03\n\x0bTensorProto\x12\x0c\n\x04\x64ims\x18\x01 \x03(\x03\x12\x11\n\tdata_type\x18\x02 \x01(\x05\x12\x0c\n\x04name\x18\x08 \x01(\t\x12\x10\n\x08raw_data\x18\t \x01(\x0c\x12+\n\rexternal_data\x18\r \x03(\x0b\x32\x14.pixgraph.onnx.Entry\x12>\n\rdata_location\x18\x0e \x01(\x0e\x32\'.pixgraph.onnx.TensorProto.DataLocation\"\xa1\x01\n\x08\x44\x61taType\x12\r\n\tUNDEFINED\x10\x00\x12\t\n\x05\x46LOAT\x10\x01\x12\t\n\x05UINT8\x10\x02\x12\x08\n\x04INT8\x10\x03\x12\n\n\x06UINT16\x10\x04\x12\t\n\x05INT16\x10\x05\x12\t\n\x05INT32\x10\x06\x12\t\n\x05INT64\x10\x07\x12\x08\n\x04\x42OOL\x10\t\x12\x0b\n\x07\x46LOAT16\x10\n\x12\n\n\x06\x44OUBLE\x10\x0b\x12\n\n\x06UINT32\x10\x0c\x12\n\n\x06UINT64\x10\r\")\n\x0c\x44\x61taLocation\x12\x0b\n\x07\x44\x45\x46\x41ULT\x10\x00\x12\x0c\n\x08\x45XTERNAL\x10\x01\"F\n\x0eValueInfoProto\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x04type\x18\x02 \x01(\x0b\x32\x18.pixgraph.onnx.TypeProto\"\x8e\x01\n\tTypeProto\x12\x34\n\x0btensor_type\x18\x01 \x01(\x0b\x32\x1f.pixgraph.onnx.TypeProto.Tensor\x1aK\n\x06Tensor\x12\x11\n\telem_type\x18\x01 \x01(\x05\x12.\n\x05shape\x18\x02 \x01(\x0b\x32\x1f.pixgraph.onnx.TensorShapeProto\"}\n\x10TensorShapeProto\x12\x36\n\x03\x64im\x18\x01 \x03(\x0b\x32).pixgraph.onnx.TensorShapeProto.Dimension\x1a\x31\n\tDimension\x12\x11\n\tdim_value\x18\x01 \x01(\x03\x12\x11\n\tdim_param\x18\x02 \x01(\t')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,33 +22,33 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pixgraph._src.proto.onnx_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_MODELPROTO']._serialized_start=50
-  _globals['_MODELPROTO']._serialized_end=204
-  _globals['_OPERATORSETIDPROTO']._serialized_start=206
-  _globals['_OPERATORSETIDPROTO']._serialized_end=259
-  _globals['_GRAPHPROTO']._serialized_start=262
-  _globals['_GRAPHPROTO']._serialized_end=470
-  _globals['_NODEPROTO']._serialized_start=472
-  _globals['_NODEPROTO']._serialized_end=581
-  _globals['_ATTRIBUTEPROTO']._serialized_start=584
-  _globals['_ATTRIBUTEPROTO']._serialized_end=794
-  _globals['_ATTRIBUTEPROTO_ATTRIBUTETYPE']._serialized_start=722
-  _globals['_ATTRIBUTEPROTO_ATTRIBUTETYPE']._serialized_end=794
-  _globals['_TENSORPROTO']._serialized_start=797
-  _globals['_TENSORPROTO']._serialized_end=1135
-  _globals['_TENSORPROTO_ENTRY']._serialized_start=998
-  _globals['_TENSORPROTO_ENTRY']._serialized_end=1033
-  _globals['_TENSORPROTO_DATATYPE']._serialized_start=1035
-  _globals['_TENSORPROTO_DATATYPE']._serialized_end=1092
-  _globals['_TENSORPROTO_DATALOCATION']._serialized_start=1094
-  _globals['_TENSORPROTO_DATALOCATION']._serialized_end=1135
-  _globals['_VALUEINFOPROTO']._serialized_start=1137
-  _globals['_VALUEINFOPROTO']._serialized_end=1207
-  _globals['_TYPEPROTO']._serialized_start=1210
-  _globals['_TYPEPROTO']._serialized_end=1352
-  _globals['_TYPEPROTO_TENSOR']._serialized_start=1277
-  _globals['_TYPEPROTO_TENSOR']._serialized_end=1352
-  _globals['_TENSORSHAPEPROTO']._serialized_start=1354
-  _globals['_TENSORSHAPEPROTO']._serialized_end=1479
-  _globals['_TENSORSHAPEPROTO_DIMENSION']._serialized_start=1430
-  _globals['_TENSORSHAPEPROTO_DIMENSION']._serialized_end=1479
+  _globals['_MODELPROTO']._serialized_end=250
+  _globals['_ENTRY']._serialized_start=252
+  _globals['_ENTRY']._serialized_end=287
+  _globals['_OPERATORSETIDPROTO']._serialized_start=289
+  _globals['_OPERATORSETIDPROTO']._serialized_end=342
+  _globals['_GRAPHPROTO']._serialized_start=345
+  _globals['_GRAPHPROTO']._serialized_end=553
+  _globals['_NODEPROTO']._serialized_start=555
+  _globals['_NODEPROTO']._serialized_end=678
+  _globals['_ATTRIBUTEPROTO']._serialized_start=681
+  _globals['_ATTRIBUTEPROTO']._serialized_end=891
+  _globals['_ATTRIBUTEPROTO_ATTRIBUTETYPE']._serialized_start=819
+  _globals['_ATTRIBUTEPROTO_ATTRIBUTETYPE']._serialized_end=891
+  _globals['_TENSORPROTO']._serialized_start=894
+  _globals['_TENSORPROTO']._serialized_end=1288
+  _globals['_TENSORPROTO_DATATYPE']._serialized_start=1084
+  _globals['_TENSORPROTO_DATATYPE']._serialized_end=1245
+  _globals['_TENSORPROTO_DATALOCATION']._serialized_start=1247
+  _globals['_TENSORPROTO_DATALOCATION']._serialized_end=1288
+  _globals['_VALUEINFOPROTO']._serialized_start=1290
+  _globals['_VALUEINFOPROTO']._serialized_end=1360
+  _globals['_TYPEPROTO']._serialized_start=1363
+  _globals['_TYPEPROTO']._serialized_end=1505
+  _globals['_TYPEPROTO_TENSOR']._serialized_start=1430
+  _globals['_TYPEPROTO_TENSOR']._serialized_end=1505
+  _globals['_TENSORSHAPEPROTO']._serialized_start=1507
+  _globals['_TENSORSHAPEPROTO']._serialized_end=1632
+  _globals['_TENSORSHAPEPROTO_DIMENSION']._serialized_start=1583
+  _globals['_TENSORSHAPEPROTO_DIMENSION']._serialized_end=1632
 # @@protoc_insertion_point(module_scope)

@@ -8,16 +8,26 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ModelProto(_message.Message):
-    __slots__ = ("ir_version", "producer_name", "graph", "opset_import")
+    __slots__ = ("ir_version", "producer_name", "graph", "opset_import", "metadata_props")
     IR_VERSION_FIELD_NUMBER: _ClassVar[int]
     PRODUCER_NAME_FIELD_NUMBER: _ClassVar[int]
     GRAPH_FIELD_NUMBER: _ClassVar[int]
     OPSET_IMPORT_FIELD_NUMBER: _ClassVar[int]
+    METADATA_PROPS_FIELD_NUMBER: _ClassVar[int]
     ir_version: int
     producer_name: str
     graph: GraphProto
     opset_import: _containers.RepeatedCompositeFieldContainer[OperatorSetIdProto]
-    def __init__(self, ir_version: _Optional[int] = ..., producer_name: _Optional[str] = ..., graph: _Optional[_Union[GraphProto, _Mapping]] = ..., opset_import: _Optional[_Iterable[_Union[OperatorSetIdProto, _Mapping]]] = ...) -> None: ...
+    metadata_props: _containers.RepeatedCompositeFieldContainer[Entry]
+    def __init__(self, ir_version: _Optional[int] = ..., producer_name: _Optional[str] = ..., graph: _Optional[_Union[GraphProto, _Mapping]] = ..., opset_import: _Optional[_Iterable[_Union[OperatorSetIdProto, _Mapping]]] = ..., metadata_props: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ...) -> None: ...
+
+class Entry(_message.Message):
+    __slots__ = ("key", "value")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    value: str
+    def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
 
 class OperatorSetIdProto(_message.Message):
     __slots__ = ("domain", "version")
@@ -42,16 +52,18 @@ class GraphProto(_message.Message):
     def __init__(self, node: _Optional[_Iterable[_Union[NodeProto, _Mapping]]] = ..., name: _Optional[str] = ..., initializer: _Optional[_Iterable[_Union[TensorProto, _Mapping]]] = ..., input: _Optional[_Iterable[_Union[ValueInfoProto, _Mapping]]] = ..., output: _Optional[_Iterable[_Union[ValueInfoProto, _Mapping]]] = ...) -> None: ...
 
 class NodeProto(_message.Message):
-    __slots__ = ("input", "output", "op_type", "attribute")
+    __slots__ = ("input", "output", "name", "op_type", "attribute")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
     OP_TYPE_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTE_FIELD_NUMBER: _ClassVar[int]
     input: _containers.RepeatedScalarFieldContainer[str]
     output: _containers.RepeatedScalarFieldContainer[str]
+    name: str
     op_type: str
     attribute: _containers.RepeatedCompositeFieldContainer[AttributeProto]
-    def __init__(self, input: _Optional[_Iterable[str]] = ..., output: _Optional[_Iterable[str]] = ..., op_type: _Optional[str] = ..., attribute: _Optional[_Iterable[_Union[AttributeProto, _Mapping]]] = ...) -> None: ...
+    def __init__(self, input: _Optional[_Iterable[str]] = ..., output: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., op_type: _Optional[str] = ..., attribute: _Optional[_Iterable[_Union[AttributeProto, _Mapping]]] = ...) -> None: ...
 
 class AttributeProto(_message.Message):
     __slots__ = ("name", "f", "i", "s", "ints", "type")
@@ -87,25 +99,36 @@ class TensorProto(_message.Message):
         __slots__ = ()
         UNDEFINED: _ClassVar[TensorProto.DataType]
         FLOAT: _ClassVar[TensorProto.DataType]
+        UINT8: _ClassVar[TensorProto.DataType]
+        INT8: _ClassVar[TensorProto.DataType]
+        UINT16: _ClassVar[TensorProto.DataType]
+        INT16: _ClassVar[TensorProto.DataType]
+        INT32: _ClassVar[TensorProto.DataType]
         INT64: _ClassVar[TensorProto.DataType]
         BOOL: _ClassVar[TensorProto.DataType]
+        FLOAT16: _ClassVar[TensorProto.DataType]
+        DOUBLE: _ClassVar[TensorProto.DataType]
+        UINT32: _ClassVar[TensorProto.DataType]
+        UINT64: _ClassVar[TensorProto.DataType]
     UNDEFINED: TensorProto.DataType
     FLOAT: TensorProto.DataType
+    UINT8: TensorProto.DataType
+    INT8: TensorProto.DataType
+    UINT16: TensorProto.DataType
+    INT16: TensorProto.DataType
+    INT32: TensorProto.DataType
     INT64: TensorProto.DataType
     BOOL: TensorProto.DataType
+    FLOAT16: TensorProto.DataType
+    DOUBLE: TensorProto.DataType
+    UINT32: TensorProto.DataType
+    UINT64: TensorProto.DataType
     class DataLocation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         DEFAULT: _ClassVar[TensorProto.DataLocation]
         EXTERNAL: _ClassVar[TensorProto.DataLocation]
     DEFAULT: TensorProto.DataLocation
     EXTERNAL: TensorProto.DataLocation
-    class Entry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: str
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     DIMS_FIELD_NUMBER: _ClassVar[int]
     DATA_TYPE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -116,9 +139,9 @@ class TensorProto(_message.Message):
     data_type: int
     name: str
     raw_data: bytes
-    external_data: _containers.RepeatedCompositeFieldContainer[TensorProto.Entry]
+    external_data: _containers.RepeatedCompositeFieldContainer[Entry]
     data_location: TensorProto.DataLocation
-    def __init__(self, dims: _Optional[_Iterable[int]] = ..., data_type: _Optional[int] = ..., name: _Optional[str] = ..., raw_data: _Optional[bytes] = ..., external_data: _Optional[_Iterable[_Union[TensorProto.Entry, _Mapping]]] = ..., data_location: _Optional[_Union[TensorProto.DataLocation, str]] = ...) -> None: ...
+    def __init__(self, dims: _Optional[_Iterable[int]] = ..., data_type: _Optional[int] = ..., name: _Optional[str] = ..., raw_data: _Optional[bytes] = ..., external_data: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., data_location: _Optional[_Union[TensorProto.DataLocation, str]] = ...) -> None: ...
 
 class ValueInfoProto(_message.Message):
     __slots__ = ("name", "type")

@@ -12,12 +12,20 @@ import numpy as np
 
 from pixgraph._src.backends.onnx import nodes
 from pixgraph._src.backends.onnx.lowering import RULES, lowers
-from pixgraph._src.backends.onnx.nodes import Node, Sizes, integers
+from pixgraph._src.backends.onnx.nodes import Node, integers
+from pixgraph._src.backends.onnx.sizes import (
+    OpenSizeError,
+    Size,
+    Sizes,
+    are_known,
+    broadcast,
+    larger,
+)
 from pixgraph._src.backends.onnx.tensors import padded, reduced, sliced
 from pixgraph._src.backends.onnx.values import UnsupportedError, Value
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.ops.nn.pooling import Pool
-from pixgraph._src.ops.nn.windows import Layout, Sweep, Window
+from pixgraph._src.ops.nn.windows import Axis, Layout, Sweep, Window
 
 
 def _channels_first(rank: int, data_format: str = "NHWC") -> Sizes:
@@ -30,6 +38,26 @@ def _channels_first(rank: int, data_format: str = "NHWC") -> Sizes:
 
 def _layer(kind: str, order: Sizes, shape: Sizes, *inputs: Any, **attrs: Any) -> Value:
     return Value.of(nodes.apply(kind, *inputs, shape=[shape[at] for at in order], **attrs), order)
+
+
+def _axis(size: Any, taps: int, stride: int, rate: int, padding: Any) -> Axis:
+    """As `Axis.plan`, for a size that may be open."""
+    taps, span = int(taps), (int(taps) - 1) * rate + 1
+    if are_known([size]):
+        return Axis.plan(size, taps, stride, rate, padding)
+    if padding == "SAME":
+        steps = (size - 1) // stride + 1
+        total = 0 if span == 1 else larger((steps - 1) * stride + span - size, 0)
+        return Axis(size, taps, stride, rate, total // 2, total - total // 2, steps)
+    before, after = (0, 0) if padding == "VALID" else padding
+    return Axis(
+        size, taps, stride, rate, before, after, (before + size + after - span) // stride + 1
+    )
+
+
+def sweep_over(window: Window, shape: Sizes, taps: Sizes) -> Sweep:
+    sizes = window.inward(shape)[1:-1]
+    return Sweep(list(map(_axis, sizes, taps, window.strides, window.rates, window.paddings)))
 
 
 def _window_attrs(sweep: Sweep) -> dict[str, Any]:
@@ -54,10 +82,28 @@ def _without_zero_border(images: Node, pads: Sizes) -> tuple[Node, Sizes]:
     inner, widths, fill = images.inputs
     assert inner
     assert widths
-    borders = widths.value.reshape(2, -1)
-    if borders[:, :2].any() or (fill is not None and fill.value != 0):
+    borders = np.array(widths.elements, object).reshape(2, -1)
+    if {*borders[:, :2].flat} != {0} or (fill is not None and fill.value != 0):
         return images, pads
     return inner, tuple((borders[:, 2:].ravel() + pads).tolist())
+
+
+def _sliding(
+    kind: str, order: Sizes, shape: Sizes, images: Node, *others: Any, **own: Any
+) -> Value:
+    """Return a layer of this shape, channels first. Padding that is open becomes a Pad."""
+    if not are_known(pads := own.get("pads", ())):
+        if kind == "AveragePool":
+            raise OpenSizeError
+        before, after = (0, 0, *pads[: len(pads) // 2]), (0, 0, *pads[len(pads) // 2 :])
+        widths, grown = (
+            integers((*before, *after)),
+            map(sum, zip(before, images.shape, after, strict=True)),
+        )
+        fill = nodes.constant(-np.inf if kind == "MaxPool" else 0, images.dtype)
+        images = nodes.apply("Pad", images, widths, fill, shape=grown, mode="constant")
+        own["pads"] = (0,) * len(pads)
+    return Value.of(nodes.apply(kind, images, *others, shape=shape, **own), order)
 
 
 def _filter(weights: Value, depthwise: bool) -> Node:
@@ -67,33 +113,46 @@ def _filter(weights: Value, depthwise: bool) -> Node:
     return weights.held((len(taps) + 1, len(taps), *range(len(taps))))
 
 
-def _convolve(depthwise: bool, x: Value, weights: Value, *, shapes: Any, **attrs: Any) -> Value:
+def _convolve(depthwise: bool, x: Value, weights: Value, **attrs: Any) -> Value:
     window, order = Window(x.ndim, attrs), _channels_first(x.ndim, attrs["data_format"])
-    own = _window_attrs(sweep := window.over(window.inward(x.shape), weights.shape[:-2]))
+    own = _window_attrs(sweep := sweep_over(window, x.shape, weights.shape[:-2]))
     images, own["pads"] = _without_zero_border(x.held(order), own["pads"])
     kernel = _filter(weights, depthwise)
-    own |= {"dilations": window.rates, "group": images.shape[1] // kernel.shape[1]}
+    channels = images.shape[1]
+    if isinstance(channels, Size):  # The model then takes only as many as its weights do.
+        channels = weights.shape[-2]
+    own |= {"dilations": window.rates, "group": int(channels // kernel.shape[1])}
     own = _for_any_size(own, sweep, attrs["padding"])
-    return _layer("Conv", order, shapes[0], images, kernel, None, **own)
+    shape = images.shape[0], kernel.shape[0], *sweep.steps
+    return _sliding("Conv", order, shape, images, kernel, None, **own)
 
 
 def _convolve_back(
-    depthwise: bool, _: Any, weights: Value, x: Value, *, shapes: Any, **attrs: Any
+    depthwise: bool, sizes: list[Any], weights: Value, x: Value, *, shapes: Any, **attrs: Any
 ) -> Value:
     window, order = Window(x.ndim, attrs), _channels_first(x.ndim, attrs["data_format"])
-    *_, channels = sizes = window.inward(shapes[0])
-    sweep, kernel = window.over(sizes, weights.shape[:-2]), _filter(weights, depthwise)
+    spatial = sizes if len(sizes) < x.ndim else window.inward(sizes)[1:-1]
+    channels = window.inward(shapes[0])[-1] or weights.shape[-2]
+    shape = window.outward((x.shape[0], *spatial, channels))
+    sweep, kernel = sweep_over(window, shape, weights.shape[:-2]), _filter(weights, depthwise)
+    own: dict[str, Any] = _window_attrs(sweep) | {
+        "dilations": window.rates,
+        "group": int(channels // kernel.shape[1]),
+    }
     # How far the last window reaches past the end. It may also stop short of it.
     past = [
         (a.steps - 1) * a.stride + (a.taps - 1) * a.rate + 1 - a.before - a.size for a in sweep.axes
     ]
-    own = _window_attrs(sweep) | {
-        "pads": (*(axis.before for axis in sweep.axes), *(max(size, 0) for size in past)),
-        "output_padding": [max(-size, 0) for size in past],
-        "dilations": window.rates,
-        "group": channels // kernel.shape[1],
-    }
-    return _layer("ConvTranspose", order, shapes[0], x.held(order), kernel, None, **own)
+    if are_known((*past, *own["pads"])):
+        own["pads"] = (*(axis.before for axis in sweep.axes), *(max(size, 0) for size in past))
+        own["output_padding"] = [max(-size, 0) for size in past]
+        return _layer("ConvTranspose", order, shape, x.held(order), kernel, None, **own)
+    # Make all that any size could need, and cut this one out.
+    own |= {"pads": (0, 0) * len(past), "output_padding": [a.stride - 1 for a in sweep.axes]}
+    most = window.outward((x.shape[0], *[None] * len(past), channels))
+    whole = _layer("ConvTranspose", order, most, x.held(order), kernel, None, **own)
+    parts = [slice(axis.before, axis.before + axis.size) for axis in sweep.axes]
+    return sliced(whole, window.outward((slice(None), *parts, slice(None))))
 
 
 RULES |= {
@@ -107,15 +166,18 @@ RULES |= {
 
 
 @lowers("MatMul")
-def _(a: Value, b: Value, *, transpose_a: bool, transpose_b: bool, shapes: Any) -> Value:
+def _(a: Value, b: Value, *, transpose_a: bool, transpose_b: bool) -> Value:
     flips = {"transA": int(transpose_a), "transB": int(transpose_b)}
-    return _layer("Gemm", (0, 1), shapes[0], a.held(), b.held(), None, **flips)
+    shape = a.shape[transpose_a], b.shape[not transpose_b]
+    return _layer("Gemm", (0, 1), shape, a.held(), b.held(), None, **flips)
 
 
 @lowers("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
-def _(x: Value, y: Value, *, adj_x: bool, adj_y: bool, shapes: Any) -> Value:
+def _(x: Value, y: Value, *, adj_x: bool, adj_y: bool) -> Value:
     x, y = (z.swapaxes(-1, -2) if flip else z for z, flip in ((x, adj_x), (y, adj_y)))
-    return Value.of(nodes.apply("MatMul", x.held(), y.held(), shape=shapes[0]))
+    batch = broadcast(*((1,) * (max(x.ndim, y.ndim) - z.ndim) + z.shape[:-2] for z in (x, y)))
+    shape = *batch, x.shape[-2], y.shape[-1]
+    return Value.of(nodes.apply("MatMul", x.held(), y.held(), shape=shape))
 
 
 @lowers("Einsum")
@@ -130,24 +192,26 @@ def _(operands: Sequence[Value], *, equation: str, shapes: Any) -> Value:
     return Value.of(nodes.apply("Einsum", *held, shape=shapes[0], equation=lowered))
 
 
-def _pool(kind: str, x: Value, *, shapes: Any, **attrs: Any) -> Value:
+def _pool(kind: str, x: Value, **attrs: Any) -> Value:
     order, pool = (
         _channels_first(x.ndim, attrs["data_format"]),
         Pool(x.ndim, attrs, kind == "MaxPool"),
     )
     if pool.run > 1:
         raise UnsupportedError("it pools channels")
-    images, own = x.held(order), _window_attrs(sweep := pool.sweep(pool.inward(x.shape)))
+    images, own = x.held(order), _window_attrs(sweep := sweep_over(pool, x.shape, pool.taps))
     bare, pads = _without_zero_border(images, own["pads"])
     # A border of zeros changes no maximum where nothing is negative, and each window has a pixel.
-    if kind == "MaxPool" and bare.kind == "Relu" and all(np.less(pads, pool.taps * 2)):
+    is_narrow = are_known(pads) and all(np.less(pads, pool.taps * 2))
+    if kind == "MaxPool" and bare.kind == "Relu" and is_narrow:
         images, own["pads"] = bare, pads
-    return _layer(kind, order, shapes[0], images, **_for_any_size(own, sweep, attrs["padding"]))
+    shape = *images.shape[:2], *sweep.steps
+    return _sliding(kind, order, shape, images, **_for_any_size(own, sweep, attrs["padding"]))
 
 
 @lowers("MaxPoolV2")
-def _(x: Value, ksize: list[int], strides: list[int], *, shapes: Any, **attrs: Any) -> Value:
-    return _pool("MaxPool", x, shapes=shapes, ksize=ksize, strides=strides, **attrs)
+def _(x: Value, ksize: list[int], strides: list[int], **attrs: Any) -> Value:
+    return _pool("MaxPool", x, ksize=ksize, strides=strides, **attrs)
 
 
 RULES |= dict.fromkeys(("MaxPool", "MaxPool3D"), functools.partial(_pool, "MaxPool"))
@@ -195,7 +259,7 @@ def _(x: Value, size: list[int], *, align_corners: bool, half_pixel_centers: boo
     (batch, height, width, channels), order = x.shape, _channels_first(4)
     target: Any = None, integers((batch, channels, *size))
     if size[0] % height == size[1] % width == 0:  # Factors, which serve other sizes too.
-        target = (nodes.constant([1, 1, size[0] / height, size[1] / width], np.float32),)
+        target = (nodes.constant([1, 1, size[0] // height, size[1] // width], np.float32),)
     own = {"mode": "linear", "coordinate_transformation_mode": mode}
     return _layer("Resize", order, (batch, *size, channels), x.held(order), None, *target, **own)
 
@@ -218,9 +282,15 @@ def _(x: Value, size: list[int], **attrs: Any) -> Value:
     return Value.of(node, x.order)
 
 
-def _shuffle(kind: str, x: Value, *, block_size: int, data_format: str, shapes: Any) -> Value:
+def _shuffle(kind: str, x: Value, *, block_size: int, data_format: str) -> Value:
     order = _channels_first(4, data_format)
-    return _layer(kind, order, shapes[0], x.held(order), blocksize=block_size)
+    images = x.held(order)
+    batch, channels, *sides = images.shape
+    if kind == "DepthToSpace":
+        shape = batch, channels // block_size**2, *(side * block_size for side in sides)
+    else:
+        shape = batch, channels * block_size**2, *(side // block_size for side in sides)
+    return Value.of(nodes.apply(kind, images, shape=shape, blocksize=block_size), order)
 
 
 RULES |= {name: functools.partial(_shuffle, name) for name in ("DepthToSpace", "SpaceToDepth")}
@@ -230,30 +300,35 @@ RULES |= {name: functools.partial(_shuffle, name) for name in ("DepthToSpace", "
 
 
 @lowers("SpaceToBatchND")
-def _(x: Value, block: list[int], paddings: list[list[int]], *, shapes: Any) -> Value:
+def _(x: Value, block: list[int], paddings: list[list[Any]]) -> Value:
     if x.ndim != 4 or len(block) != 2:
         raise UnsupportedError("it is not of a batch of images")
-    whole, (_, rows, columns, channels) = padded(x, [[0, 0], *paddings, [0, 0]]), shapes[0]
-    split = whole.reshape(x.shape[0], rows, block[0], columns, block[1], channels)
-    order = _channels_first(4)
-    node = split.transpose(2, 4, 0, 1, 3, 5).reshape(shapes[0]).held(order)
+    whole = padded(x, [[0, 0], *paddings, [0, 0]])
+    batch, height, width, channels = whole.shape
+    rows, columns = height // block[0], width // block[1]
+    split = whole.reshape(batch, rows, block[0], columns, block[1], channels)
+    order, shape = _channels_first(4), (batch * block[0] * block[1], rows, columns, channels)
+    node = split.transpose(2, 4, 0, 1, 3, 5).reshape(shape).held(order)
     return Value.of(replace(node, spaced_from=(whole.node, tuple(block))), order)
 
 
 @lowers("BatchToSpaceND")
-def _(x: Value, block: list[int], crops: list[list[int]], *, shapes: Any) -> Value:
+def _(x: Value, block: list[int], crops: list[list[Any]]) -> Value:
     if x.ndim != 4 or len(block) != 2:
         raise UnsupportedError("it is not of a batch of images")
-    (batch, height, width, channels), (_, rows, columns, _) = shapes[0], x.shape
+    batch, (_, rows, columns, channels) = x.shape[0] // (block[0] * block[1]), x.shape
+    height, width = rows * block[0] - sum(crops[0]), columns * block[1] - sum(crops[1])
     order, cut = _channels_first(4), np.transpose(crops).ravel()
     conv = x.held(order)
     if conv.kind == "Conv" and conv.inputs[0] and conv.inputs[0].spaced_from:
         whole, spacing = conv.inputs[0].spaced_from
         images, pads = _without_zero_border(whole, tuple(-cut))
         is_plain = {*conv.attrs["strides"], *conv.attrs["dilations"]} == {1}
-        if is_plain and not any(conv.attrs["pads"]) and spacing == tuple(block) and min(pads) >= 0:
+        only_pads = are_known(pads) and min(pads) >= 0
+        if is_plain and not any(conv.attrs["pads"]) and spacing == tuple(block) and only_pads:
             own = {**conv.attrs, "dilations": block, "pads": pads}
-            return _layer("Conv", order, shapes[0], images, *conv.inputs[1:], **own)
+            shape = batch, height, width, channels
+            return _layer("Conv", order, shape, images, *conv.inputs[1:], **own)
     split = x.reshape(*block, batch, rows, columns, channels).transpose(2, 3, 0, 4, 1, 5)
     joined = split.reshape(batch, rows * block[0], columns * block[1], channels)
     top, left = cut[:2]

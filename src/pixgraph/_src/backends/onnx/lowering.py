@@ -2,6 +2,9 @@
 
 A rule takes what its op's kernel takes, with a `Value` for each tensor, and may name the keyword
 `shapes` to get those of the outputs, and `is_factor` to learn whether only products read them.
+
+`converting.onnx` calls the same rules where sizes are open. Then a `Size` may stand for any int in
+a shape or a list of sizes, and `shapes` has None in its place.
 """
 
 from __future__ import annotations
@@ -44,9 +47,7 @@ def refusal(step: Step) -> str:
 
 def lower(region: Plan) -> tuple[list[Node], list[Node]]:
     """Return the nodes of the feeds and of the fetches, or raise a DeclinedError."""
-    readers = Counter([*(slot for step in region.steps for slot in step.inputs), *region.fetches])
-    terms = {x for step in region.steps if step.type != "Mul" for x in step.inputs}
-    terms.update(region.fetches)
+    readers, terms = uses(region)
     inputs = [_input(slot) for slot in region.feeds]
     values = {slot: Value.of(node) for slot, node in zip(region.feeds, inputs, strict=True)}
     reasons: dict[Step, str] = {}
@@ -64,6 +65,13 @@ def lower(region: Plan) -> tuple[list[Node], list[Node]]:
     if reasons:
         raise DeclinedError(reasons)
     return inputs, [values[slot].held() for slot in region.fetches]
+
+
+def uses(plan: Plan) -> tuple[Counter[Slot], set[Slot]]:
+    """Return how often each slot is read, and the slots that more than products read."""
+    readers = Counter([*(slot for step in plan.steps for slot in step.inputs), *plan.fetches])
+    terms = {x for step in plan.steps if step.type != "Mul" for x in step.inputs}
+    return readers, terms.union(plan.fetches)
 
 
 def _input(slot: Slot) -> Node:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from pixgraph._src.backends.onnx.sizes import Size, Sizes, Unknown, are_known, broadcast
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.proto.onnx_pb2 import TensorProto
 
-Sizes: TypeAlias = tuple[int, ...]
-
-FLOAT = np.dtype(np.float32)
+FLOAT, INT64 = np.dtype(np.float32), np.dtype(np.int64)
 # Each of these has weights for each output channel and a bias, which take up a scale and a shift.
 _AFFINE = ("Conv", "ConvTranspose", "Gemm", "BatchNormalization")
 _numbers = itertools.count()
@@ -25,7 +26,7 @@ class Node:
 
     kind: str
     inputs: Sequence[Node | None]
-    shape: Sizes
+    shape: Sizes  # A size that is given as None will be measured when the model runs.
     attrs: Mapping[str, Any] = field(default_factory=dict)
     dtype: np.dtype[Any] = FLOAT
     # A constant is `value * scale`. The product is left until it is needed, as weights are large.
@@ -33,7 +34,15 @@ class Node:
     scale: Array = None
     is_shared: bool = False  # It has several readers, so none can be folded into it.
     spaced_from: tuple[Node, Sizes] | None = None  # It is these images, in blocks of this size.
+    elements: Sizes | None = None  # Of a vector of sizes.
     number: int = field(default_factory=_numbers.__next__, init=False)
+
+    def __post_init__(self) -> None:
+        if None in self.shape:
+            self.shape = tuple(
+                Size.of(Unknown("Axis", (self, axis))) if size is None else size
+                for axis, size in enumerate(self.shape)
+            )
 
     def array(self) -> Array:
         if self.scale is None:
@@ -46,8 +55,60 @@ def constant(value: Any, dtype: Any = None) -> Node:
     return Node("Constant", (), array.shape, dtype=array.dtype, value=array)
 
 
-def integers(values: Iterable[int]) -> Node:
-    return constant(list(values), np.int64)
+def integers(values: Iterable[Any]) -> Node:
+    """Return a vector of ints and of open sizes."""
+    sizes = tuple(values)
+    if are_known(sizes):
+        node = constant(sizes, INT64)
+    else:
+        node = apply("Concat", *map(_computed, sizes), shape=[len(sizes)], axis=0)
+    node.elements = sizes
+    return node
+
+
+def _computed(size: Any) -> Node:
+    """Return a size as a vector of one element."""
+    if not isinstance(size, Size):
+        return integers([size])
+    terms = []
+    for product, factor in size.terms.items():
+        factors = [
+            *map(_unknown, product),
+            *([] if product and factor == 1 else [integers([factor])]),
+        ]
+        terms.append(functools.reduce(functools.partial(apply, "Mul"), factors))
+    return functools.reduce(functools.partial(apply, "Add"), terms)
+
+
+def _unknown(unknown: Unknown) -> Node:
+    node: Node | None = unknown.node
+    if node is None:
+        first, second = unknown.operands
+        if unknown.kind == "Axis":
+            node = Node("Shape", (first,), (1,), {"start": second, "end": second + 1}, INT64)
+        elif unknown.kind == "Element":
+            node = apply("Gather", first, integers([second]), shape=[1])
+        elif unknown.kind == "Max":
+            node = apply("Max", _computed(first), _computed(second))
+        else:  # Div rounds towards 0, and Mod as Python does.
+            first, second = _computed(first), _computed(second)
+            node = apply("Div", apply("Sub", first, apply("Mod", first, second)), second)
+        unknown.node = node
+    return node
+
+
+def element_type(dtype: np.dtype[Any]) -> int:
+    name = {"float32": "float", "float64": "double"}.get(dtype.name, dtype.name)
+    return int(TensorProto.DataType.Value(name.upper()))
+
+
+def cast(x: Node, dtype: Any) -> Node:
+    dtype = np.dtype(dtype)
+    if x.dtype == dtype:
+        return x
+    if x.value is not None:
+        return constant(x.value.astype(dtype))
+    return Node("Cast", (x,), x.shape, {"to": element_type(dtype)}, dtype)
 
 
 def apply(kind: str, x: Node, *others: Node | None, shape: Any = None, **attrs: Any) -> Node:
@@ -58,12 +119,17 @@ def apply(kind: str, x: Node, *others: Node | None, shape: Any = None, **attrs: 
 def reshape(x: Node, shape: Sizes) -> Node:
     if x.shape == shape:
         return x
-    if x.value is not None:
+    if x.value is not None and are_known(shape):
         return constant(x.value.reshape(shape))
     # 0 keeps a size and -1 takes the rest, so that other sizes of input often give the same model.
     kept = [0 if x.shape[at : at + 1] == (size,) else size for at, size in enumerate(shape)]
-    if any(kept):
-        kept[kept.index(max(kept))] = -1
+    if are_known(shape):
+        if any(kept):
+            kept[kept.index(max(kept))] = -1
+    elif not are_known(kept):
+        if sum(isinstance(size, Size) for size in shape) > 1:  # Beside a size of 0, -1 would fail.
+            return apply("Reshape", x, integers(shape), shape=shape, allowzero=1)
+        kept = [-1 if isinstance(size, Size) else size for size in kept]
     return apply("Reshape", x, integers(kept), shape=shape)
 
 
@@ -80,10 +146,10 @@ def enlarged(x: Node, factors: Sequence[int]) -> Node:
     return apply("Resize", x, None, scales, shape=shape, mode="nearest", **rounding)
 
 
-def broadcasting(kind: str, *operands: Node, dtype: Any = FLOAT) -> Node:
+def broadcasting(kind: str, *operands: Node, dtype: Any = None) -> Node:
     """Apply an elementwise op to operands of one rank, or fold it into the layer before it."""
-    shape = np.broadcast_shapes(*(x.shape for x in operands))
-    if kind in ("Add", "Sub", "Mul", "Div"):
+    shape, dtype = broadcast(*(x.shape for x in operands)), np.dtype(dtype or operands[-1].dtype)
+    if kind in ("Add", "Sub", "Mul", "Div") and dtype == FLOAT and are_known(shape[1:2]):
         x, y = (
             operands[::-1] if operands[0].value is not None and kind in ("Add", "Mul") else operands
         )
@@ -93,7 +159,7 @@ def broadcasting(kind: str, *operands: Node, dtype: Any = FLOAT) -> Node:
             amounts = -amounts if kind == "Sub" else 1 / amounts if kind == "Div" else amounts
             if folded := _affine(x, amounts, scales=kind in ("Mul", "Div")):
                 return folded
-    return Node(kind, operands, shape, dtype=np.dtype(dtype))
+    return Node(kind, operands, shape, dtype=dtype)
 
 
 def _affine(x: Node, amounts: Array, *, scales: bool) -> Node | None:

@@ -21,7 +21,7 @@ _SKIPPED_OPTIMIZERS = [
     "TransposeOptimizer_CPUExecutionProvider",
     "QuickGeluFusion",  # Its Swish leaves the blocked layout, which costs more than it saves.
 ]
-_FATAL_ONLY = 4  # Other failures reach us as exceptions.
+FATAL_ONLY = 4  # Other failures reach us as exceptions.
 
 _sessions: weakref.WeakValueDictionary[Hashable, Session] = weakref.WeakValueDictionary()
 
@@ -49,17 +49,17 @@ class Session:
         return results
 
     def _load(self) -> tuple[int, Any, list[str]]:
-        runtime, threads = _runtime(), _native.num_threads()
-        options = runtime.SessionOptions()
+        ort, threads = runtime(), _native.num_threads()
+        options = ort.SessionOptions()
         options.intra_op_num_threads = threads
-        options.log_severity_level = _FATAL_ONLY
+        options.log_severity_level = FATAL_ONLY
         # Its threads spin between layers, and sleep the moment that a run ends and ours may begin.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         arrays = [node.array() for node in self._weights.values()]
-        values = list(map(runtime.OrtValue.ortvalue_from_numpy, arrays))
+        values = list(map(ort.OrtValue.ortvalue_from_numpy, arrays))
         if values:
             options.add_external_initializers(list(self._weights), values)
-        session = runtime.InferenceSession(
+        session = ort.InferenceSession(
             self._serialized,
             options,
             ["CPUExecutionProvider"],
@@ -81,7 +81,7 @@ def _identity(weights: Node) -> Hashable:
 
 
 @functools.cache
-def _runtime() -> Any:
+def runtime() -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or it reports to its makers as it starts.
     os.register_at_fork(after_in_child=_after_fork)
     return importlib.import_module("onnxruntime")

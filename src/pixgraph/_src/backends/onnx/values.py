@@ -16,7 +16,10 @@ from typing import Any
 import numpy as np
 
 from pixgraph._src.backends.onnx import nodes
-from pixgraph._src.backends.onnx.nodes import FLOAT, Node, Sizes
+from pixgraph._src.backends.onnx.nodes import FLOAT, Node
+from pixgraph._src.backends.onnx.sizes import Size, Sizes
+
+_TYPICAL_SIZE = 100  # Stands for an open size where only speed is at stake.
 
 
 class UnsupportedError(Exception):
@@ -75,6 +78,10 @@ class Value:
         """Apply an op that treats all elements alike."""
         return Value(nodes.apply(kind, self.node, *others, **attrs), self.shape, self.order)
 
+    def astype(self, dtype: Any) -> Value:
+        node = nodes.cast(self.node, dtype)
+        return self if node is self.node else Value(node, self.shape, self.order)
+
     def transpose(self, *axes: Any) -> Value:
         perm = [axis % self.ndim for axis in np.ravel(axes).tolist()]
         shape = tuple(self.shape[axis] for axis in perm)
@@ -87,7 +94,9 @@ class Value:
 
     def reshape(self, *sizes: Any) -> Value:
         """The order is kept, unless axes are to be joined that are apart in it."""
-        shape: Sizes = tuple(np.ravel(sizes).astype(int).tolist())
+        shape: Sizes = tuple(np.ravel(sizes).tolist())
+        if math.prod(shape) != math.prod(self.shape):  # Open sizes can hide that they are equal.
+            return Value.of(nodes.reshape(self.held(), shape))
         held, runs = self._long_axes(self.order), _runs(self.shape, shape)
         runs.sort(key=lambda run: held.index(run[0][0]))
         if [axis for old, _ in runs for axis in old] != held:
@@ -109,27 +118,36 @@ def common_order(values: Sequence[Value]) -> Sizes:
     """Return the order of the largest that is computed. Among equals, a layer's order wins."""
 
     def weight(x: Value) -> tuple[bool, int, bool]:
-        return x.node.value is None, math.prod(x.shape), x.order != tuple(range(x.ndim))
+        count = math.prod(_TYPICAL_SIZE if isinstance(size, Size) else size for size in x.shape)
+        return x.node.value is None, count, x.order != tuple(range(x.ndim))
 
     return max(values, key=weight).order
 
 
-def elementwise(kind: str, *operands: Value, dtype: Any = FLOAT) -> Value:
+def aligned(operands: Sequence[Value]) -> tuple[list[Node], Sizes]:
+    """Return nodes that broadcast as the operands do, and the order of their axes."""
     rank = max(x.ndim for x in operands)
     values = [
         x if x.ndim == rank else x.reshape(*[1] * (rank - x.ndim), *x.shape) for x in operands
     ]
     order = common_order(values)
-    return Value.of(nodes.broadcasting(kind, *(x.held(order) for x in values), dtype=dtype), order)
+    return [x.held(order) for x in values], order
+
+
+def elementwise(kind: str, *operands: Value, dtype: Any = None) -> Value:
+    held, order = aligned(operands)
+    return Value.of(nodes.broadcasting(kind, *held, dtype=dtype), order)
 
 
 def _runs(old: Sizes, new: Sizes) -> list[tuple[list[int], list[int]]]:
     """Pair the shortest runs of axes, before and after a reshape, that hold the same elements."""
-    ends = [list(itertools.accumulate(shape, operator.mul)) for shape in (old, new)]
-    shared = sorted({1, *ends[0]} & {1, *ends[1]})
-
-    def between(side: int, low: int, high: int) -> list[int]:
-        sizes = (old, new)[side]
-        return [at for at, end in enumerate(ends[side]) if low < end <= high and sizes[at] != 1]
-
-    return [(between(0, *span), between(1, *span)) for span in itertools.pairwise(shared)]
+    axes = [[at for at, size in enumerate(shape) if size != 1] for shape in (old, new)]
+    ends = [
+        list(itertools.accumulate((shape[at] for at in own), operator.mul))
+        for shape, own in zip((old, new), axes, strict=True)
+    ]
+    cuts = [(at + 1, ends[1].index(end) + 1) for at, end in enumerate(ends[0]) if end in ends[1]]
+    return [
+        (axes[0][start[0] : stop[0]], axes[1][start[1] : stop[1]])
+        for start, stop in itertools.pairwise([(0, 0), *cuts])
+    ]
