@@ -320,6 +320,14 @@ def test_no_cut_reaches_into_a_function():
         onnx.export(recorded("tf2_map_decode")[0], {}, {})
 
 
+def test_the_results_of_a_function_that_meet_no_obstacle_are_advised(tmp_path):
+    path = DATA / "models/tf2_object_graph/model"
+    message, inputs, outputs = advised(pg.load(path).signatures["serving_default"])
+    assert "LookupTableFindV2" in message
+    with pytest.warns(UserWarning, match="changes a variable that no output reads"):
+        assert "Conv" in Converted(signature_of(path, outputs, inputs), tmp_path).kinds
+
+
 def test_a_ragged_value_is_converted_by_its_parts(tmp_path):
     path = DATA / "models/ragged_signature/model"
     _, inputs, outputs = advised(pg.load(path).signatures["serving_default"])

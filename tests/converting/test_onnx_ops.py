@@ -1,7 +1,5 @@
 """Each op that can be converted, with all its sizes open, against what TensorFlow recorded."""
 
-import re
-
 import numpy as np
 import pytest
 from recordings import assert_matches, attrs_of, op_cases
@@ -25,8 +23,8 @@ def is_plain(name, case):
     arrays = [*nest.leaves(case["inputs"]), *case.get("outputs", [np.zeros(0)])]
     if not all(x.size and x.dtype.kind in "biuf" and x.dtype != np.float64 for x in arrays):
         return False
-    if name == "Einsum":  # An older ONNX Runtime fails on diagonals.
-        return not re.search(r"(\w)\w*\1", case["attrs"]["equation"])
+    if name == "Einsum":  # An older ONNX Runtime fails on some that have one operand.
+        return "," in case["attrs"]["equation"]
     return name not in MAY_LOSE_NAN or not np.isnan(arrays[0]).any()
 
 

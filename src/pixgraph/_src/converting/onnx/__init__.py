@@ -31,7 +31,7 @@ def export(
     inputs = list(inputs_of(signature, settings, shapes))
     translation = attempts.translate(signature, inputs)
     if translation.obstacles:
-        raise ValueError(attempts.explain(signature, inputs, translation.obstacles))
+        raise ValueError(attempts.explain(signature, inputs, translation))
     for predicate, subject in translation.warnings.items():
         warnings.warn(f"{subject} {predicate}.", stacklevel=2)
     return writing.write(translation.inputs, translation.outputs)

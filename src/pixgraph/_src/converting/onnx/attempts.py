@@ -27,32 +27,31 @@ def refuse_composites(signature: Signature) -> None:
 def translate(signature: Signature, inputs: Sequence[Input]) -> Translation:
     """Keep all sizes open or, failing that, all but the batch."""
     translation = Translation(signature, inputs)
-    batched = [
-        x
-        for x in translation.obstacles
-        if x.cure and any(y.has_open_batch for y in x.cure.to_shape)
-    ]
+    batched = [x.node for x in translation.obstacles if _has_open_batch(x)]
     if not batched:
         return translation
     try:
         fixed = Translation(signature, [x.with_one_in_a_batch() for x in inputs])
     except ValueError:  # The model takes no batch of 1.
         return translation
-    if not (
-        cured := [x.node for x in batched if x.node not in {own.node for own in fixed.obstacles}]
-    ):
-        return translation
-    fixed.warn(cured[0], "needs a fixed batch size, so that is 1. --shape can give another")
-    return fixed
+    left = {x.node for x in fixed.obstacles}
+    if cured := [node for node in batched if node not in left]:
+        fixed.warn(cured[0], "needs a fixed batch size, so that is 1. --shape can give another")
+    return fixed if cured else translation
 
 
-def explain(signature: Signature, inputs: Sequence[Input], obstacles: Sequence[Obstacle]) -> str:
+def _has_open_batch(obstacle: Obstacle) -> bool:
+    return obstacle.cure is not None and any(x.has_open_batch for x in obstacle.cure.to_shape)
+
+
+def explain(signature: Signature, inputs: Sequence[Input], failed: Translation) -> str:
     """Return the message that names the obstacles, and the flags that avoid them."""
-    found, left, cut = list(obstacles), obstacles, None
+    found, left, cut = list(failed.obstacles), failed.obstacles, None
     blocked: set[Operation] = set()
     while lasting := {x.node for x in left if not x.cure}:
-        cut = None if lasting <= blocked else largest_cut(signature, blocked := blocked | lasting)
-        if cut is None:
+        is_progress, blocked = not lasting <= blocked, blocked | lasting
+        cut = _unaffected(signature, failed, blocked) or largest_cut(signature, blocked)
+        if cut is None or not is_progress:
             return "\n".join([*_listed(signature, found), _why_no_cut(signature, blocked)])
         left = _translate_cut(signature, inputs, cut).obstacles
         found += [x for x in left if x.node not in {own.node for own in found}]
@@ -78,14 +77,21 @@ def explain(signature: Signature, inputs: Sequence[Input], obstacles: Sequence[O
     return "\n".join(lines)
 
 
+def _unaffected(signature: Signature, failed: Translation, blocked: set[Operation]) -> Cut | None:
+    """A function cannot be cut, but those of its results that meet no obstacle can be asked for."""
+    computed = [key for key, node in failed.outputs.items() if node.value is None]
+    if not computed or all(node.graph is signature.graph for node in blocked):
+        return None
+    return Cut(signature.inputs, [signature._output_ports[key].tensors[0] for key in computed])
+
+
 def _translate_cut(signature: Signature, inputs: Sequence[Input], cut: Cut) -> Translation:
     names = [[tensor.name for tensor in tensors] for tensors in cut]
     definition = define_signature(signature.graph, names[0], names[1])
     part = Signature(signature.graph, definition, signature._environment)
     given = {x.tensor: x for x in inputs if x.is_flagged}
-    return translate(
-        part, [replace(given.get(x.tensor, x), key=x.key) for x in inputs_of(part, {}, {})]
-    )
+    carried = [replace(given.get(x.tensor, x), key=x.key) for x in inputs_of(part, {}, {})]
+    return translate(part, carried)
 
 
 def _listed(signature: Signature, obstacles: Sequence[Obstacle]) -> Iterator[str]:

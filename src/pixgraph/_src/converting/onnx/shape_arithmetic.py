@@ -23,6 +23,8 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.plans import SHAPE_READERS, Slot, Step
 
 _MOST_ELEMENTS = 16
+_JOINS = ("Pack", "ConcatV2")  # These may put known sizes beside computed ones.
+_MEASURES: dict[str, Callable[..., Any]] = {"Size": math.prod, "Rank": len}
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "Add": operator.add,
     "AddV2": operator.add,
@@ -47,35 +49,19 @@ class ShapeArithmetic:
 
     def follow(self, step: Step, inputs: Sequence[Traced]) -> list[Traced] | None:
         """Return a step's results if it only reads shapes or computes with them."""
-        results = (
-            self._measure(step, inputs)
-            if step.type in SHAPE_READERS
-            else self._compute(step, inputs)
-        )
-        if results is None:
+        results: Sequence[Any] | None
+        if step.type in SHAPE_READERS:
+            results = [_MEASURES.get(step.type, tuple)(x.shape) for x in inputs]
+        elif (results := self._compute(step, inputs)) is None:
             return None
         arrays = [np.array(result, object) for result in results]
         self._sizes.update(zip(step.outputs, arrays, strict=True))
-        return [
-            Traced(Value.of(nodes.integers(x.flat))).reshape(*x.shape)
-            if x.size
-            else xp.asarray(x, int)
-            for x in arrays
-        ]
-
-    def _measure(self, step: Step, inputs: Sequence[Traced]) -> list[Any]:
-        measures: dict[str, Any] = {"Size": math.prod, "Rank": len}
-        return [measures.get(step.type, tuple)(x.shape) for x in inputs]
+        return list(map(_tensor, arrays))
 
     def _compute(self, step: Step, inputs: Sequence[Traced]) -> Sequence[Any] | None:
         assert step.op
-        has_sizes = any(slot in self._sizes for slot in step.inputs) or step.type in (
-            "Pack",
-            "ConcatV2",
-        )
-        are_whole = all(
-            x.dtype in (dtypes.int32, dtypes.int64) for x in (*step.inputs, *step.outputs)
-        )
+        has_sizes = step.type in _JOINS or any(slot in self._sizes for slot in step.inputs)
+        are_whole = {x.dtype for x in (*step.inputs, *step.outputs)} <= {dtypes.int32, dtypes.int64}
         if not (has_sizes and are_whole and all(map(_is_small, inputs))):
             return None
         sizes = list(map(self.sizes, step.inputs, inputs))
@@ -90,6 +76,12 @@ class ShapeArithmetic:
             return None
         arguments = [x.tolist() if at in static else x for at, x in enumerate(sizes)]
         return kernels.apply_rule(step.op, step.op.kernel, step.attrs, arguments)
+
+
+def _tensor(sizes: Array) -> Traced:
+    if are_known(sizes.flat):
+        return xp.asarray(sizes, np.int64)
+    return Traced(Value.of(nodes.integers(sizes.flat))).reshape(*sizes.shape)
 
 
 def _is_small(x: Traced) -> bool:

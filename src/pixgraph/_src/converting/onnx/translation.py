@@ -74,9 +74,8 @@ class Translation:
             self.obstacles += self._in_branches
         for step in updates:
             self.warn(step.node, "changes a variable that no output reads, and is left out")
-        for key, tensor, slot in zip(
-            signature._output_ports, signature.outputs, plan.fetches, strict=True
-        ):
+        ports = signature._output_ports.items()
+        for (key, (_, (tensor,))), slot in zip(ports, plan.fetches, strict=True):
             if (found := self._tensor(slot)) is not None:
                 self.outputs[key] = found.value.held()
             elif not self.obstacles:
@@ -87,11 +86,10 @@ class Translation:
 
     def _add_input(self, slot: Slot, given: Input) -> None:
         if not precision.is_storable(slot.dtype):
-            self.warnings[f"is not read, and is left out: it holds {slot.dtype.name}"] = (
-                f"The input {given.key!r}"
-            )
+            self.warn(given.tensor.op, f"is no input of the file: nothing reads {given.key!r}")
         elif given.shape is None:
-            cure = Cure(to_set=(given,)) if len(self._feeds) > 1 else Cure(to_shape=(given,))
+            is_setting = len(self._feeds) > 1 and given.tensor.op.type == "Placeholder"
+            cure = Cure(to_set=(given,)) if is_setting else Cure(to_shape=(given,))
             reason = "it is an input of unknown rank, so it needs a shape or a value"
             self.obstacles.append(Obstacle(given.tensor.op, reason, cure))
         else:
@@ -107,13 +105,12 @@ class Translation:
     def _add_step(self, step: Step) -> None:
         for inner in all_steps([x for block in step.blocks for x in block.steps]):
             self._refuse_in_branch(inner)
+        may_go = step.guards or step.type in MERGES or planning.reads_variable(step)
         if step.type in SWITCHES or isinstance(step.action, Choice):
             cure = obstacles.cure(self._feeds, self._steps, values=step.inputs[-1:])
             found = self._in_branches if step.guards else self.obstacles
             found.append(Obstacle(step.node, _BRANCHES, cure))
-        elif self.obstacles and (
-            step.guards or step.type in MERGES or planning.reads_variable(step)
-        ):
+        elif self.obstacles and may_go:
             self._refuse_in_branch(step)
         elif results := self._attempt(step):
             for slot, result in zip(step.outputs, results, strict=False):
@@ -121,12 +118,8 @@ class Translation:
                 result.value.node.is_shared |= self._readers[slot] > 1
 
     def _refuse_in_branch(self, step: Step) -> None:
-        is_work = step.left_out or (step.op and not step.op.routes)
-        if (
-            is_work
-            and step.type not in ("Assert", "ToBool")
-            and (reason := obstacles.refusal(step))
-        ):
+        is_work = step.op and not step.op.routes and step.type not in ("Assert", "ToBool")
+        if (is_work or step.left_out) and (reason := obstacles.refusal(step)):
             self._in_branches.append(Obstacle(step.node, reason))
 
     def _attempt(self, step: Step) -> Sequence[Traced]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from pixgraph._src.backends.onnx import nodes
+from pixgraph._src.backends.onnx.values import Value
 from pixgraph._src.converting.onnx.arrays import Traced
 from pixgraph._src.converting.onnx.rules.table import RULES, by_backend
 
@@ -18,12 +19,13 @@ from pixgraph._src.converting.onnx.rules.table import RULES, by_backend
 def _pool(name: str, *arguments: Any, **attrs: Any) -> Traced:
     pooled: Traced = by_backend(name, arguments, attrs)
     (source,) = pooled.value.node.inputs
-    if source and source.kind == "Pad" and source.attrs["mode"] == "constant":
-        images, widths, fill = source.inputs
-        if fill is None or fill.value == 0:
-            zero = nodes.constant(-0.0, source.dtype)
-            pooled.value.node.inputs = [replace(source, inputs=(images, widths, zero))]
-    return pooled
+    if source is None or source.kind != "Pad" or source.attrs["mode"] != "constant":
+        return pooled
+    images, widths, fill = source.inputs
+    if fill is not None and fill.value != 0:
+        return pooled
+    source = replace(source, inputs=(images, widths, nodes.constant(-0.0, source.dtype)))
+    return Traced(Value.of(replace(pooled.value.node, inputs=[source]), pooled.value.order))
 
 
 _POOLS = ("AvgPool", "AvgPool3D", "MaxPool", "MaxPool3D", "MaxPoolV2")
