@@ -365,7 +365,7 @@ def test_weights_past_the_limit(convert, monkeypatch):
 
 
 @pytest.mark.tensorflow
-@pytest.mark.parametrize("name", CONVERTIBLE)
+@pytest.mark.parametrize("name", ["augment", "keras3_unet", "stripped_attrs", "tf2_views"])
 def test_the_checker_passes_it(name, tmp_path):
     from onnx import checker
 

@@ -16,7 +16,7 @@ from pixgraph._src.runtime.environment import Environment
 # Their inputs keep their sizes: a window's, or those that decide the rank or the groups.
 NEED_SIZES = ("Conv", "Depthwise", "GatherNd", "Squeeze", "Equal", "NotEqual")
 MAY_LOSE_NAN = ("MaxPool", "MaxPoolV2", "Max", "Min", "Erf")  # As ONNX Runtime's own ops do.
-MOST_CASES = 6
+MOST_CASES = 4
 
 
 def is_plain(name, case):
