@@ -6,6 +6,7 @@ import pixgraph as pg
 from pixgraph import _native
 from pixgraph._src.core import user_ops
 from pixgraph._src.core.registry import OPS
+from pixgraph._src.models import collections
 
 os.environ.pop("PIXGRAPH_BACKEND", None)  # Tests name the backends other than the default.
 
@@ -21,6 +22,7 @@ def _restore_process_state():
     _native.cap_target(target)
     for table in ("DECLARED", "IN_MODELS", "KERNELS", "SHAPE_RULES", "GRADIENTS"):
         getattr(user_ops, table).clear()
+    collections._registered.clear()
     OPS.clear()
     OPS.update(ops)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+from google.protobuf import text_format
 
 DATA = Path(__file__).parent / "data"
 
@@ -28,6 +29,34 @@ def load(json_path, npz_path):
 
 def model_case(name):
     return load(DATA / "models" / name / "case.json", DATA / "models" / name / "io.npz")
+
+
+def load_into(tf, session, folder, case):
+    """Load a stored model with either library's `compat.v1`."""
+    path = folder / case["model"]
+    if case["format"] == "saved_model":
+        tf.saved_model.loader.load(session, case["tags"], str(path))
+    elif case["format"] == "meta_graph":
+        tf.train.import_meta_graph(str(path)).restore(session, str(folder / case["checkpoint"]))
+    elif path.suffix == ".pbtxt":
+        tf.import_graph_def(text_format.Parse(path.read_text(), tf.GraphDef()), name="")
+    else:
+        tf.import_graph_def(tf.GraphDef.FromString(path.read_bytes()), name="")
+    session.run(case.get("init", []))
+
+
+def assert_runs_match(session, runs):
+    for run in runs:
+        fetches = {name: name for name in run["fetches"]}
+        results, _ = session.run([fetches, run.get("targets", [])], run["feeds"])
+        for name, want in run["fetches"].items():
+            assert_matches(results[name], want, run)
+
+
+def assert_saved_model_matches(tf, path, case):
+    with tf.Graph().as_default(), tf.Session() as session:
+        tf.saved_model.loader.load(session, case.get("tags", ["serve"]), str(path))
+        assert_runs_match(session, case["runs"])
 
 
 def op_cases(folder):

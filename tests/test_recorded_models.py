@@ -1,7 +1,7 @@
 """Models that TensorFlow wrote, against the outputs that it gave."""
 
 import pytest
-from recordings import DATA, assert_matches, model_case
+from recordings import DATA, assert_matches, assert_runs_match, load_into, model_case
 
 import pixgraph as pg
 from pixgraph._src.proto.meta_graph_pb2 import SavedModel
@@ -15,19 +15,8 @@ PIPELINES = ["augment", "match", "segment", "stripped_attrs", "warp_gradients"]
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_in_a_session(folder, session):
     case = model_case(folder.name)
-    path = folder / case["model"]
-    if case["format"] == "saved_model":
-        v1.saved_model.loader.load(session, case["tags"], str(path))
-    elif case["format"] == "meta_graph":
-        v1.train.import_meta_graph(path).restore(session, folder / case["checkpoint"])
-    else:
-        v1.import_graph_def(read_message(path, v1.GraphDef), name="")
-    session.run(case.get("init", []))
-    for run in case["runs"]:
-        fetches = {name: name for name in run["fetches"]}
-        results, _ = session.run([fetches, run.get("targets", [])], run["feeds"])
-        for name, want in run["fetches"].items():
-            assert_matches(results[name], want, run)
+    load_into(v1, session, folder, case)
+    assert_runs_match(session, case["runs"])
 
 
 def directly(signature):

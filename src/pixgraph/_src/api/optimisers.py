@@ -84,7 +84,10 @@ class Optimizer:
         variables = [x for _, x in pairs]
         with _in_graph_of(variables[0]):
             self._prepare(variables)
-            with name_scope_v1(name or self._name) as scope:
+            # TensorFlow updates the older kind in place, under the feet of the other gradients.
+            in_place = any(x.handle.dtype is not dtypes.resource for x in variables)
+            gate = [g for g, _ in pairs if in_place and isinstance(g, Tensor)]
+            with name_scope_v1(name or self._name) as scope, control_dependencies(gate):
                 updates = [self._update(convert_to_tensor(g, x.dtype), x) for g, x in pairs]
                 with control_dependencies(updates):
                     updates += self._finish()

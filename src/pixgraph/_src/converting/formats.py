@@ -71,9 +71,8 @@ class Conversion:
         return written
 
     def _to_saved_model(self) -> Written:
-        graphs.write_saved_model(
-            self._source, self._folder, keeps_custom_ops=self._keeps_custom_ops
-        )
+        with self._folder.discarding_on_failure():
+            graphs.write_saved_model(self._source, self._folder, self._keeps_custom_ops)
         lines = [
             f"{','.join(own.meta_info_def.tags) or '(no tags)'}: "
             f"{key}({', '.join(sorted(x.inputs))}) -> {', '.join(sorted(x.outputs))}"

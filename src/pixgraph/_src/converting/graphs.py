@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
+from pixgraph._src.converting.mending import mend, mend_signatures
 from pixgraph._src.converting.parts import Part, Source
 from pixgraph._src.core import user_ops
 from pixgraph._src.core.errors import NotFoundError
 from pixgraph._src.models import startup, stock_ops
 from pixgraph._src.models.builder import Builder
 from pixgraph._src.models.editing import all_nodes
-from pixgraph._src.models.exporting import describe
 from pixgraph._src.models.files import ModelFile
 from pixgraph._src.models.freezing import drop_updates_of_constants, freeze
 from pixgraph._src.models.saving import add_snapshot, entry_of
@@ -48,13 +48,11 @@ def frozen_graph(source: Source) -> tuple[GraphDef, SignatureDef]:
     return graph_def, signature
 
 
-def write_saved_model(source: Source, folder: ModelFolder, *, keeps_custom_ops: bool) -> None:
+def write_saved_model(source: Source, folder: ModelFolder, keeps_custom_ops: bool) -> None:
     """Write all of the model, unless a part was asked for, or TensorFlow would refuse the rest."""
     file, builder = source.locate(), Builder._into(folder)
     for meta_graph in file.meta_graphs if source.is_whole else ():
-        drop_updates_of_constants(meta_graph.graph_def)
-        stock_ops.rewrite_to_stock_ops(meta_graph.graph_def)
-        describe(meta_graph)
+        mend(meta_graph)
     if source.is_whole and file.saved_model:
         _copy_saved_model(source, file, folder, keeps_custom_ops)
         return
@@ -63,6 +61,7 @@ def write_saved_model(source: Source, folder: ModelFolder, *, keeps_custom_ops: 
         if not keeps_custom_ops:
             _refuse_foreign_ops(snapshot.graph_def)
         add_snapshot(builder, snapshot)
+    mend_signatures(*builder._meta_graphs)
     builder.save()
 
 

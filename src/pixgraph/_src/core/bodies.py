@@ -55,7 +55,10 @@ class BodyGraph(Graph):
         if isinstance(tensor, SymbolicTensor) and tensor.graph is self:
             return tensor
         if (key := identity_of(tensor)) not in self._arguments:
-            outside = self.captured[key] = self._outer._capture(tensor)
+            outside = self._outer._capture(tensor)
+            if identity_of(outside) != key:  # A gradient's graph has another in its place.
+                return self._capture(outside)
+            self.captured[key] = outside
             inside = self._arguments[key] = self.argument(outside.dtype, None)
             inside._known = outside._known
             inside._captured = outside if outside._captured is None else outside._captured

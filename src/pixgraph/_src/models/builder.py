@@ -13,7 +13,7 @@ from typing import Any
 from pixgraph._src.core.graph import Graph, Operation, add_group, get_default_graph, node_of
 from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.models.editing import node_name
-from pixgraph._src.models.exporting import meta_graph_of, strip_defaults
+from pixgraph._src.models.exporting import finish, meta_graph_of
 from pixgraph._src.models.saver import PathLike, Saver
 from pixgraph._src.models.signature_defs import predict_signature_def
 from pixgraph._src.models.signatures import (
@@ -23,7 +23,6 @@ from pixgraph._src.models.signatures import (
     SERVING,
 )
 from pixgraph._src.models.startup import ASSETS_KEY, LEGACY_INIT_OP_KEY, MAIN_OP_KEY, assets_of
-from pixgraph._src.models.stock_ops import warn_of_foreign_ops
 from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef, SavedModel, SignatureDef
 from pixgraph._src.runtime.session import Session
 from pixgraph._src.runtime.variables import VARIABLE_OPS
@@ -52,7 +51,7 @@ class Builder:
         return builder
 
     def _begin(self, folder: ModelFolder) -> None:
-        self._folder, self._path = folder, folder.path
+        self._folder = folder
         self._meta_graphs: list[MetaGraphDef] = []
         self._assets: dict[str, Path] = {}  # Where each came from, by its name in the model.
 
@@ -88,22 +87,16 @@ class Builder:
             for tensor, path in environment.presets.items()
             if path.dtype == object
         }
-        saver = saver or _saver_for(sess.graph)
-        with os_errors_as_op_errors(self._path):
-            (variables := self._folder.staged / "variables").mkdir(exist_ok=True)
-            if saver:
-                saver._write_bundle(sess, variables / "variables.index")
-        saver_def = saver.saver_def if saver else None
-        meta_graph = meta_graph_of(sess.graph, saver_def, clear_devices=clear_devices)
         assets |= _named_files(assets_collection)
-        self._add(
-            meta_graph,
-            tags,
-            signature_def_map,
-            assets,
-            main_op or legacy_init_op,
-            strip_default_attrs,
-        )
+        saver, init_op = saver or _saver_for(sess.graph), main_op or legacy_init_op
+        self._assets.clear()  # Those of a call that failed.
+        with self._folder.discarding_on_failure():
+            with os_errors_as_op_errors(self._folder.path):
+                (variables := self._folder.staged / "variables").mkdir()
+                if saver:
+                    saver._write_bundle(sess, variables / "variables.index")
+            meta_graph = _described(sess.graph, saver, tags, signature_def_map, init_op)
+            self._add(meta_graph, assets, clear_devices, strip_default_attrs)
 
     def add_meta_graph(
         self,
@@ -119,19 +112,9 @@ class Builder:
         """Add the default graph as a further MetaGraph. Its variables are among the first one's."""
         if not self._meta_graphs:
             raise AssertionError("Call add_meta_graph_and_variables first.")
-        graph = get_default_graph()
-        saver = saver or _saver_for(graph)
-        saver_def = saver.saver_def if saver else None
-        meta_graph = meta_graph_of(graph, saver_def, clear_devices=clear_devices)
-        assets = _named_files(assets_collection)
-        self._add(
-            meta_graph,
-            tags,
-            signature_def_map,
-            assets,
-            main_op or legacy_init_op,
-            strip_default_attrs,
-        )
+        graph, init_op = get_default_graph(), main_op or legacy_init_op
+        meta_graph = _described(graph, saver or _saver_for(graph), tags, signature_def_map, init_op)
+        self._add(meta_graph, _named_files(assets_collection), clear_devices, strip_default_attrs)
 
     def save(self, as_text: bool = False) -> bytes:
         """Put the model in place, and return the path of its saved_model.pb or .pbtxt."""
@@ -140,33 +123,13 @@ class Builder:
         model = SavedModel(saved_model_schema_version=SAVED_MODEL_SCHEMA_VERSION)
         model.meta_graphs.extend(self._meta_graphs)
         self._folder.publish(GRAPH_FILES[as_text], message_bytes(model, text=as_text))
-        return os.fsencode(self._path / GRAPH_FILES[as_text])
+        return os.fsencode(self._folder.path / GRAPH_FILES[as_text])
 
     def _add(
-        self,
-        meta_graph: MetaGraphDef,
-        tags: str | Iterable[str],
-        signatures: Mapping[str, SignatureDef] | None,
-        assets: Mapping[str, Path],
-        init_op: Operation | None,
-        strips: bool,
+        self, meta_graph: MetaGraphDef, assets: Mapping[str, Path], clears: bool, strips: bool
     ) -> None:
-        meta_graph.meta_info_def.tags[:] = [tags] if isinstance(tags, str) else list(tags)
-        if signatures is not None:
-            _set_signatures(meta_graph, signatures)
-        if init_op is not None:
-            meta_graph.ClearField(
-                "object_graph_def"
-            )  # TensorFlow 2 would go by that, and not run it.
-            meta_graph.signature_def.pop(INIT_OP_KEY, None)
-            meta_graph.collection_def.pop(LEGACY_INIT_OP_KEY, None)
-            meta_graph.collection_def[MAIN_OP_KEY].node_list.value[:] = [
-                x.name for x in node_of(init_op)
-            ]
         _list_assets(meta_graph, {name: self._store(path) for name, path in assets.items()})
-        if strips:
-            strip_defaults(meta_graph)
-        warn_of_foreign_ops(meta_graph.graph_def)
+        finish(meta_graph, clear_devices=clears, strip_default_attrs=strips)
         self._meta_graphs.append(meta_graph)
 
     def _store(self, source: Path) -> str:
@@ -210,7 +173,28 @@ def simple_save(
         legacy_init_op,
         clear_devices=True,
     )
-    builder.save()
+    with builder._folder.discarding_on_failure():
+        builder.save()
+
+
+def _described(
+    graph: Graph,
+    saver: Saver | None,
+    tags: str | Iterable[str],
+    signatures: Mapping[str, SignatureDef] | None,
+    init_op: Operation | None,
+) -> MetaGraphDef:
+    meta_graph = meta_graph_of(graph, saver.saver_def if saver else None)
+    meta_graph.meta_info_def.tags[:] = [tags] if isinstance(tags, str) else list(tags)
+    if signatures is not None:
+        _set_signatures(meta_graph, signatures)
+    if init_op is not None:
+        # TensorFlow 2 would go by the objects, and not run it.
+        meta_graph.ClearField("object_graph_def")
+        meta_graph.signature_def.pop(INIT_OP_KEY, None)
+        meta_graph.collection_def.pop(LEGACY_INIT_OP_KEY, None)
+        meta_graph.collection_def[MAIN_OP_KEY].node_list.value[:] = [node_of(init_op)[0].name]
+    return meta_graph
 
 
 def _saver_for(graph: Graph) -> Saver | None:
@@ -260,27 +244,25 @@ def _set_signatures(meta_graph: MetaGraphDef, signatures: Mapping[str, Signature
     old = meta_graph.signature_def
     new = {key: own_copy(x, SignatureDef) for key, x in old.items() if key in INTERNAL_KEYS} | new
     if new != dict(old):
-        meta_graph.ClearField(
-            "object_graph_def"
-        )  # TensorFlow 2 would take its signatures from that.
+        # TensorFlow 2 would take its signatures from the objects.
+        meta_graph.ClearField("object_graph_def")
         old.clear()
         meta_graph.MergeFrom(MetaGraphDef(signature_def=new))
 
 
 def _list_assets(meta_graph: MetaGraphDef, names: Mapping[str, str]) -> None:
     """Objects find assets by their place in the list. Older loaders look only in the collection."""
-    assets = {x.tensor_info.name: own_copy(x, AssetFileDef) for x in assets_of(meta_graph)}
-    in_field, in_collection = (
-        bool(meta_graph.asset_file_def),
-        ASSETS_KEY in meta_graph.collection_def,
-    )
-    for tensor, filename in names.items():
-        assets.setdefault(tensor, AssetFileDef(tensor_info={"name": tensor})).filename = filename
+    assets = [own_copy(x, AssetFileDef) for x in assets_of(meta_graph)]
+    listed = {asset.tensor_info.name for asset in assets}
+    assets += [AssetFileDef(tensor_info={"name": name}) for name in names if name not in listed]
+    for asset in assets:
+        asset.filename = names.get(asset.tensor_info.name, asset.filename)
+    in_field, in_collection = meta_graph.asset_file_def[:], ASSETS_KEY in meta_graph.collection_def
     if assets and (in_field or not in_collection):
         del meta_graph.asset_file_def[:]
-        meta_graph.asset_file_def.extend(assets.values())
+        meta_graph.asset_file_def.extend(assets)
     if assets and (in_collection or not in_field):
         packed = meta_graph.collection_def[ASSETS_KEY].any_list.value
         del packed[:]
-        for asset in assets.values():
+        for asset in assets:
             packed.add(type_url=_ASSET_TYPE, value=asset.SerializeToString())

@@ -48,21 +48,13 @@ def export_meta_graph(
         raise RuntimeError(
             "There is no graph to export. Pass graph=, or use pg.save for a function."
         )
-    meta_graph = meta_graph_of(
-        graph or get_default_graph(),
-        saver_def,
-        collection_list,
-        graph_def,
-        clear_devices=clear_devices,
-    )
+    meta_graph = meta_graph_of(graph or get_default_graph(), saver_def, collection_list, graph_def)
     if meta_info_def is not None:
         given = own_copy(meta_info_def, MetaGraphDef.MetaInfoDef)
         for field, _ in given.ListFields():
             meta_graph.meta_info_def.ClearField(field.name)
         meta_graph.meta_info_def.MergeFrom(given)
-    if strip_default_attrs:
-        strip_defaults(meta_graph)
-    warn_of_foreign_ops(meta_graph.graph_def)
+    finish(meta_graph, clear_devices=clear_devices, strip_default_attrs=strip_default_attrs)
     if filename:
         write_message(Path(os.fsdecode(filename)), meta_graph, text=as_text)
     return meta_graph
@@ -89,8 +81,6 @@ def meta_graph_of(
     saver_def: SaverDef | None = None,
     collections: Iterable[str] | None = None,
     graph_def: GraphDef | None = None,
-    *,
-    clear_devices: bool = False,
 ) -> MetaGraphDef:
     meta_graph = MetaGraphDef()
     meta_graph.CopyFrom(graph._loaded)
@@ -101,8 +91,6 @@ def meta_graph_of(
         )
     else:
         meta_graph.graph_def.CopyFrom(own_copy(graph_def, GraphDef))
-    for node in meta_graph.graph_def.node if clear_devices else ():
-        node.device = ""
     if saver_def is not None:
         if saver_def.restore_op_name != meta_graph.saver_def.restore_op_name:
             meta_graph.ClearField("object_graph_def")  # Its objects need their own saver's keys.
@@ -139,7 +127,15 @@ def describe(meta_graph: MetaGraphDef) -> None:
     info.stripped_op_list.op.extend(chosen)
 
 
-def strip_defaults(meta_graph: MetaGraphDef) -> None:
+def finish(meta_graph: MetaGraphDef, *, clear_devices: bool, strip_default_attrs: bool) -> None:
+    for node in meta_graph.graph_def.node if clear_devices else ():
+        node.device = ""
+    if strip_default_attrs:
+        _strip_defaults(meta_graph)
+    warn_of_foreign_ops(meta_graph.graph_def)
+
+
+def _strip_defaults(meta_graph: MetaGraphDef) -> None:
     info = meta_graph.meta_info_def
     defaults = {
         op_def.name: {x.name: x.default_value for x in op_def.attr if x.HasField("default_value")}

@@ -59,17 +59,16 @@ def save(
     if not isinstance(export_dir, str | bytes | os.PathLike):
         raise TypeError(f"The path comes first, as in pg.save(path, function). Got {export_dir!r}.")
     builder = Builder(export_dir, overwrite=overwrite)
-    if isinstance(signatures, Model):
-        add_model(builder, signatures)
-    else:
-        if not isinstance(signatures, Mapping):
-            signatures = {DEFAULT_SERVING_SIGNATURE_DEF_KEY: signatures}
-        if not signatures or not all(
-            isinstance(x, str) and x not in INTERNAL_KEYS for x in signatures
-        ):
+    if not isinstance(signatures, Mapping | Model):
+        signatures = {DEFAULT_SERVING_SIGNATURE_DEF_KEY: signatures}
+    with builder._folder.discarding_on_failure():
+        if isinstance(signatures, Model):
+            add_model(builder, signatures)
+        elif signatures and all(isinstance(x, str) and x not in INTERNAL_KEYS for x in signatures):
+            add_snapshot(builder, take_snapshot({k: _entry(k, x) for k, x in signatures.items()}))
+        else:
             raise ValueError(f"Expected functions under names of your own, got {list(signatures)}.")
-        add_snapshot(builder, take_snapshot({k: _entry(k, x) for k, x in signatures.items()}))
-    builder.save()
+        builder.save()
 
 
 def add_model(builder: Builder, model: Model) -> None:
@@ -85,7 +84,7 @@ def add_model(builder: Builder, model: Model) -> None:
                 writing.Item(key, spec.dtype, current[key] if key in current else saved.read(key))
                 for key, spec in saved.specs.items()
             )
-            with os_errors_as_op_errors(builder._path):
+            with os_errors_as_op_errors(builder._folder.path):
                 writing.write_bundle(writing.index_of(prefix), items)
 
 

@@ -55,7 +55,7 @@ def warn_of_foreign_ops(graph_def: GraphDef) -> None:
     }
     for what, nodes in groups.items():
         if nodes:
-            warnings.warn(f"The saved graph needs ops that {what}: {listed(nodes)}.", stacklevel=4)
+            warnings.warn(f"The saved graph needs ops that {what}: {listed(nodes)}.", stacklevel=5)
 
 
 def rewrite_to_stock_ops(graph_def: GraphDef) -> None:

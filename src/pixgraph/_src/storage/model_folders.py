@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from pixgraph._src.storage import atomic
@@ -68,6 +70,17 @@ class ModelFolder:
             else:
                 self.staged.rename(self._real)
         self._staging.cleanup()
+
+    @contextlib.contextmanager
+    def discarding_on_failure(self) -> Iterator[None]:
+        """Give the room back at once, which matters most when the disk is full."""
+        try:
+            yield
+        except BaseException:
+            vars(self).pop("staged", None)
+            if staging := vars(self).pop("_staging", None):
+                staging.cleanup()
+            raise
 
     def _entries(self) -> set[str]:
         """What a killed save left does not count."""
