@@ -117,6 +117,21 @@ def test_check(tmp_path, photo, name, to):
     assert float(output.partition("Largest difference: ")[2].partition(",")[0]) < 1e-4
 
 
+def test_check_makes_up_the_other_inputs(tmp_path, photo):
+    output = convert(
+        MODELS / "transform_v1", tmp_path / "out", "--to=saved_model", "--check", photo
+    )
+    assert "gives the input 'transforms' made-up numbers" in output
+    assert "Largest difference: 0," in output
+
+
+def test_the_cut_for_onnx_is_on_a_line_of_its_own(tmp_path):
+    arguments = MODELS / "ssd_detector", tmp_path / "out", "--to=onnx"
+    message = convert(*arguments, status=2)
+    assert "NonMaxSuppressionV3" in message
+    convert(*arguments, *message.splitlines()[-1].split())
+
+
 def test_check_shows_a_difference(tmp_path, photo):
     noisy = builders.image_signature(lambda x: {"same": x, "noise": tf.random_uniform([99], 0, 50)})
     model = builders.save(tmp_path / "model", builders.meta_graph({"s": noisy}))
@@ -199,7 +214,6 @@ def test_a_link_out_of_the_assets_is_not_copied(tmp_path):
         ("--to=frozen --scale=2", "change nothing in the model"),
         ("--to=frozen --check=absent.png", "absent.png"),
         ("--to=frozen --output=logit", "Did you mean"),
-        ("--to=frozen --output=loss --check=photo.png", "needs one input for the image"),
     ],
 )
 def test_a_wrong_call_writes_nothing(tmp_path, photo, monkeypatch, flags, message):

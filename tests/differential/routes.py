@@ -33,19 +33,26 @@ def eagerly(library, path, args):
     return [np.asarray(x.numpy()) for x in call(library, path, args, library.constant)]
 
 
-def on_placeholders(shape_of):
+def on_placeholders(shape_of, runner=None):
+    """`runner` is another library, to run the GraphDef that the first one builds."""
+
     def run(library, path, args):
         v1, feeds = library.compat.v1, {}
 
         def placeholder(x):
             tensor = v1.placeholder(x.dtype, shape_of(x))
-            feeds[tensor] = x
+            feeds[tensor.name] = x
             return tensor
 
-        with library.Graph().as_default(), v1.Session() as session:
+        with library.Graph().as_default() as graph:
             v1.set_random_seed(GLOBAL_SEED)
             outputs = call(library, path, args, placeholder)
-            results = [np.asarray(x) for x in session.run(outputs, feeds)]
+        if runner:
+            v1, written = runner.compat.v1, graph.as_graph_def(add_shapes=True).SerializeToString()
+            with v1.Graph().as_default() as graph:
+                v1.import_graph_def(v1.GraphDef.FromString(written), name="")
+        with v1.Session(graph=graph) as session:
+            results = list(map(np.asarray, session.run([x.name for x in outputs], feeds)))
         for tensor, result in zip(outputs, results, strict=True):
             assert tensor.shape.is_compatible_with(result.shape)
         return results

@@ -23,7 +23,7 @@ from drawn_calls import (
 from google.protobuf import text_format
 from recordings import DATA
 from refused_calls import REFUSED
-from routes import ROUTES, assert_same, call, described, eagerly, find
+from routes import ROUTES, assert_same, call, described, eagerly, find, on_placeholders
 
 import pixgraph as pg
 from pixgraph._src.core.registry import OPS
@@ -113,6 +113,18 @@ def test_values(tf, seed, path):
     draw, *tolerance, rounds = CALLS[path]
     for step in range(rounds):
         compare(tf, path, draw(Draw([seed, step])), *tolerance)
+
+
+@pytest.mark.parametrize(
+    "path", [x for x in CALLS if x.removeprefix("compat.v1.").startswith("image.")]
+)
+def test_what_an_image_function_builds_runs_in_tensorflow(tf, seed, path):
+    draw, *tolerance, _ = CALLS[path]
+    args = draw(Draw([seed, 0]))
+    results, expected = (
+        on_placeholders(lambda x: None, runner)(pg, path, args) for runner in (tf, None)
+    )
+    assert_same(results, expected, described(args), *tolerance)
 
 
 # Results that hang on the last bit of a size or an overlap, which random arguments seldom reach.

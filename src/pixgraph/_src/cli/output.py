@@ -12,7 +12,7 @@ from typing import TypeVar
 import typer
 
 from pixgraph._src.batch.job import EXPECTED_ERRORS, explain
-from pixgraph._src.core.errors import MissingOpError
+from pixgraph._src.core.errors import InSeveralLines
 from pixgraph._src.models.files import TagsError
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ def errors_as_messages(status: int = CANNOT_RUN, tags_flag: str = "--tags") -> I
     except EXPECTED_ERRORS as error:
         hint = f" (pass one as {tags_flag})" if isinstance(error, TagsError) else ""
         message = f"pixgraph: {explain(error)}{hint}"
-        for line in message.split("\n") if isinstance(error, MissingOpError) else [message]:
+        for line in message.split("\n") if isinstance(error, InSeveralLines) else [message]:
             say(line)
         raise typer.Exit(status) from None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,9 @@ from pixgraph._src.batch.feeding import ImageFunction
 from pixgraph._src.batch.preparing import Preparation
 from pixgraph._src.converting.parts import Source
 from pixgraph._src.core import composite, dtypes, shapes
+from pixgraph._src.core.composite import Spec
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.tensor import TensorSpec
 from pixgraph._src.storage.images import read_image
 
 # From the inputs by key to the outputs by key.
@@ -39,23 +42,23 @@ class Check:
         preparation: Preparation,
         sizes: Mapping[str, shapes.Shape],
     ) -> None:
-        part = source.start()
-        if len(part.inputs) != 1:
-            raise ValueError(
-                f"--check needs one input for the image, and the model has {part.inputs}. Make "
-                "constants of the others with --set KEY=VALUE."
-            )
-        (key,), self.signature_key = part.inputs, part.key
-        call, shape = Call(part.signature, key, part.settings), sizes.get(key, sizes.get(""))
+        # The usual backend shares its lowering with the ONNX file, and so would share its faults.
+        part = source._replace(backend="reference").start()
+        specs = {key: part.signature._input_ports[key].spec for key in part.inputs}
+        if not specs:
+            raise ValueError("--check needs an input for the image, and the model has none.")
+        key, self.signature_key = max(specs, key=lambda x: _likeness(specs[x])), part.key
+        spec, shape = specs.pop(key), sizes.get(key, sizes.get(""))
+        others = {x: _made_up(x, own, sizes.get(x)) for x, own in specs.items()}
+        call = Call(part.signature, key, part.settings | others)
         of_one = (1, *shape[1:]) if shape and len(shape) == 4 else shape
         function = ImageFunction(call, preparation, of_one)
-        spec = part.signature._input_ports[key].spec
         if preparation.size is None and spec.dtype is not dtypes.string:  # Any picture will do.
             height, width, _ = read_image(image, 1, upright=True).shape
             size = function.read.fitting_size((height, width))
             function = ImageFunction(call, preparation._replace(size=size), of_one)
         feed, is_batch = function.read(image)
-        self._inputs = {key: feed.repeat(shape[0] or 1, 0) if is_batch and shape else feed}
+        self._inputs = others | {key: feed.repeat(shape[0] or 1, 0) if is_batch and shape else feed}
         self._specs = part.signature.structured_outputs
         self._expected = function.outputs_for(self._inputs[key])
 
@@ -67,6 +70,23 @@ class Check:
                 _compared(np.asarray(a), np.asarray(b)) for a, b in zip(wanted, got, strict=True)
             ]
             yield Difference(key, *map(max, zip(*pairs, strict=True)))
+
+
+def _likeness(spec: Spec) -> int:
+    """Tell how much an input looks like an image, by its rank. A file's bytes count as 3."""
+    rank = spec.shape.rank
+    return 3 if rank is None or spec.dtype is dtypes.string else rank
+
+
+def _made_up(key: str, spec: Spec, shape: shapes.Shape) -> Array:
+    """Both models get the same numbers, so any will do that they take."""
+    if not isinstance(spec, TensorSpec) or spec.dtype is dtypes.string:
+        raise ValueError(f"--check has no value for {key!r}. Make it a constant with --set.")
+    warnings.warn(f"--check gives the input {key!r} made-up numbers.", stacklevel=1)
+    sizes = [size or 1 for size in shape or shapes.as_shape(spec.shape) or ()]
+    fractions = np.random.default_rng(0).uniform(0.5, 1, sizes)
+    values = fractions if spec.dtype.is_floating else np.full(sizes, spec.dtype.is_integer)
+    return values.astype(dtypes.to_numpy(spec.dtype))
 
 
 def _compared(wanted: Array, got: Array) -> tuple[float, float]:

@@ -36,6 +36,7 @@ class Source(NamedTuple):
     outputs: Sequence[str] = ()
     settings: Mapping[str, str] = {}
     allow_file_io: bool = False
+    backend: str | None = None
 
     @property
     def is_whole(self) -> bool:
@@ -46,7 +47,8 @@ class Source(NamedTuple):
 
     def open(self, file: ModelFile | None = None) -> Model:
         file = file or self.locate()
-        return Model(file, file.choose(self.tags), allow_file_io=self.allow_file_io)
+        meta_graph = file.choose(self.tags)
+        return Model(file, meta_graph, allow_file_io=self.allow_file_io, backend=self.backend)
 
     def part_of(self, model: Model) -> Part:
         outputs = self.outputs or (() if model.signatures else _likely_outputs(model))

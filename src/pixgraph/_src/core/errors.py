@@ -62,7 +62,11 @@ class NotFoundError(OpError):
     _code = 5
 
 
-class MissingOpError(NotFoundError):
+class InSeveralLines:
+    """Marks an error whose line ends are its own. It quotes whatever text came from a file."""
+
+
+class MissingOpError(InSeveralLines, NotFoundError):
     """An op has no kernel. The message goes on, over several lines, with the code to write."""
 
 
