@@ -11,6 +11,7 @@ import numpy as np
 from pixgraph._src.backends.onnx import sessions
 from pixgraph._src.converting.onnx import attempts, writing
 from pixgraph._src.converting.onnx.inputs import inputs_of
+from pixgraph._src.converting.onnx.obstacles import NotConvertibleError
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.models.signatures import Signature
 from pixgraph._src.proto.onnx_pb2 import ModelProto
@@ -31,7 +32,7 @@ def export(
     inputs = list(inputs_of(signature, settings, shapes))
     translation = attempts.translate(signature, inputs)
     if translation.obstacles:
-        raise ValueError(attempts.explain(signature, inputs, translation))
+        raise NotConvertibleError(attempts.explain(signature, inputs, translation))
     for predicate, subject in translation.warnings.items():
         warnings.warn(f"{subject} {predicate}.", stacklevel=2)
     return writing.write(translation.inputs, translation.outputs)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pixgraph._src.converting.onnx.cuts import Cut, largest_cut
 from pixgraph._src.converting.onnx.inputs import Input, flag, inputs_of
-from pixgraph._src.converting.onnx.obstacles import Obstacle
+from pixgraph._src.converting.onnx.obstacles import NotConvertibleError, Obstacle
 from pixgraph._src.converting.onnx.translation import Translation
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.tensor import TensorSpec
@@ -19,7 +19,7 @@ def refuse_composites(signature: Signature) -> None:
     ports = [*signature._input_ports.items(), *signature._output_ports.items()]
     if keys := [key for key, port in ports if not isinstance(port.spec, TensorSpec)]:
         flags = _cut_flags(Cut(signature.inputs, signature.outputs), names_inputs=True)
-        raise ValueError(
+        raise NotConvertibleError(
             f"ONNX cannot hold the sparse or ragged {keys}. Name their parts:\n  {flags}"
         )
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pixgraph._src.converting.onnx import planning, precision, rules
 from pixgraph._src.converting.onnx.inputs import Input
 from pixgraph._src.core import dtypes, shapes
+from pixgraph._src.core.errors import InSeveralLines
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.plans import SHAPE_READERS, Loop, Slot, Step
 
@@ -19,6 +20,10 @@ class Cure(NamedTuple):
 
     to_set: tuple[Input, ...] = ()
     to_shape: tuple[Input, ...] = ()
+
+
+class NotConvertibleError(InSeveralLines, ValueError):
+    pass
 
 
 class Obstacle(NamedTuple):
