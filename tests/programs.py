@@ -271,3 +271,15 @@ def variables_in_functions(tf):
 
     rows = tf.map_fn(lambda row: tf.cond(row[0] > 0, lambda: counted(row), lambda: table[0]), x)
     tf.identity(rows * gain, "y")
+
+
+def save_a_mutable_table(tf, session, path):
+    """The model gives 14 for "cat"."""
+    table = tf.raw_ops.MutableHashTableV2(
+        key_dtype=tf.string, value_dtype=tf.int64, shared_name="counts"
+    )
+    key, factor = tf.placeholder(tf.string, []), tf.Variable(np.int64(2))
+    insert = tf.raw_ops.LookupTableInsertV2(table_handle=table, keys=["cat"], values=np.int64([7]))
+    found = tf.raw_ops.LookupTableFindV2(table_handle=table, keys=key, default_value=np.int64(0))
+    session.run([insert, factor.initializer])
+    tf.saved_model.simple_save(session, path, {"key": key}, {"value": found * factor})

@@ -1,5 +1,7 @@
 """`pixgraph convert`, to each format."""
 
+import os
+import re
 import shutil
 
 import builders
@@ -180,13 +182,37 @@ def test_nothing_is_overwritten_unless_asked(tmp_path, to):
 
     convert(MODELS / "train_sgd", tmp_path / "out", "--to", to)
     before = contents()
-    assert "Pass --overwrite" in convert(
-        MODELS / "train_adam", tmp_path / "out", "--to", to, status=2
-    )
+    assert "--overwrite" in convert(MODELS / "train_adam", tmp_path / "out", "--to", to, status=2)
     convert(tmp_path / "nothing", tmp_path / "out", "--to", to, "--overwrite", status=2)
     assert contents() == before
     convert(MODELS / "train_adam", tmp_path / "out", "--to", to, "--overwrite")
     assert contents() != before
+
+
+@pytest.mark.parametrize("part", ["saved_model.pb", "variables/variables.index", "pipe"])
+def test_a_part_of_the_model_or_a_pipe_is_not_replaced(tmp_path, part):
+    shutil.copytree(MODELS / "keras3_unet/model", model := tmp_path / "model")
+    os.mkfifo(model / "pipe")
+    before = (model / part).stat()
+    convert(model, model / part, "--to=npz", "--overwrite", status=2)
+    assert (model / part).stat() == before
+
+
+def test_an_input_may_go_by_several_names(tmp_path):
+    x, factor = (pg.TensorSpec([]),) * 2
+    pg.save(tmp_path / "model", pg.function(lambda x, factor: x * factor, [x, factor]))
+    flags = ["--input=x", "--input=serving_default/x", "--input=factor", "--set=factor=3"]
+    convert(tmp_path / "model", tmp_path / "out", "--to=saved_model", *flags)
+    assert pg.load(tmp_path / "out").signatures["serving_default"](x=2) == {"output_0": 6}
+
+
+def test_check_finds_the_image_among_the_inputs(tmp_path, photo):
+    specs = [pg.TensorSpec([1, 8, 8, channels]) for channels in (2, 3, 3)]
+    pg.save(tmp_path / "m", pg.function(lambda a, b, c: a[..., :1] + b + c, specs))
+    for named, made_up in ((), "ac"), (["--input=c"], "ab"):
+        out = tmp_path / made_up
+        output = convert(tmp_path / "m", out, "--to=frozen", "--check", photo, *named)
+        assert re.findall(r"the input '(.)' made-up", output) == list(made_up)
 
 
 def test_a_model_may_take_its_own_place(tmp_path):

@@ -98,6 +98,27 @@ def test_a_model_that_is_saved_again_has_its_objects(tf, tmp_path):
     )
 
 
+def test_a_mutable_table(tf, session, tmp_path):
+    programs.save_a_mutable_table(ours, session, tmp_path)
+    loaded = tf.saved_model.load(str(tmp_path))
+    assert loaded.signatures["serving_default"](key=tf.constant("cat"))["value"] == 14
+
+
+def test_a_model_with_objects_and_assets_gets_a_new_signature(tf, session, tmp_path):
+    stored = ours.saved_model.load(session, ["serve"], MODELS / "tf2_object_graph/model")
+    old = stored.signature_def["serving_default"]
+    inputs, outputs = (
+        {key: ours.saved_model.get_tensor_from_tensor_info(x) for key, x in side.items()}
+        for side in (old.inputs, old.outputs)
+    )
+    ours.saved_model.simple_save(session, tmp_path, inputs, {"twice": outputs["logits"] * 2})
+    images = np.ones((1, 8, 8, 3), np.float32)
+    loaded = tf.saved_model.load(str(tmp_path))
+    got = loaded.signatures["serving_default"](**dict.fromkeys(inputs, tf.constant(images)))
+    want = session.run(outputs["logits"], dict.fromkeys(inputs.values(), images))
+    assert_allclose(got["twice"], want * 2, 1e-5)
+
+
 @pytest.mark.parametrize(
     "name",
     ["augment", "transform_v1", "addons_warp", "checkpoint_v1", "train_adam", "vocabulary_main_op"],

@@ -112,7 +112,7 @@ def test_only_a_model_is_overwritten_and_only_when_asked(tmp_path):
     for folder in (model, other):
         (folder / "notes.txt").write_text("mine")
     (model / "fingerprint.pb").write_bytes(b"stale")
-    with pytest.raises(FileExistsError, match="Pass overwrite=True"):
+    with pytest.raises(FileExistsError, match="pass overwrite=True"):
         pg.save(model, doubler(3.0))
     with pytest.raises(AssertionError, match="is there already"):
         tf.saved_model.Builder(model)
@@ -124,6 +124,60 @@ def test_only_a_model_is_overwritten_and_only_when_asked(tmp_path):
     assert pg.load(model).signatures["serving_default"]([1])["y"] == [4]
     assert sorted(x.name for x in model.iterdir()) == ["notes.txt", "saved_model.pb", "variables"]
     assert sorted(x.name for x in tmp_path.iterdir()) == ["link", "model", "other"]
+
+
+def test_a_folder_that_only_looks_like_part_of_a_model_stays(tmp_path):
+    (tmp_path / "variables").mkdir()
+    (tmp_path / "variables/survey.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match="is no SavedModel"):
+        pg.save(tmp_path, doubler(), overwrite=True)
+    assert not tf.saved_model.contains_saved_model(tmp_path)
+
+
+def test_the_working_folder_is_not_swapped_away(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pg.save(".", doubler())
+    assert tf.saved_model.contains_saved_model(".")
+    with pytest.raises(FileExistsError, match="holds the working folder"):
+        pg.save(".", doubler(), overwrite=True)
+
+
+def test_a_loaded_model_keeps_the_files_that_its_graph_does_not_list(tmp_path):
+    shutil.copytree(MODELS / "vocabulary_main_op/model", folder := tmp_path / "model")
+    (folder / "assets.extra").mkdir()
+    for name in (extras := ("assets/labels.txt", "assets.extra/warmup", "keras_metadata.pb")):
+        (folder / name).write_text(name)
+    for target in (tmp_path / "copy", folder):
+        pg.save(target, pg.load(folder), overwrite=True)
+        assert [(target / name).read_text() for name in extras] == list(extras)
+
+
+def test_a_mutable_table_is_saved_with_the_variables(tmp_path):
+    with tf.Graph().as_default(), tf.Session() as session:
+        programs.save_a_mutable_table(tf, session, tmp_path)
+    assert pg.load(tmp_path).signatures["serving_default"](b"cat")["value"] == 14
+
+
+@pytest.mark.parametrize("scope", [None, "inner"])
+def test_assets_are_taken_from_where_the_loaded_model_is_now(session, tmp_path, scope):
+    source = MODELS / "vocabulary_main_op/model"
+    tf.saved_model.load(session, ["serve"], source, scope)
+    x = tf.placeholder(tf.float32)
+    tf.saved_model.simple_save(session, tmp_path, {"x": x}, {"y": x + 1})
+    assert session.run(pg.load(tmp_path).signatures["serving_default"](1))["y"] == 2
+    assert {x.name for x in tmp_path.glob("assets/*")} == {x.name for x in source.glob("assets/*")}
+
+
+def test_a_further_graph_has_no_further_variables(session, tmp_path):
+    session.run(tf.Variable(1, name="first").initializer)
+    builder = tf.saved_model.Builder(tmp_path)
+    builder.add_meta_graph_and_variables(session, ["train"])
+    tf.Variable(2, name="second")
+    with pytest.raises(ValueError, match=r"lack \['second'\]"):
+        builder.add_meta_graph(["serve"])
+    builder.save()
+    with pytest.raises(ValueError, match="is saved already"):
+        builder.save(as_text=True)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -42,6 +42,33 @@ def test_training_goes_on_from_a_folder_that_has_moved(session, tmp_path):
         assert programs.losses(later, 3) == programs.losses(session, 3)
 
 
+def test_a_checkpoint_is_one_however_its_folder_is_spelt(session, count, tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "run")
+    saver = tf.train.Saver(max_to_keep=1)
+    for folder in ("run", "link", "run/../run"):
+        assert tf.train.load_variable(saver.save(session, tmp_path / folder / "m"), "count") == 7
+
+
+def test_reshape(session, tmp_path):
+    pg.raw_ops.save_v2(str(tmp_path / "m"), ["w"], [""], [[[1, 2], [3, 4]]]).run()
+    flat = tf.Variable([0] * 4, name="w")
+    tf.train.Saver(reshape=True).restore(session, tmp_path / "m")
+    assert flat.eval().tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "choice", [{"variable_names_whitelist": ["a"]}, {"variable_names_blacklist": ["b"]}]
+)
+def test_freezing_some_variables(session, choice):
+    tf.add(tf.Variable(1, name="a"), tf.Variable(2, name="b"), "y")
+    session.run(tf.global_variables_initializer())
+    frozen = tf.graph_util.convert_variables_to_constants(
+        session, session.graph_def, ["y"], **choice
+    )
+    assert [x.op for x in frozen.node if x.name in ("a", "b")] == ["Const", "VarHandleOp"]
+
+
 def test_only_its_own_latest_checkpoints_are_removed(session, count, tmp_path):
     tf.train.Saver().save(session, tmp_path / "m", 0)
     saver = tf.train.Saver(max_to_keep=2)

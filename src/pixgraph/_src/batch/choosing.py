@@ -105,18 +105,25 @@ def choose_cut(
     What was named by its tensor gets a key that could be a Python name.
     """
     offer, chosen = _named(model, request)
+    if len(set(fed := _signature(model, chosen).inputs)) < len(fed):
+        raise ValueError("An input is given twice by --set.")
+
+    def take(key: str, info: TensorInfo) -> None:
+        """A tensor may go by several names, and is taken under the first."""
+        if (
+            not info.name
+            or find_tensor(model.graph, info.name) not in _signature(model, chosen).inputs
+        ):
+            chosen.inputs[key].CopyFrom(info)
+
     for key in inputs:
-        chosen.inputs[key].CopyFrom(_find(model, offer.inputs, key, "--input"))
-    for key, port in _read_by(model, offer, chosen).items():
+        take(key, _find(model, offer.inputs, key, "--input"))
+    for key, port in sorted(_read_by(model, offer, chosen).items()):
         # TensorFlow has no optional input, so one that no signature offers keeps its default.
         if _required({key: port}, offer) or key != port.tensors[0].name:
-            chosen.inputs[key].CopyFrom(offer.inputs[key])
+            take(key, offer.inputs[key])
     for name in unfed_placeholders(_signature(model, chosen)):
         chosen.inputs[f"{name}:0"].name = f"{name}:0"
-    if len(set(fed := _signature(model, chosen).inputs)) < len(fed) or {*inputs} & {
-        *request.settings
-    }:
-        raise ValueError("An input is given twice, by --input or --set.")
 
     cut, values = SignatureDef(method_name=offer.method_name), {}
     _, specs = _signature(model, chosen).structured_input_signature

@@ -18,6 +18,7 @@ from pixgraph._src.core import composite, dtypes, shapes
 from pixgraph._src.core.composite import Spec
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.tensor import TensorSpec
+from pixgraph._src.models.signatures import key_for
 from pixgraph._src.storage.images import read_image
 
 # From the inputs by key to the outputs by key.
@@ -47,7 +48,9 @@ class Check:
         specs = {key: part.signature._input_ports[key].spec for key in part.inputs}
         if not specs:
             raise ValueError("--check needs an input for the image, and the model has none.")
-        key, self.signature_key = max(specs, key=lambda x: _likeness(specs[x])), part.key
+        named = [x for name in source.inputs for x in (name, key_for(name)) if x in specs]
+        key = max([*named, *specs], key=lambda x: _likeness(specs[x]))  # The first, of equals.
+        self.signature_key = part.key
         spec, shape = specs.pop(key), sizes.get(key, sizes.get(""))
         others = {x: _made_up(x, own, sizes.get(x)) for x, own in specs.items()}
         call = Call(part.signature, key, part.settings | others)
@@ -73,16 +76,23 @@ class Check:
 
 
 def _likeness(spec: Spec) -> int:
-    """Tell how much an input looks like an image, by its rank. A file's bytes count as 3."""
-    rank = spec.shape.rank
-    return 3 if rank is None or spec.dtype is dtypes.string else rank
+    """Tell how much an input looks like an image, or like the bytes of its file."""
+    if not isinstance(spec, TensorSpec):
+        return 0
+    if spec.shape.rank is None or spec.dtype is dtypes.string:
+        return 2
+    if spec.shape.rank not in (3, 4):
+        return 1
+    return 3 if spec.shape.as_list()[-1] in (None, 1, 3, 4) else 2
 
 
 def _made_up(key: str, spec: Spec, shape: shapes.Shape) -> Array:
     """Both models get the same numbers, so any will do that they take."""
     if not isinstance(spec, TensorSpec) or spec.dtype is dtypes.string:
         raise ValueError(f"--check has no value for {key!r}. Make it a constant with --set.")
-    warnings.warn(f"--check gives the input {key!r} made-up numbers.", stacklevel=1)
+    warnings.warn(
+        f"--check gives the input {key!r} made-up numbers. --set gives it others.", stacklevel=1
+    )
     sizes = [size or 1 for size in shape or shapes.as_shape(spec.shape) or ()]
     fractions = np.random.default_rng(0).uniform(0.5, 1, sizes)
     values = fractions if spec.dtype.is_floating else np.full(sizes, spec.dtype.is_integer)

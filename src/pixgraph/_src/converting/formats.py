@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from pixgraph._src.converting import graphs, weights
 from pixgraph._src.converting.checking import Runner
 from pixgraph._src.converting.parts import Source
 from pixgraph._src.core.shapes import Dims
+from pixgraph._src.models.builder import Builder
 from pixgraph._src.models.files import find_model
 from pixgraph._src.models.loading import load
 from pixgraph._src.models.signatures import INTERNAL_KEYS, Signature
@@ -19,9 +21,8 @@ from pixgraph._src.proto.meta_graph_pb2 import SignatureDef, TensorInfo
 from pixgraph._src.storage import atomic
 from pixgraph._src.storage.failures import os_errors_as_op_errors
 from pixgraph._src.storage.messages import write_message
-from pixgraph._src.storage.model_folders import ModelFolder
 
-_REMEDY = "Pass --overwrite to replace it."
+_PART_OF_A_MODEL = r"saved_model\.pb(txt)?|.*\.(index|meta|data-\d{5}-of-\d{5})"
 
 
 class Format(enum.StrEnum):
@@ -60,19 +61,21 @@ class Conversion:
         self._source, self._out, self._to, self._sizes = source, out, to, sizes
         self._keeps_custom_ops = keeps_custom_ops
         if to is Format.SAVED_MODEL:
-            self._folder = ModelFolder(out, overwrite=overwrite, remedy=_REMEDY)
-        elif out.is_dir():
-            raise IsADirectoryError(f"{out} is a folder, and --to {to} writes a file.")
-        elif os.path.lexists(out) and not overwrite:
-            raise FileExistsError(f"{out} is there already. {_REMEDY}")
+            self._builder = Builder(out, overwrite=overwrite)
+        elif os.path.lexists(out):
+            _require_replaceable(out, source.path, overwrite)
 
     def write(self) -> Written:
-        written: Written = getattr(self, f"_to_{self._to}")()
-        return written
+        return {
+            Format.SAVED_MODEL: self._to_saved_model,
+            Format.FROZEN: self._to_frozen,
+            Format.NPZ: self._to_npz,
+            Format.ONNX: self._to_onnx,
+        }[self._to]()
 
     def _to_saved_model(self) -> Written:
-        with self._folder.discarding_on_failure():
-            graphs.write_saved_model(self._source, self._folder, self._keeps_custom_ops)
+        with self._builder._folder.discarding_on_failure():
+            graphs.write_saved_model(self._source, self._builder, self._keeps_custom_ops)
         lines = [
             f"{','.join(own.meta_info_def.tags) or '(no tags)'}: "
             f"{key}({', '.join(sorted(x.inputs))}) -> {', '.join(sorted(x.outputs))}"
@@ -128,6 +131,16 @@ class Written(NamedTuple):
 
     summary: list[str]
     runner: Callable[[str], Runner] | None
+
+
+def _require_replaceable(out: Path, source: Path, overwrite: bool) -> None:
+    if out.exists() and not out.is_file():
+        kind = "a folder" if out.is_dir() else "a pipe or a device"
+        raise FileExistsError(f"{out} is {kind}, and this format is written to a file.")
+    if out.resolve() == source.resolve() or re.fullmatch(_PART_OF_A_MODEL, out.name):
+        raise FileExistsError(f"{out} is a model's own file, and would be lost. Choose a new name.")
+    if not overwrite:
+        raise FileExistsError(f"{out} is there already. To replace it, pass --overwrite.")
 
 
 def _tensor_lines(signature: SignatureDef) -> list[str]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import shutil
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 from pixgraph._src.converting.mending import mend, mend_signatures
@@ -13,12 +12,12 @@ from pixgraph._src.core import user_ops
 from pixgraph._src.core.errors import NotFoundError
 from pixgraph._src.models import startup, stock_ops
 from pixgraph._src.models.builder import Builder
-from pixgraph._src.models.editing import all_nodes
+from pixgraph._src.models.editing import all_nodes, node_name
 from pixgraph._src.models.files import ModelFile
 from pixgraph._src.models.freezing import drop_updates_of_constants, freeze
 from pixgraph._src.models.saving import add_snapshot, entry_of
 from pixgraph._src.models.signature_defs import PREDICT_METHOD_NAME, build_tensor_info
-from pixgraph._src.models.signatures import SERVING
+from pixgraph._src.models.signatures import INTERNAL_KEYS, SERVING
 from pixgraph._src.models.snapshots import INIT_TABLES, Snapshot, take_snapshot
 from pixgraph._src.proto.graph_pb2 import GraphDef
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SignatureDef
@@ -28,8 +27,6 @@ from pixgraph._src.storage.checkpoints import naming, open_checkpoint, writing
 from pixgraph._src.storage.failures import os_errors_as_op_errors
 from pixgraph._src.storage.messages import message_bytes, own_copy
 from pixgraph._src.storage.model_folders import GRAPH_FILES, ModelFolder
-
-_COPIED_AS_THEY_ARE = ("assets", "assets.extra", "keras_metadata.pb", "tfhub_module.pb")
 
 
 def frozen_graph(source: Source) -> tuple[GraphDef, SignatureDef]:
@@ -48,13 +45,14 @@ def frozen_graph(source: Source) -> tuple[GraphDef, SignatureDef]:
     return graph_def, signature
 
 
-def write_saved_model(source: Source, folder: ModelFolder, keeps_custom_ops: bool) -> None:
+def write_saved_model(source: Source, builder: Builder, keeps_custom_ops: bool) -> None:
     """Write all of the model, unless a part was asked for, or TensorFlow would refuse the rest."""
-    file, builder = source.locate(), Builder._into(folder)
-    for meta_graph in file.meta_graphs if source.is_whole else ():
-        mend(meta_graph)
+    file = source.locate()
+    if source.is_whole:
+        for meta_graph in file.meta_graphs:
+            mend(meta_graph)
     if source.is_whole and file.saved_model:
-        _copy_saved_model(source, file, folder, keeps_custom_ops)
+        _copy_saved_model(source, file, builder._folder, keeps_custom_ops)
         return
     if not (source.is_whole and _add_whole(builder, source, file, keeps_custom_ops)):
         snapshot = _snapshot(source.start())
@@ -109,6 +107,8 @@ def _copy_saved_model(source: Source, file: ModelFile, folder: ModelFolder, keep
     for graph_def in graph_defs:
         (stock_ops.warn_of_foreign_ops if keeps else _refuse_foreign_ops)(graph_def)
     _warn_of_unknown_ops(graph_defs)
+    if all(own.signature_def.keys() <= set(INTERNAL_KEYS) for own in file.saved_model.meta_graphs):
+        warnings.warn("The model has no signature, and so its copy has none.", stacklevel=1)
     files, home = FileAccess(unrestricted=source.allow_file_io), file.path.parent
     files.allow_reading(home)
     listed = [
@@ -118,12 +118,7 @@ def _copy_saved_model(source: Source, file: ModelFile, folder: ModelFolder, keep
         for asset in listed:
             files.readable(startup.asset_path(file, asset).item()).stat()
         _copy_variables(file, folder.staged / "variables", graph_defs)
-        for top in (home / name for name in _COPIED_AS_THEY_ARE):
-            for path in (x for x in (top, *top.rglob("*")) if x.is_file()):
-                (target := folder.staged / path.relative_to(home)).parent.mkdir(
-                    parents=True, exist_ok=True
-                )
-                shutil.copyfile(files.readable(bytes(path)), target)
+    folder.copy_side_files(home, files)
     folder.publish(GRAPH_FILES[0], message_bytes(file.saved_model))
 
 
@@ -146,14 +141,23 @@ def _copy_variables(file: ModelFile, target: Path, graph_defs: Sequence[GraphDef
 def _refuse_foreign_ops(graph_def: GraphDef) -> None:
     if not (foreign := stock_ops.foreign_ops(graph_def)):
         return
-    cuts = ""
-    if nodes := [node for node in graph_def.node if node.op in foreign]:
-        before, after = nodes[0].input[0], nodes[-1].name
-        cuts = f"Convert what comes before with --output {before}, or after with --input {after}. "
     raise ValueError(
         "Stock TensorFlow 2 lacks these ops, and has none that give the same numbers: "
-        f"{stock_ops.listed(foreign)}. {cuts}To write them as they are, pass --keep-custom-ops."
+        f"{stock_ops.listed(foreign)}. {_cuts_around(graph_def, foreign)}"
+        "To write them as they are, pass --keep-custom-ops."
     )
+
+
+def _cuts_around(graph_def: GraphDef, foreign: Container[str]) -> str:
+    found = [node for node in graph_def.node if node.op in foreign]
+    if len(found) != 1:
+        return "--input and --output convert a part that is free of them. " if found else ""
+    (node,), advice = found, ""
+    if any(x.name == node_name(node.input[0]) and x.input for x in graph_def.node):
+        advice += f"Convert what comes before with --output {node.input[0]}. "
+    if any(node.name in map(node_name, x.input) for x in graph_def.node):
+        advice += f"Convert what comes after with --input {node.name}. "
+    return advice
 
 
 def _warn_of_unknown_ops(graph_defs: Sequence[GraphDef]) -> None:

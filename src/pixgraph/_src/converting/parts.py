@@ -51,6 +51,11 @@ class Source(NamedTuple):
         return Model(file, meta_graph, allow_file_io=self.allow_file_io, backend=self.backend)
 
     def part_of(self, model: Model) -> Part:
+        if model._objects and not (model.signatures or self.outputs):
+            raise ValueError(
+                "The model has functions, and no signature. Load it with pg.load, and give pg.save "
+                "a pg.function that calls one of them."
+            )
         outputs = self.outputs or (() if model.signatures else _likely_outputs(model))
         request = Request(self.signature, None, outputs, self.settings)
         lone = next(iter(model.signatures)) if len(model.signatures) == 1 else None

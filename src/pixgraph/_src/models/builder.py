@@ -12,6 +12,7 @@ from typing import Any
 
 from pixgraph._src.core.graph import Graph, Operation, add_group, get_default_graph, node_of
 from pixgraph._src.core.graph_keys import GraphKeys
+from pixgraph._src.models import saver_nodes
 from pixgraph._src.models.editing import node_name
 from pixgraph._src.models.exporting import finish, meta_graph_of
 from pixgraph._src.models.saver import PathLike, Saver
@@ -27,6 +28,7 @@ from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef, Saved
 from pixgraph._src.runtime.session import Session
 from pixgraph._src.runtime.variables import VARIABLE_OPS
 from pixgraph._src.storage.access import local_path
+from pixgraph._src.storage.checkpoints import open_checkpoint
 from pixgraph._src.storage.failures import os_errors_as_op_errors
 from pixgraph._src.storage.messages import message_bytes, own_copy
 from pixgraph._src.storage.model_folders import GRAPH_FILES, ModelFolder
@@ -42,16 +44,7 @@ class Builder:
     """
 
     def __init__(self, export_dir: PathLike, *, overwrite: bool = False) -> None:
-        remedy = "Pass overwrite=True to replace it."
-        self._begin(ModelFolder(local_path(export_dir), overwrite=overwrite, remedy=remedy))
-
-    @classmethod
-    def _into(cls, folder: ModelFolder) -> Builder:
-        (builder := object.__new__(cls))._begin(folder)
-        return builder
-
-    def _begin(self, folder: ModelFolder) -> None:
-        self._folder = folder
+        self._folder = ModelFolder(local_path(export_dir), overwrite=overwrite)
         self._meta_graphs: list[MetaGraphDef] = []
         self._assets: dict[str, Path] = {}  # Where each came from, by its name in the model.
 
@@ -82,12 +75,12 @@ class Builder:
                 "The variables are saved already. Use add_meta_graph for more graphs."
             )
         environment = sess._environment
-        assets = {
+        # A loaded constant still says where its file was on its author's machine.
+        assets = _named_files(assets_collection) | {
             tensor.name: environment.files.readable(path.item())
             for tensor, path in environment.presets.items()
             if path.dtype == object
         }
-        assets |= _named_files(assets_collection)
         saver, init_op = saver or _saver_for(sess.graph), main_op or legacy_init_op
         self._assets.clear()  # Those of a call that failed.
         with self._folder.discarding_on_failure():
@@ -113,7 +106,9 @@ class Builder:
         if not self._meta_graphs:
             raise AssertionError("Call add_meta_graph_and_variables first.")
         graph, init_op = get_default_graph(), main_op or legacy_init_op
-        meta_graph = _described(graph, saver or _saver_for(graph), tags, signature_def_map, init_op)
+        if saver := saver or _saver_for(graph):
+            self._require_saved(graph.get_operation_by_name(saver.saver_def.restore_op_name))
+        meta_graph = _described(graph, saver, tags, signature_def_map, init_op)
         self._add(meta_graph, _named_files(assets_collection), clear_devices, strip_default_attrs)
 
     def save(self, as_text: bool = False) -> bytes:
@@ -124,6 +119,14 @@ class Builder:
         model.meta_graphs.extend(self._meta_graphs)
         self._folder.publish(GRAPH_FILES[as_text], message_bytes(model, text=as_text))
         return os.fsencode(self._folder.path / GRAPH_FILES[as_text])
+
+    def _require_saved(self, restore: Operation) -> None:
+        index = self._folder.staged / "variables" / "variables.index"
+        saved = open_checkpoint(index.with_suffix("")).specs if index.exists() else {}
+        if lacking := [key for key in saver_nodes.keys_read_by(restore) if key not in saved]:
+            raise ValueError(
+                f"The graphs of a model share the first one's variables, which lack {lacking}."
+            )
 
     def _add(
         self, meta_graph: MetaGraphDef, assets: Mapping[str, Path], clears: bool, strips: bool
@@ -159,6 +162,8 @@ def simple_save(
 
     Its assets are the collection ASSET_FILEPATHS, and by default it initializes its tables.
     """
+    if not isinstance(session, Session):
+        raise TypeError(f"Pass the session that holds the variables' values, got {session!r}.")
     graph, builder = session.graph, Builder(export_dir, overwrite=overwrite)
     tables = [
         x for item in graph.get_collection(GraphKeys.TABLE_INITIALIZERS) for x in node_of(item)
@@ -194,11 +199,15 @@ def _described(
         meta_graph.signature_def.pop(INIT_OP_KEY, None)
         meta_graph.collection_def.pop(LEGACY_INIT_OP_KEY, None)
         meta_graph.collection_def[MAIN_OP_KEY].node_list.value[:] = [node_of(init_op)[0].name]
+    elif graph._loaded.HasField("object_graph_def") and not meta_graph.HasField("object_graph_def"):
+        # With no objects, TensorFlow 2 makes a function of each signature, and fails on this one.
+        for info in meta_graph.signature_def.pop(INIT_OP_KEY, SignatureDef()).outputs.values():
+            meta_graph.collection_def[MAIN_OP_KEY].node_list.value[:] = [node_name(info.name)]
     return meta_graph
 
 
 def _saver_for(graph: Graph) -> Saver | None:
-    """A loaded graph's own saver also knows its tables and its objects, but no new variable."""
+    """A loaded graph's own saver also knows its objects, but no new variable."""
     listed = graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
     known = {
         getattr(x, "op", x) for x in (*listed, *graph.get_collection(GraphKeys.LOCAL_VARIABLES))
@@ -210,7 +219,12 @@ def _saver_for(graph: Graph) -> Saver | None:
         if has_own and loaded.issuperset(node.name for node in nodes):
             return Saver(saver_def=stored)
         variables = [*listed, *(x for x in nodes if x._stored and x not in known)]
-        return Saver(variables, sharded=True) if variables else None
+        tables = [x for x in graph.get_operations() if x.type.startswith("MutableHashTable")]
+        if not (variables or tables):
+            return None
+        saver_def = saver_nodes.add_saver(graph, saver_nodes.by_key(variables), "save", tables)
+        saver_def.sharded = True
+        return Saver(saver_def=saver_def)
 
 
 def _named_files(constants: Iterable[Any] | None) -> dict[str, Path]:
@@ -257,11 +271,18 @@ def _list_assets(meta_graph: MetaGraphDef, names: Mapping[str, str]) -> None:
     assets += [AssetFileDef(tensor_info={"name": name}) for name in names if name not in listed]
     for asset in assets:
         asset.filename = names.get(asset.tensor_info.name, asset.filename)
-    in_field, in_collection = meta_graph.asset_file_def[:], ASSETS_KEY in meta_graph.collection_def
-    if assets and (in_field or not in_collection):
+    if not assets:
+        return
+    in_field, in_collection = (
+        bool(meta_graph.asset_file_def),
+        ASSETS_KEY in meta_graph.collection_def,
+    )
+    if not (in_field or in_collection):
+        in_field = in_collection = True
+    if in_field:
         del meta_graph.asset_file_def[:]
         meta_graph.asset_file_def.extend(assets)
-    if assets and (in_collection or not in_field):
+    if in_collection:
         packed = meta_graph.collection_def[ASSETS_KEY].any_list.value
         del packed[:]
         for asset in assets:

@@ -18,7 +18,7 @@ from pixgraph._src.proto.graph_pb2 import GraphDef
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SaverDef
 from pixgraph._src.storage.messages import own_copy, write_message
 
-# The release whose formats these are. Its loaders, and every later one, read them.
+# The last release that wrote this layout by default.
 _TENSORFLOW_VERSION = "1.15.5"
 
 
@@ -128,8 +128,9 @@ def describe(meta_graph: MetaGraphDef) -> None:
 
 
 def finish(meta_graph: MetaGraphDef, *, clear_devices: bool, strip_default_attrs: bool) -> None:
-    for node in meta_graph.graph_def.node if clear_devices else ():
-        node.device = ""
+    if clear_devices:
+        for node in meta_graph.graph_def.node:
+            node.device = ""
     if strip_default_attrs:
         _strip_defaults(meta_graph)
     warn_of_foreign_ops(meta_graph.graph_def)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,13 +35,23 @@ def extract_sub_graph(graph_def: GraphDef, dest_nodes: Iterable[str]) -> GraphDe
 
 
 def convert_variables_to_constants(
-    sess: Session, input_graph_def: GraphDef, output_node_names: Iterable[str]
+    sess: Session,
+    input_graph_def: GraphDef,
+    output_node_names: Iterable[str],
+    variable_names_whitelist: Container[str] | None = None,
+    variable_names_blacklist: Container[str] | None = None,
 ) -> GraphDef:
-    """Return the part of a graph that these nodes need, with the session's values as constants."""
+    """Return the part of a graph that these nodes need, with the session's values as constants.
+
+    A variable stays one if its node's name is on the second list, or missing from the first.
+    """
     names = output_node_names if isinstance(output_node_names, str) else list(output_node_names)
     needed = extract_sub_graph(input_graph_def, names)
-    variables = {x.name: f"{x.name}:0" for x in needed.node if x.op in VARIABLE_OPS}
-    return freeze(needed, sess.run(variables), names)
+    chosen = [x.name for x in needed.node if x.op in VARIABLE_OPS]
+    if variable_names_whitelist is not None:
+        chosen = [name for name in chosen if name in variable_names_whitelist]
+    chosen = [name for name in chosen if name not in (variable_names_blacklist or ())]
+    return freeze(needed, sess.run({name: f"{name}:0" for name in chosen}), names)
 
 
 def freeze(graph_def: GraphDef, values: Mapping[str, Array], outputs: Iterable[str]) -> GraphDef:
@@ -129,7 +139,8 @@ class _Freezer:
         if not in_branch or not _is_update(node):
             raise ValueError(
                 f"The variable {self._name!r} cannot become a constant, since the {node.op} node "
-                f"{node.name!r} needs the variable itself. Freeze outputs that only read it."
+                f"{node.name!r} needs the variable itself. Freeze outputs that do not run that "
+                "node or, if there are none, keep the variable in a SavedModel."
             )
         self._no_longer_updated[self._name] = None
         if self._is_resource:

@@ -28,6 +28,7 @@ from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef
 from pixgraph._src.runtime.session import Session
 from pixgraph._src.runtime.variables import VARIABLE_OPS, Variable, spec_of
 from pixgraph._src.storage.checkpoints import find_checkpoint
+from pixgraph._src.storage.model_folders import GRAPH_FILES
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -142,6 +143,11 @@ def locate(path: PathLike, checkpoint: PathLike | None = None) -> ModelFile:
     if checkpoint is None:
         return file
     return file._replace(checkpoint=find_checkpoint(Path(os.fsdecode(checkpoint))))
+
+
+def contains_saved_model(export_dir: PathLike) -> bool:
+    """Tell whether a folder has a SavedModel's graph file. It is not read."""
+    return any(Path(os.fsdecode(export_dir), name).is_file() for name in GRAPH_FILES)
 
 
 def load_into_session(

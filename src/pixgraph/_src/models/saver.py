@@ -35,9 +35,11 @@ class Saver:
     ----------
     var_list : variables, by default the graph's global ones, or a dict of them by their names in
         the checkpoint. Variables that hold their own values need no session: pass None for it.
+    reshape : restore a value of another shape too, if it has as many elements.
     sharded : asks for a shard for each device. There is one device, and so one shard.
     max_to_keep : how many of the checkpoints that it writes stay. None or 0 keeps all.
     keep_checkpoint_every_n_hours : spares one checkpoint for each such span.
+    restore_sequentially : has no effect, since all values are read by one node.
     saver_def : names nodes that are there already, below the scope `name`.
     save_relative_paths : has no effect, since the file `checkpoint` always has relative paths.
     """
@@ -46,10 +48,12 @@ class Saver:
         self,
         var_list: Iterable[Any] | Mapping[str, Any] | None = None,
         *,
+        reshape: bool = False,
         sharded: bool = False,
         max_to_keep: int | None = 5,
         keep_checkpoint_every_n_hours: float = 10000.0,
         name: str | None = None,
+        restore_sequentially: bool = False,
         saver_def: SaverDef | None = None,
         allow_empty: bool = False,
         write_version: int = SaverDef.V2,
@@ -78,7 +82,7 @@ class Saver:
         elif saved:
             self._session = Session(graph=(graph := Graph()))
             self._graph = graph
-        self.saver_def = saver_nodes.add_saver(self._graph, saved, name or "save")
+        self.saver_def = saver_nodes.add_saver(self._graph, saved, name or "save", reshapes=reshape)
         self.saver_def.sharded, self.saver_def.max_to_keep = sharded, max_to_keep or 0
         self.saver_def.keep_checkpoint_every_n_hours = keep_checkpoint_every_n_hours
 
@@ -92,9 +96,7 @@ class Saver:
 
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[PathLike]) -> None:
         """Have an earlier run's checkpoints count towards `max_to_keep`, and so go in turn."""
-        indexes = {
-            writing.index_of(os.fspath(x)).absolute(): os.fspath(x) for x in checkpoint_paths
-        }
+        indexes = {_index_of(os.fspath(x)): os.fspath(x) for x in checkpoint_paths}
         self._written = {
             x: (prefix, x.stat().st_mtime) for x, prefix in indexes.items() if x.exists()
         }
@@ -118,35 +120,30 @@ class Saver:
         session, state_name = self._session_for(sess), latest_filename or naming.STATE_FILE
         if Path(state_name).name != state_name:
             raise ValueError(f"latest_filename must be a name with no folder, got {state_name!r}.")
-        local_path(prefix := os.fsdecode(save_path).removeprefix("file://"))
-        if global_step is not None:
-            is_symbolic = isinstance(global_step, GraphVariable | SymbolicTensor)
-            step = int(session.run(global_step) if is_symbolic else global_step)
-            prefix += f"-{step:08}" if self._pads else f"-{step}"
-        index = writing.index_of(prefix).absolute()
+        prefix = self._numbered(save_path, global_step, session)
+        index = _index_of(prefix)
         written = {x: own for x, own in self._written.items() if x != index}
         written[index] = prefix, time.time()
         kept = dict(list(written.items())[-max(self.saver_def.max_to_keep, 1) :])
+        meta = None
+        if write_meta_graph and not self._session:
+            meta = self._meta_graph(session, strip_default_attrs)
 
         # All that takes room is written before anything is replaced.
         with os_errors_as_op_errors(Path(prefix)), atomic.staging(index.parent) as folder:
-            staged, meta = Path(folder, index.name), _beside(index, meta_graph_suffix)
-            self._write_bundle(session, staged)
-            if write_meta_graph and not self._session:
-                graph_options = {"graph": session.graph, "strip_default_attrs": strip_default_attrs}
-                meta_graph = export_meta_graph(saver_def=self.saver_def, **graph_options)  # type: ignore[arg-type]
-                Path(folder, meta.name).write_bytes(message_bytes(meta_graph))
+            self._write_bundle(session, staged := Path(folder, index.name))
+            if meta:
+                _beside(staged, meta_graph_suffix).write_bytes(meta)
             (state := Path(folder, f"state{atomic.SUFFIX}")).write_bytes(_state(list(kept)))
             atomic.flush(Path(folder))
-            if write_meta_graph and not self._session:
-                Path(folder, meta.name).replace(meta)
+            if meta:
+                _beside(staged, meta_graph_suffix).replace(_beside(index, meta_graph_suffix))
             writing.publish_bundle(staged, index)
             if write_state:
                 state.replace(index.with_name(state_name))
                 self._written = kept
-                self._remove(
-                    {x: written[x][1] for x in written if x not in kept}, meta_graph_suffix
-                )
+                dropped = {x: when for x, (_, when) in written.items() if x not in kept}
+                self._remove(dropped, meta_graph_suffix)
         return prefix
 
     def restore(self, sess: Session | None, save_path: PathLike | None) -> None:
@@ -188,13 +185,32 @@ class Saver:
         name = self.saver_def.filename_tensor_name
         return session.graph.get_tensor_by_name(name if ":" in name else f"{name}:0")
 
-    def _write_bundle(self, session: Session, index: Path) -> None:
-        """Run the graph's own save op, since only that knows the keys."""
+    def _numbered(self, save_path: PathLike, global_step: Any, session: Session) -> str:
+        local_path(prefix := os.fsdecode(save_path).removeprefix("file://"))
+        if global_step is None:
+            return prefix
+        is_symbolic = isinstance(global_step, GraphVariable | SymbolicTensor)
+        step = int(session.run(global_step) if is_symbolic else global_step)
+        return f"{prefix}-{step:08}" if self._pads else f"{prefix}-{step}"
+
+    def _meta_graph(self, session: Session, strips: bool) -> bytes:
+        self._save_op(session)  # Which may add nodes.
+        graph, saver_def = session.graph, self.saver_def
+        return message_bytes(
+            export_meta_graph(saver_def=saver_def, graph=graph, strip_default_attrs=strips)
+        )
+
+    def _save_op(self, session: Session) -> Operation:
+        """The graph's own, since only that knows the keys. One for V1 is replaced by one for V2."""
         graph, node = session.graph, _node(session, self.saver_def.save_tensor_name)
         if saved := saver_nodes.saved_in_the_first_format(node):
             was_finalized, graph.finalized = graph.finalized, False
             self.saver_def.MergeFrom(saver_nodes.add_saver(graph, saved, "save"))
-            graph.finalized, node = was_finalized, _node(session, self.saver_def.save_tensor_name)
+            graph.finalized = was_finalized
+        return _node(session, self.saver_def.save_tensor_name)
+
+    def _write_bundle(self, session: Session, index: Path) -> None:
+        node = self._save_op(session)
         prefix = os.fsencode(index).removesuffix(naming.INDEX.encode())
         session.run(node, {self._prefix(session): prefix})
         if not index.exists():  # There are no variables.
@@ -202,12 +218,20 @@ class Saver:
 
     def _remove(self, times: Mapping[Path, float], meta_suffix: str) -> None:
         span = self.saver_def.keep_checkpoint_every_n_hours * 3600
-        for index in times if self.saver_def.max_to_keep else ():
+        if not self.saver_def.max_to_keep:
+            return
+        for index in times:
             if times[index] > self._spared_at + span:
                 self._spared_at += span
                 continue
             writing.remove_bundle(index)
             _beside(index, meta_suffix).unlink(missing_ok=True)
+
+
+def _index_of(prefix: str) -> Path:
+    """One checkpoint has one path, however its folder is spelt."""
+    index = writing.index_of(prefix)
+    return index.parent.resolve() / index.name
 
 
 def _beside(index: Path, suffix: str) -> Path:

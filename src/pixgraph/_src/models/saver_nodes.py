@@ -44,23 +44,34 @@ def saved_in_the_first_format(save: Operation) -> list[Saved]:
     return found
 
 
-def add_saver(graph: Graph, saved: Sequence[Saved], name: str) -> SaverDef:
-    keys, parts = [os.fsencode(x.key) for x in saved], [x.part for x in saved]
-    variables, writes, assignments = [x.variable for x in saved], [], []
+def keys_read_by(restore: Operation) -> list[str]:
+    """Those that it reads inside a function, as TensorFlow 2's does, are not found."""
+    lists = (x.inputs[1].op for x in needed_nodes([], [], [restore]) if x.type == "RestoreV2")
+    return [os.fsdecode(key) for x in lists if x.type == "Const" for key in x._attrs["value"]]
+
+
+def add_saver(
+    graph: Graph,
+    saved: Sequence[Saved],
+    name: str,
+    tables: Sequence[Operation] = (),
+    *,
+    reshapes: bool = False,
+) -> SaverDef:
+    """Each of the mutable `tables` is saved under its name, with "-keys" and with "-values"."""
+    keys = [x.key for x in saved] + [f"{x.name}-{y}" for x in tables for y in ("keys", "values")]
+    listing = list(map(os.fsencode, keys)), [x.part for x in saved] + ["", ""] * len(tables)
+    writes, assignments = [], []
     with graph.as_default(), graph.control_dependencies(None), graph.name_scope(name):
         text = {"dtype": dtypes.string, "shape": ()}
         prefix = apply("PlaceholderWithDefault", ["model"], text, "Const")
-        if saved:
-            writes.append(
-                apply("SaveV2", [prefix, keys, parts, [x.value() for x in variables]], {})
-            )
-            types = {"dtypes": [variable.dtype for variable in variables]}
-            values = apply("RestoreV2", [prefix, keys, parts], types)
-            for variable, value in zip(variables, values, strict=True):
-                # A wrong shape is reported under this name, which has the variable's in it.
-                label = f"{as_label(variable.name.removesuffix(':0'))}/restored/"
-                checked = apply("EnsureShape", [value], {"shape": variable.shape}, label)
-                assignments.append(variable.assign(checked).op)
+        tensors = [x.variable.value() for x in saved] + [y for x in tables for y in _export(x)]
+        if tensors:
+            writes.append(apply("SaveV2", [prefix, *listing, tensors], {}))
+            types = {"dtypes": [tensor.dtype for tensor in tensors]}
+            values = iter(apply("RestoreV2", [prefix, *listing], types))
+            assignments += [_assign(x.variable, next(values), reshapes) for x in saved]
+            assignments += [_import(x, next(values), next(values)) for x in tables]
         with graph.control_dependencies(writes):
             written = apply("Identity", [prefix], {}, "control_dependency")
         restore = add_group(graph, assignments, "restore_all")
@@ -70,6 +81,27 @@ def add_saver(graph: Graph, saved: Sequence[Saved], name: str) -> SaverDef:
         restore_op_name=restore.name,
         version=SaverDef.V2,
     )
+
+
+def _assign(variable: Variable, value: Any, reshapes: bool) -> Any:
+    # A wrong shape is reported under this name, which has the variable's in it.
+    label = f"{as_label(variable.name.removesuffix(':0'))}/restored/"
+    if reshapes:
+        return variable.assign(apply("Reshape", [value, variable.shape.as_list()], {}, label)).op
+    return variable.assign(apply("EnsureShape", [value], {"shape": variable.shape}, label)).op
+
+
+def _export(table: Operation) -> Any:
+    types = {"Tkeys": table._attrs["key_dtype"], "Tvalues": table._attrs["value_dtype"]}
+    return apply(_for_table("LookupTableExport", table), table.outputs, types)
+
+
+def _import(table: Operation, keys: Any, values: Any) -> Any:
+    return apply(_for_table("LookupTableImport", table), [*table.outputs, keys, values], {})
+
+
+def _for_table(op_type: str, table: Operation) -> str:
+    return f"{op_type}V2" if table.type.endswith("V2") else op_type
 
 
 def _saved(item: Any, key: str | None = None) -> Saved:

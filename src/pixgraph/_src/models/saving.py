@@ -75,6 +75,8 @@ def add_model(builder: Builder, model: Model) -> None:
     tags = model._imported.meta_graph.meta_info_def.tags
     signatures = {key: signature._definition for key, signature in model.signatures.items()}
     builder.add_meta_graph_and_variables(model._session, tags or [SERVING], signatures)
+    if model._file.saved_model:
+        builder._folder.copy_side_files(model._file.path.parent, model._session._environment.files)
     if model._objects and (current := model._objects.values_by_key()):
         # Its saver may hold copies, where the signatures and the caller have changed the originals.
         prefix = builder._folder.staged / "variables" / "variables"
@@ -94,9 +96,8 @@ def add_snapshot(builder: Builder, snapshot: Snapshot) -> None:
         for name, (value, is_trainable) in snapshot.variables.items():
             variable = GraphVariable._of_node(graph.get_operation_by_name(name))
             variable.trainable = is_trainable
-            with graph.name_scope(
-                f"{name}/"
-            ):  # TensorFlow wants an initializer, and never runs it.
+            # TensorFlow wants an initializer, and never runs it.
+            with graph.name_scope(f"{name}/"):
                 blank = np.full((), b"" if variable.dtype is dtypes.string else 0, value.dtype)
                 variable._initialize_with(
                     apply("Fill", [np.int32(value.shape), blank], {}, "zeros")
@@ -132,7 +133,10 @@ def _entry(key: str, function: Savable) -> Entry:
             )
         function = function.get_concrete_function()
     if not isinstance(function, ConcreteFunction):
-        raise TypeError(f"{key!r} must be a pg.function or a model's signature, got {function!r}.")
+        raise TypeError(
+            f"{key!r} must be a pg.function or a model's signature, got {function!r}. Wrap it, "
+            "as in pg.function(f, input_signature=[pg.TensorSpec(shape, dtype, name)])."
+        )
     return Entry(function._subgraph, _inputs(key, function), _outputs(key, function))
 
 

@@ -71,7 +71,7 @@ def build_signature_def(
 
 def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> SignatureDef:
     """Return a signature from any tensors to any others, each under a key of your choice."""
-    if not inputs or not outputs:
+    if not all(isinstance(side, Mapping) and side for side in (inputs, outputs)):
         raise ValueError(
             "A signature needs a dict of inputs and one of outputs, and neither empty."
         )

@@ -2,7 +2,12 @@
 
 from pixgraph._src.api.graph_mode import get_tensor_from_tensor_info
 from pixgraph._src.models.builder import Builder, simple_save
-from pixgraph._src.models.loading import load as load_v2, load_into_session as load
+from pixgraph._src.models.loading import (
+    contains_saved_model,
+    contains_saved_model as maybe_saved_model_directory,
+    load as load_v2,
+    load_into_session as load,
+)
 from pixgraph._src.models.signature_defs import (
     CLASSIFY_INPUTS,
     CLASSIFY_METHOD_NAME,
@@ -56,11 +61,13 @@ __all__ = [
     "build_tensor_info",
     "builder",
     "classification_signature_def",
+    "contains_saved_model",
     "get_tensor_from_tensor_info",
     "is_valid_signature",
     "load",
     "load_v2",
     "loader",
+    "maybe_saved_model_directory",
     "predict_signature_def",
     "regression_signature_def",
     "signature_constants",

@@ -1,5 +1,8 @@
 """Loading a SavedModel into a session."""
 
-from pixgraph._src.models.loading import load_into_session as load
+from pixgraph._src.models.loading import (
+    contains_saved_model as maybe_saved_model_directory,
+    load_into_session as load,
+)
 
-__all__ = ["load"]
+__all__ = ["load", "maybe_saved_model_directory"]

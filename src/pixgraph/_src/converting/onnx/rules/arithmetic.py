@@ -63,6 +63,13 @@ def _(operands: list[Traced], *, equation: str, shapes: Any) -> Any:
     return by_backend("Einsum", [operands], {"equation": equation}, shapes=shapes)
 
 
+@converts("Log1p")
+def _(x: Traced) -> Traced:
+    """The quotient takes out the error of rounding `1 + x`."""
+    rounded = 1 + x
+    return xp.where((rounded == 1) | (x == np.inf), x, rounded.map("Log") * (x / (rounded - 1)))
+
+
 @converts("FloorMod")
 def _(x: Traced, y: Traced) -> Traced:
     if is_integer(x):
