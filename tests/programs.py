@@ -14,6 +14,8 @@ OPTIMISERS = {
     "momentum": lambda tf: tf.train.MomentumOptimizer(0.05, 0.9),
     "nesterov": lambda tf: tf.train.MomentumOptimizer(0.05, 0.9, use_nesterov=True),
     "adam": lambda tf: tf.train.AdamOptimizer(0.01),
+    "rmsprop": lambda tf: tf.train.RMSPropOptimizer(0.01, momentum=0.5),
+    "centered": lambda tf: tf.train.RMSPropOptimizer(0.01, momentum=0.5, centered=True),
 }
 
 

@@ -118,3 +118,75 @@ def test_tensorflow_reads_each_dtype_and_slice(tf, tmp_path):
     assert reader.get_variable_to_shape_map().keys() == set(names)
     for name, value in (tensors | {"split": whole}).items():
         assert_array_equal(reader.get_tensor(name), value, strict=True)
+
+
+def with_averages(tf):
+    """Batch normalisation by hand, a falling rate, clipping, and an average of the weights."""
+    step, training = tf.train.create_global_step(), tf.placeholder(tf.bool, [], "training")
+    kernel = tf.get_variable("w", [3, 3, 3, 3], initializer=tf.glorot_normal_initializer(seed=1))
+    x = tf.nn.conv2d(programs.IMAGES, kernel, 1, "SAME")
+    moments, running = tf.nn.moments(x, [0, 1, 2]), tf.train.ExponentialMovingAverage(0.5)
+    with tf.control_dependencies([running.apply(moments)]):
+        x = tf.nn.batch_normalization(x, *map(tf.identity, moments), None, None, 1e-3)
+    logits = tf.reduce_max(x, [1, 2]) * tf.cast(training, tf.float32)
+    tf.losses.sparse_softmax_cross_entropy(programs.LABELS, logits)
+    optimiser = tf.train.RMSPropOptimizer(tf.train.exponential_decay(0.1, step, 2, 0.5))
+    slopes, _ = tf.clip_by_global_norm(tf.gradients(tf.losses.get_total_loss(), [kernel]), 0.1)
+    average = tf.train.ExponentialMovingAverage(0.9, step)
+    train = optimiser.apply_gradients(zip(slopes, [kernel], strict=True), step), average.apply()
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        for node in train * 3:
+            session.run(node, {training: True})
+        return session.run(average.variables_to_restore() | {"mean": average.average(kernel)})
+
+
+def test_schedules_clipping_and_averages(theirs):
+    found = []
+    for tf in (theirs, ours):
+        with tf.Graph().as_default():
+            found.append(with_averages(tf))
+    assert found[0].keys() == found[1].keys()
+    for name, wanted in found[0].items():
+        assert_allclose(found[1][name], wanted, 1e-4, 1e-6, err_msg=name, strict=True)
+
+
+def rates(tf):
+    step = tf.placeholder(tf.int64, [])
+    schedules = [
+        tf.train.exponential_decay(0.1, step, 3, 0.9, staircase=True),
+        tf.train.polynomial_decay(0.1, step, 4, 0.01, 0.5),
+        tf.train.polynomial_decay(0.1, step, 4, cycle=True),
+        tf.train.cosine_decay(0.1, step, 7, 0.1),
+        tf.train.piecewise_constant(step, [2, 6], [0.3, 0.2, 0.1]),
+    ]
+    return [x.eval({step: n}) for x in schedules for n in range(10)]
+
+
+def weighted_losses(tf):
+    rng = np.random.default_rng(0)
+    logits, classes = rng.normal(size=(4, 3)).astype(np.float32), np.int32([0, 2, 1, 1])
+    labels, by_row = np.eye(3, dtype=np.float32)[classes], np.float32([2, 0, 0.5, -1])
+    calls = [
+        ("absolute_difference", labels, logits, by_row[:, None]),
+        ("mean_squared_error", labels, logits, 3),
+        ("sigmoid_cross_entropy", labels, logits, by_row[:, None], 0.2),
+        ("softmax_cross_entropy", labels, logits, by_row, 0.2),
+        ("sparse_softmax_cross_entropy", classes[:, None], logits, by_row[:, None]),
+    ]
+    kinds = ["NONE", "SUM", "MEAN", "SUM_OVER_BATCH_SIZE", "SUM_BY_NONZERO_WEIGHTS"]
+    return [
+        getattr(tf.losses, name)(*arguments, reduction=getattr(tf.losses.Reduction, kind)).eval()
+        for name, *arguments in calls
+        for kind in kinds
+    ]
+
+
+@pytest.mark.parametrize("compute", [rates, weighted_losses])
+def test_rates_and_losses(theirs, compute):
+    found = []
+    for tf in (theirs, ours):
+        with tf.Graph().as_default(), tf.Session():
+            found.append(compute(tf))
+    for wanted, got in zip(*found, strict=True):
+        assert_allclose(got, wanted, 1e-5, strict=True)

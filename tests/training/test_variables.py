@@ -1,5 +1,8 @@
 """Variables, their scopes, and their gradients."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -178,3 +181,84 @@ def test_a_variable_that_a_branch_makes_is_outside_it(session):
     assert (result.eval({flag: True}), session.run("w:0")) == (2, 1)
     with pytest.raises(ValueError, match="Pass a function that makes it"):
         tf.cond(flag, lambda: tf.Variable(tf.zeros([])) + 1, lambda: 0.0)
+
+
+def test_python_warns_where_it_would_miss_a_change():
+    flag, count = pg.Variable(False, name="flag"), pg.Variable(1.0, name="count")
+    with pytest.warns(UserWarning, match="reads flag:0 only while the function is traced"):
+        pg.function(lambda: 1 if flag else 0)()
+    with tf.Graph().as_default(), pytest.warns(UserWarning, match="whatever a session holds"):
+        bool(tf.Variable(False))
+    with pytest.warns(UserWarning, match="leaves count:0 as it was. Use assign_sub"):
+        count -= 1
+    assert float(count) == 0
+
+
+def test_a_variable_equals_values_and_no_other_variable():
+    first, second = pg.Variable([1, 2]), pg.Variable([1, 2])
+    assert_array_equal(first == [1, 3], [True, False])
+    assert_array_equal(first != 2, [True, False])
+    assert [first, None, "a", second].index(second) == 3
+    assert {first: 1, second: 2}[second] == 2
+    assert pg.is_tensor(first)
+
+
+def test_a_variable_can_be_a_slope_or_a_target():
+    slope = pg.Variable(0.5)
+    leaky = pg.function(lambda x: pg.nn.leaky_relu(x, slope))
+    assert_array_equal(leaky(np.float32([-4, 4])), [-2, 4])
+    slope.assign(0.25)
+    with pg.GradientTape() as tape:
+        leaked = leaky(np.float32([-4, 4]))
+    assert_array_equal(leaked, [-1, 4])
+    assert float(tape.gradient([leaked, slope], slope)) == -3
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_has_its_own_value(clone):
+    original = pg.Variable([1.0], False, name="kept")
+    with tf.Graph().as_default():
+        other = clone(original)
+    other.assign_add([1])
+    assert (float(original), float(other), other.name, other.trainable) == (1, 2, "kept:0", False)
+
+
+def test_only_the_older_kind_can_be_fed(session):
+    older, newer = tf.Variable(1, use_resource=False), tf.Variable(1)
+    assert session.run(older * 2, {older: 5}) == 10
+    with pytest.raises(TypeError, match="Assign it instead"):
+        session.run(newer * 2, {newer: 5})
+
+
+@pytest.mark.parametrize("use_resource", [True, False])
+def test_an_assignment_is_found_by_its_name(session, use_resource):
+    count = tf.Variable(1, use_resource=use_resource)
+    tf.assign(count, 5, False, name="set")
+    assert session.run("set:0") == 5
+    assert session.run(count.assign_add(1, read_value=False)) is None
+    assert count.eval() == 6
+
+
+def test_initializers_of_each_signature(session):
+    made = [
+        tf.get_variable("a", [1], initializer=lambda shape, dtype: tf.fill(shape, 1.0)),
+        tf.get_variable("b", [1], initializer=lambda shape, dtype, partition_info: [2.0]),
+        tf.get_variable("c", initializer=lambda: [3.0]),
+    ]
+    session.run(tf.global_variables_initializer())
+    assert_array_equal(session.run(made), [[1], [2], [3]])
+
+
+def test_a_scope_can_be_entered_again(session):
+    shared, named = tf.variable_scope("a", reuse=tf.AUTO_REUSE), tf.name_scope("b")
+    made = []
+    for _ in range(2):
+        with shared, named:
+            made.append(tf.get_variable("w", [1]))
+    assert made[0] is made[1]
+
+
+def test_a_gradient_has_a_shape_where_one_branch_ignores_the_variable(session):
+    weights = tf.Variable([1.0, 2.0])
+    result = tf.cond(tf.placeholder(tf.bool, []), lambda: weights[0] * 2, lambda: 0.0)
+    assert tf.gradients(result, weights)[0].shape == [2]

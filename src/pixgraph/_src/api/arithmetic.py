@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from pixgraph._src.api.arrays import all_axes, cast
@@ -65,6 +66,29 @@ def clip_by_norm(
     clipped = ops.real_div(t * clip_norm, ops.maximum(norm, clip_norm), name or "clip_by_norm")
     t.shape.assert_is_compatible_with(clipped.shape)
     return clipped
+
+
+def global_norm(t_list: Iterable[TensorLike | None], name: str | None = None) -> Tensor:
+    """Return the Euclidean norm of all the tensors' elements together. None counts for nothing."""
+    halves = [ops.l2_loss(t) for t in t_list if t is not None]
+    return ops.sqrt(ops.add_n(halves) * 2, name or "global_norm")
+
+
+def clip_by_global_norm(
+    t_list: Iterable[TensorLike | None],
+    clip_norm: TensorLike,
+    use_norm: TensorLike | None = None,
+    name: str | None = None,
+) -> tuple[list[Tensor | None], Tensor]:
+    """Scale all the tensors down alike, if their `global_norm` or `use_norm` is above `clip_norm`.
+
+    Return them and that norm. If it is not finite, they are all NaN.
+    """
+    tensors = list(t_list)
+    norm = global_norm(tensors) if use_norm is None else convert_to_tensor(use_norm)
+    limit = convert_to_tensor(clip_norm, norm.dtype)
+    scale = limit * ops.minimum(1 / norm, 1 / limit) + (norm - norm)
+    return [None if t is None else ops.mul(t, scale, name) for t in tensors], norm
 
 
 def round(x: TensorLike, name: str | None = None) -> Tensor:

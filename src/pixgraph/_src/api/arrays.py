@@ -13,12 +13,13 @@ from pixgraph._src.core.conversion import holds_tensors
 from pixgraph._src.core.dispatch import convert_to_tensor, to_operand
 from pixgraph._src.core.dtypes import DTypeLike
 from pixgraph._src.core.shapes import ShapeLike
-from pixgraph._src.core.tensor import EagerTensor, Tensor, TensorLike
+from pixgraph._src.core.tensor import EagerTensor, Readable, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
 def is_tensor(x: object) -> bool:
-    return isinstance(x, Tensor)
+    """Tell whether `x` is a tensor or a variable."""
+    return isinstance(x, Tensor | Readable)
 
 
 def constant(

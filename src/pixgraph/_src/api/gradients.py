@@ -97,7 +97,7 @@ class GradientTape:
         if self._spent:
             raise RuntimeError("This tape has been used. Make it with persistent=True to reuse it.")
         unconnected = UnconnectedGradients(unconnected_gradients)
-        targets, wanted = _tensors(target, "target"), _leaves(sources, "sources")
+        targets, wanted = _leaves(target, "target"), _leaves(sources, "sources")
         if isinstance(target, Tensor) and _is_boxed(output_gradients):
             (output_gradients,) = output_gradients
         upstream = _upstream(target, output_gradients)
@@ -106,7 +106,7 @@ class GradientTape:
         if not self._persistent:
             self.reset()
             self._spent = True
-        found = autodiff.backpropagate(steps, targets, upstream, list(map(_source, watched)))
+        found = _backpropagate(steps, targets, upstream, watched)
         by_source = dict(zip(map(id, watched), found, strict=True))
         return nest.map_leaves(lambda x: _settle(by_source.get(id(x)), x, unconnected), sources)
 
@@ -148,18 +148,18 @@ def gradients_v1(
     ...     tf.gradients(x * x, x)[0].eval({x: [1, 3]}).tolist()
     [2.0, 6.0]
     """
-    targets, sources = _tensors(ys, "ys"), _leaves(xs, "xs")
-    if not all(isinstance(y, SymbolicTensor) for y in targets):
+    targets, sources = _leaves(ys, "ys"), _leaves(xs, "xs")
+    ends = [y.value() if isinstance(y, Variable) else y for y in targets]
+    if not all(isinstance(y, SymbolicTensor) for y in ends):
         raise RuntimeError("gradients() works on a graph. Use pg.GradientTape on concrete tensors.")
     unconnected = UnconnectedGradients(unconnected_gradients)
     stops = [] if stop_gradients is None else _leaves(stop_gradients, "stop_gradients")
-    graph = graph_for(targets)
+    graph = graph_for(ends)
     with graph.as_default(), graph.name_scope(name):
         upstream = _upstream(
             targets, grad_ys if isinstance(grad_ys, list | tuple | None) else [grad_ys]
         )
-        ends = [list(map(_source, own)) for own in (sources, stops)]
-        found = autodiff.backpropagate(_ancestors(targets), targets, upstream, *ends)
+        found = _backpropagate(_ancestors(ends), targets, upstream, sources, stops)
         return [_settle(g, x, unconnected) for g, x in zip(found, sources, strict=True)]
 
 
@@ -189,8 +189,20 @@ def _source(leaf: Tensor | Variable) -> Tensor:
     return leaf.handle if isinstance(leaf, Variable) else leaf
 
 
-def _tensors(structure: Any, role: str) -> list[Tensor]:
-    return [x.value() if isinstance(x, Variable) else x for x in _leaves(structure, role)]
+def _backpropagate(
+    steps: Sequence[context.Step],
+    targets: Sequence[Any],
+    upstream: Sequence[Tensor | None],
+    sources: Sequence[Any],
+    stops: Sequence[Any] = (),
+) -> list[Tensor | None]:
+    """As `autodiff.backpropagate`, with variables among the tensors."""
+    weights = [
+        ops.ones_like(y) if given is None and isinstance(y, Variable) else given
+        for y, given in zip(targets, upstream, strict=True)
+    ]
+    ys, xs, fixed = (list(map(_source, own)) for own in (targets, sources, stops))
+    return autodiff.backpropagate(steps, ys, weights, xs, fixed)
 
 
 def _leaves(structure: Any, role: str) -> list[Any]:

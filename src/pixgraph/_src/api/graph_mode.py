@@ -6,8 +6,6 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from pixgraph._src.core import composite, context, nest
 from pixgraph._src.core.graph import Graph, Operation, add_group, get_default_graph, node_of
 from pixgraph._src.core.graph_keys import GraphKeys
@@ -15,8 +13,6 @@ from pixgraph._src.core.tensor import TensorLike
 from pixgraph._src.models.signatures import read_port
 from pixgraph._src.proto.meta_graph_pb2 import TensorInfo
 from pixgraph._src.runtime.variables import VARIABLE_OPS, GraphVariable, Variable
-
-_ZERO = np.int64(0)
 
 
 def device(device_name_or_function: object) -> contextlib.AbstractContextManager[None]:
@@ -33,7 +29,11 @@ def name_scope_v1(
     name: str | None, default_name: str | None = None, values: object = None
 ) -> contextlib.AbstractContextManager[str]:
     """As `pg.name_scope`, with `default_name` for a `name` of None. `values` has no effect."""
-    graph, name = get_default_graph(), default_name if name is None else name
+    return context.Reopening(lambda: _name_scope(default_name if name is None else name))
+
+
+def _name_scope(name: str | None) -> contextlib.AbstractContextManager[str]:
+    graph = get_default_graph()
     if name and context.executing_eagerly() and not name.endswith("/"):
         name = f"{graph._ambient.scope}{name}/"  # With no nodes, no name is ever taken.
     return graph.name_scope(name)
@@ -79,33 +79,6 @@ def trainable_variables(scope: str | None = None) -> list[Any]:
     return get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
 
 
-def get_global_step(graph: Graph | None = None) -> Any:
-    """Return the variable that counts training steps, or None."""
-    graph = graph or get_default_graph()
-    if listed := graph.get_collection(GraphKeys.GLOBAL_STEP):
-        return listed[0]
-    with contextlib.suppress(KeyError):
-        return graph.get_tensor_by_name("global_step:0")
-    return None
-
-
-def get_or_create_global_step(graph: Graph | None = None) -> Any:
-    """Return the variable that counts training steps. If there is none, add one."""
-    graph = graph or get_default_graph()
-    if (found := get_global_step(graph)) is not None:
-        return found
-    if graph is get_default_graph() and context.executing_eagerly():
-        graph.add_to_collection(GraphKeys.GLOBAL_STEP, Variable(_ZERO, False, name="global_step"))
-        return get_global_step(graph)
-    with graph.as_default(), graph._outermost.name_scope(None):
-        collections = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.GLOBAL_STEP]
-        return Variable(_ZERO, False, name="global_step", collections=collections)
-
-
-def global_step(sess: context.Runner, global_step_tensor: Any) -> int:
-    return int(sess.run(global_step_tensor))
-
-
 def group(*inputs: Any, name: str | None = None) -> Operation:
     """Return a node that runs all these nodes, and those of these tensors."""
     nodes = [node for item in nest.leaves(inputs) for node in node_of(item)]
@@ -124,9 +97,13 @@ def as_variable(ref: Any) -> Variable:
 
 
 def assign(
-    ref: Any, value: TensorLike, *, use_locking: bool | None = None, name: str | None = None
+    ref: Any,
+    value: TensorLike,
+    validate_shape: bool | None = None,
+    use_locking: bool | None = None,
+    name: str | None = None,
 ) -> Any:
-    """Return `ref.assign(value)`."""
+    """Return `ref.assign(value)`. The value must fit `ref.shape`, whatever `validate_shape` is."""
     return as_variable(ref).assign(value, use_locking, name)
 
 

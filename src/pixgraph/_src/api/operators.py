@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
+from numbers import Number
 from typing import Any
+
+import numpy as np
 
 from pixgraph._src.api import arithmetic, indexing
 from pixgraph._src.core import context, dtypes
-from pixgraph._src.core.tensor import Readable, SymbolicTensor, Tensor
+from pixgraph._src.core.tensor import SymbolicTensor, Tensor
 from pixgraph._src.opgen import generated_functions as functions, generated_ops as ops
+from pixgraph._src.runtime.variables import GraphVariable, Variable
 
 Function = Callable[..., Tensor]
 
@@ -63,7 +68,32 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "invert": lambda x: _invert(x, name=None),
     "getitem": indexing.subscript,
 }
+
+
+def _variables_equality(of_tensors: Callable[[Tensor, Any], Any]) -> Callable[[Variable, Any], Any]:
+    def compare(x: Variable, y: Any) -> Any:
+        # Among themselves variables go by identity, since they are kept in dicts and lists.
+        is_value = isinstance(y, Tensor | np.ndarray | np.generic | Number | list)
+        by_value = is_value and not isinstance(x, GraphVariable)
+        return of_tensors(x.value(), y) if by_value else NotImplemented
+
+    return compare
+
+
+def _in_place(name: str, sign: str) -> Callable[[Variable, Any], Tensor]:
+    def rebind(x: Variable, y: Any) -> Tensor:
+        message = f"{sign}= gives a tensor, and leaves {x.name} as it was. Use assign_{name}."
+        warnings.warn(message, stacklevel=2)
+        return _ARITHMETIC[name](x.value(), y, name=name)
+
+    return rebind
+
+
 for _name, _method in _METHODS.items():
     setattr(Tensor, f"__{_name}__", _method)
-    if _name not in ("eq", "ne"):  # Variables are the keys of dicts.
-        setattr(Readable, f"__{_name}__", lambda x, *others, f=_method: f(x.value(), *others))
+    if _name in ("eq", "ne"):
+        setattr(Variable, f"__{_name}__", _variables_equality(_method))
+    else:
+        setattr(Variable, f"__{_name}__", lambda x, *others, f=_method: f(x.value(), *others))
+for _name, _sign in (("add", "+"), ("sub", "-")):
+    setattr(Variable, f"__i{_name}__", _in_place(_name, _sign))

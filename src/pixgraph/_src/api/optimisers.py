@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, TypeAlias
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from pixgraph._src.api import arrays
 from pixgraph._src.api.gradients import GradientTape, gradients_v1
@@ -12,9 +13,9 @@ from pixgraph._src.api.graph_mode import as_variable, control_dependencies, grou
 from pixgraph._src.api.variable_scopes import get_variable_scope
 from pixgraph._src.core import context, dtypes, nest
 from pixgraph._src.core.dispatch import apply, convert_to_tensor
-from pixgraph._src.core.graph import get_default_graph, graph_for
+from pixgraph._src.core.graph import Graph, get_default_graph, graph_for
 from pixgraph._src.core.graph_keys import GraphKeys
-from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
+from pixgraph._src.core.tensor import EagerTensor, Tensor, TensorLike
 from pixgraph._src.runtime.variables import GraphVariable, Variable
 
 Setting: TypeAlias = TensorLike | Callable[[], TensorLike]
@@ -28,8 +29,10 @@ class Optimizer:
     A setting such as the learning rate may be a number, a tensor or a function that returns one.
     """
 
-    _OP: ClassVar[str]
-    _SLOTS: ClassVar[Sequence[str]] = ()
+    GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
+
+    _op: str
+    _first_slots: Mapping[str, Callable[..., Tensor]] = {}  # In the order in which they are made.
 
     def __init__(self, use_locking: bool, name: str) -> None:
         self._attrs: dict[str, Any] = {"use_locking": use_locking}
@@ -41,7 +44,9 @@ class Optimizer:
         loss: Loss,
         global_step: Any = None,
         var_list: Any = None,
-        *,
+        gate_gradients: int = GATE_OP,
+        aggregation_method: object = None,
+        colocate_gradients_with_ops: bool = False,
         name: str | None = None,
         grad_loss: TensorLike | None = None,
     ) -> Any:
@@ -50,11 +55,18 @@ class Optimizer:
         return self.apply_gradients(pairs, global_step, name)
 
     def compute_gradients(
-        self, loss: Loss, var_list: Any = None, *, grad_loss: TensorLike | None = None
+        self,
+        loss: Loss,
+        var_list: Any = None,
+        gate_gradients: int = GATE_OP,
+        aggregation_method: object = None,
+        colocate_gradients_with_ops: bool = False,
+        grad_loss: TensorLike | None = None,
     ) -> list[Pair]:
         """Return (gradient, variable) pairs, by default for a graph's trainable variables.
 
-        With eager execution, `loss` is a function of no arguments, and `var_list` is needed.
+        With eager execution, `loss` is a function of no arguments, and `var_list` is needed. The
+        arguments about gating, aggregation and placement have no effect.
         """
         if var_list is None:
             var_list = graph_for([loss]).get_collection(GraphKeys.TRAINABLE_VARIABLES)
@@ -65,10 +77,10 @@ class Optimizer:
                 tape.watch(variables)
                 value = loss()
             found = tape.gradient(value, variables, grad_loss)
-        elif isinstance(loss, SymbolicTensor):
-            found = gradients_v1(loss, variables, None if grad_loss is None else [grad_loss])
-        else:
+        elif any(isinstance(x, EagerTensor) for x in nest.leaves(loss)):
             raise RuntimeError("With eager execution, loss must be a function that computes it.")
+        else:
+            found = gradients_v1(loss, variables, grad_loss)
         return list(zip(found, variables, strict=True))
 
     def apply_gradients(
@@ -90,7 +102,7 @@ class Optimizer:
             with name_scope_v1(name or self._name) as scope, control_dependencies(gate):
                 updates = [self._update(convert_to_tensor(g, x.dtype), x) for g, x in pairs]
                 with control_dependencies(updates):
-                    updates += self._finish()
+                    updates += self._finish(variables[0])
                     if global_step is not None:
                         updates.append(as_variable(global_step).assign_add(1))
                 if context.executing_eagerly():
@@ -108,35 +120,43 @@ class Optimizer:
         return self._slots.get(var, {}).get(name)
 
     def get_slot_names(self) -> list[str]:
-        return sorted(self._SLOTS if self._slots else ())
+        return sorted(self._first_slots if self._slots else ())
 
     def variables(self) -> list[Variable]:
-        """Return the optimiser's own variables, in order of name."""
-        return sorted(nest.leaves(list(self._slots.values())), key=lambda x: x.name)
+        """Return the optimiser's own variables, those of other graphs aside, in order of name."""
+        here = (None, get_default_graph()._outermost)
+        return sorted((x for x in self._own() if _home(x) in here), key=lambda x: x.name)
+
+    def _own(self) -> list[Variable]:
+        return nest.leaves(list(self._slots.values()))
 
     def _prepare(self, variables: Sequence[Variable]) -> None:
         for variable in (x for x in variables if x not in self._slots):
-            self._slots[variable] = {slot: self._new_slot(variable) for slot in self._SLOTS}
-
-    def _new_slot(self, variable: Variable) -> Variable:
-        name = get_variable_scope()._below(f"{variable.name.removesuffix(':0')}/{self._name}")
-        with get_default_graph()._outermost.name_scope(None):
-            return _like(variable, lambda: arrays.zeros(variable.shape, variable.dtype), name)
+            self._slots[variable] = {}
+            for at, (slot, fill) in enumerate(self._first_slots.items()):
+                # A graph numbers equal names by itself.
+                label = f"{self._name}_{at}" if at and not _home(variable) else self._name
+                first = functools.partial(fill, variable.shape, variable.dtype)
+                self._slots[variable][slot] = slot_of(variable, first, label)
 
     def _update(self, gradient: Tensor, variable: Variable) -> Any:
-        held = [x.handle for x in (variable, *self._slots[variable].values())]
-        kind = "Resource" * (variable.handle.dtype is dtypes.resource)
+        held = [x.handle for x in (variable, *self._held(variable))]
+        kind = "ResourceApply" if variable.handle.dtype is dtypes.resource else "Apply"
         inputs = [
             arrays.as_number(x() if callable(x) else x, variable.dtype)
-            for x in self._inputs(gradient)
+            for x in self._inputs(gradient, variable)
         ]
-        return apply(f"{kind}Apply{self._OP}", [*held, *inputs], self._attrs)
+        return apply(f"{kind}{self._op}", [*held, *inputs], self._attrs)
 
-    def _inputs(self, gradient: Tensor) -> Sequence[Setting]:
+    def _held(self, variable: Variable) -> list[Variable]:
+        """Return the variable's slots as the op takes them."""
+        return list(self._slots[variable].values())
+
+    def _inputs(self, gradient: Tensor, variable: Variable) -> Sequence[Setting]:
         """Return the op's inputs that follow the variable and its slots."""
         raise NotImplementedError
 
-    def _finish(self) -> list[Any]:
+    def _finish(self, variable: Variable) -> list[Any]:
         return []
 
 
@@ -149,7 +169,7 @@ class GradientDescentOptimizer(Optimizer):
     1.5
     """
 
-    _OP = "GradientDescent"
+    _op = "GradientDescent"
 
     def __init__(
         self, learning_rate: Setting, use_locking: bool = False, name: str = "GradientDescent"
@@ -157,14 +177,14 @@ class GradientDescentOptimizer(Optimizer):
         super().__init__(use_locking, name)
         self._learning_rate = learning_rate
 
-    def _inputs(self, gradient: Tensor) -> Sequence[Setting]:
+    def _inputs(self, gradient: Tensor, variable: Variable) -> Sequence[Setting]:
         return self._learning_rate, gradient
 
 
 class MomentumOptimizer(Optimizer):
     """Steps along a sum of the gradients that decays by `momentum`, in the slot "momentum"."""
 
-    _OP, _SLOTS = "Momentum", ("momentum",)
+    _op, _first_slots = "Momentum", {"momentum": arrays.zeros}
 
     def __init__(
         self,
@@ -178,14 +198,14 @@ class MomentumOptimizer(Optimizer):
         self._attrs["use_nesterov"] = use_nesterov
         self._learning_rate, self._momentum = learning_rate, momentum
 
-    def _inputs(self, gradient: Tensor) -> Sequence[Setting]:
+    def _inputs(self, gradient: Tensor, variable: Variable) -> Sequence[Setting]:
         return self._learning_rate, gradient, self._momentum
 
 
 class AdamOptimizer(Optimizer):
     """Steps by the gradients' running mean, "m", over the root of that of their squares, "v"."""
 
-    _OP, _SLOTS = "Adam", ("m", "v")
+    _op, _first_slots = "Adam", {"m": arrays.zeros, "v": arrays.zeros}
 
     def __init__(
         self,
@@ -200,25 +220,67 @@ class AdamOptimizer(Optimizer):
         self._learning_rate, self._betas, self._epsilon = learning_rate, (beta1, beta2), epsilon
         self._powers: dict[object, list[Variable]] = {}  # Each beta to the step's number, by graph.
 
-    def variables(self) -> list[Variable]:
-        powers = self._powers.get(get_default_graph()._outermost, self._powers.get(None, []))
-        return sorted([*super().variables(), *powers], key=lambda x: x.name)
+    def _own(self) -> list[Variable]:
+        return [*super()._own(), *nest.leaves(list(self._powers.values()))]
 
     def _prepare(self, variables: Sequence[Variable]) -> None:
-        if (home := getattr(variables[0], "graph", None)) not in self._powers:
+        if (home := _home(variables[0])) not in self._powers:
             self._powers[home] = [
                 _like(variables[0], beta, f"beta{at}_power")
                 for at, beta in enumerate(self._betas, 1)
             ]
-        self._present = self._powers[home]
         super()._prepare(variables)
 
-    def _inputs(self, gradient: Tensor) -> Sequence[Setting]:
-        return *self._present, self._learning_rate, *self._betas, self._epsilon, gradient
+    def _inputs(self, gradient: Tensor, variable: Variable) -> Sequence[Setting]:
+        powers = self._powers[_home(variable)]
+        return *powers, self._learning_rate, *self._betas, self._epsilon, gradient
 
-    def _finish(self) -> list[Any]:
-        pairs = zip(self._present, self._betas, strict=True)
+    def _finish(self, variable: Variable) -> list[Any]:
+        pairs = zip(self._powers[_home(variable)], self._betas, strict=True)
         return [x.assign(x * (beta() if callable(beta) else beta)) for x, beta in pairs]
+
+
+class RMSPropOptimizer(Optimizer):
+    """Steps by the gradient over the root of its square's running mean, "rms", with "momentum".
+
+    If `centered`, that is a variance about the gradient's running mean, "mg".
+    """
+
+    def __init__(
+        self,
+        learning_rate: Setting,
+        decay: Setting = 0.9,
+        momentum: Setting = 0.0,
+        epsilon: Setting = 1e-10,
+        use_locking: bool = False,
+        centered: bool = False,
+        name: str = "RMSProp",
+    ) -> None:
+        super().__init__(use_locking, name)
+        self._op = "CenteredRMSProp" if centered else "RMSProp"
+        mean = {"mg": arrays.zeros} if centered else {}
+        self._first_slots = {"rms": arrays.ones, **mean, "momentum": arrays.zeros}
+        self._settings = learning_rate, decay, momentum, epsilon
+
+    def _held(self, variable: Variable) -> list[Variable]:
+        slots = self._slots[variable]
+        return [slots[name] for name in ("mg", "rms", "momentum") if name in slots]
+
+    def _inputs(self, gradient: Tensor, variable: Variable) -> Sequence[Setting]:
+        return *self._settings, gradient
+
+
+def slot_of(primary: Variable | Tensor, initial_value: Setting, label: str) -> Variable:
+    """Return a new variable that is named after `primary`, as in TensorFlow's checkpoints."""
+    name = get_variable_scope()._below(f"{primary.name.partition(':')[0]}/{label}")
+    with get_default_graph()._outermost.name_scope(None):
+        if isinstance(primary, Variable):
+            return _like(primary, initial_value, name)
+        return Variable(initial_value, False, name=name)
+
+
+def _home(variable: Variable) -> Graph | None:
+    return variable.graph if isinstance(variable, GraphVariable) else None
 
 
 def _like(variable: Variable, initial_value: Setting, name: str) -> Variable:

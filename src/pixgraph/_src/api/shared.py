@@ -2,6 +2,7 @@
 
 from pixgraph._src.api.arithmetic import (
     add,
+    clip_by_global_norm,
     clip_by_norm,
     clip_by_value,
     equal,
@@ -159,6 +160,7 @@ __all__ = [
     "bool",
     "broadcast_to",
     "cast",
+    "clip_by_global_norm",
     "clip_by_norm",
     "clip_by_value",
     "complex64",

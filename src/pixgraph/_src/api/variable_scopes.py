@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import copy
+import dataclasses
 import enum
+import inspect
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from pixgraph._src.api import initializers
@@ -30,7 +30,7 @@ AUTO_REUSE = _Reuse.AUTO_REUSE
 Regularizer = Callable[[Variable], Tensor | None]
 
 
-@dataclass
+@dataclasses.dataclass
 class VariableScope:
     """A prefix for variables' names, and the defaults that `get_variable` has under it."""
 
@@ -64,10 +64,10 @@ class _Open(threading.local):
         self.opened: set[str] = set()  # What a `default_name` has to steer clear of.
 
 
-@dataclass
+@dataclasses.dataclass
 class _Store:
-    variables: dict[str, Variable] = field(default_factory=dict)
-    thread: _Open = field(default_factory=_Open)
+    variables: dict[str, Variable] = dataclasses.field(default_factory=dict)
+    thread: _Open = dataclasses.field(default_factory=_Open)
 
 
 def _store() -> _Store:
@@ -83,7 +83,6 @@ def get_variable_scope() -> VariableScope:
     return _store().thread.scope
 
 
-@contextlib.contextmanager
 def variable_scope(
     name_or_scope: str | VariableScope | None,
     default_name: str | None = None,
@@ -95,28 +94,50 @@ def variable_scope(
     dtype: DTypeLike | None = None,
     use_resource: bool | None = None,
     auxiliary_name_scope: bool = True,
-) -> Iterator[VariableScope]:
+    custom_getter: None = None,
+    partitioner: None = None,
+) -> contextlib.AbstractContextManager[VariableScope]:
     """Open a scope for `get_variable`, below the present one or, given a scope, that one again.
 
     With `reuse=True` its variables must exist, and with AUTO_REUSE they may. Inner scopes inherit
     that, and the other arguments. For a name of None, `default_name` is used, with a number if it
     was used before. A name scope is opened too, unless `auxiliary_name_scope` is false.
     """
+    if custom_getter is not None or partitioner is not None:
+        raise NotImplementedError("pixgraph has no custom getters and no partitioned variables.")
+    if name_or_scope is None and default_name is None:
+        raise TypeError("Give variable_scope a name, a scope or a default_name.")
+    given = {
+        "initializer": initializer,
+        "regularizer": regularizer,
+        "reuse": reuse or None,
+        "dtype": dtype,
+        "use_resource": use_resource,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    return context.Reopening(
+        lambda: _opened(name_or_scope, default_name or "", changes, auxiliary_name_scope)
+    )
+
+
+@contextlib.contextmanager
+def _opened(
+    name_or_scope: str | VariableScope | None,
+    default_name: str,
+    changes: dict[str, Any],
+    auxiliary_name_scope: bool,
+) -> Iterator[VariableScope]:
     thread = _store().thread
     outer, opened_before = thread.scope, set(thread.opened)
     if isinstance(name_or_scope, VariableScope):
-        scope, label = copy.copy(name_or_scope), name_or_scope.name.rpartition("/")[2]
-    elif (label := default_name if name_or_scope is None else name_or_scope) is None:  # type: ignore[assignment]
-        raise TypeError("Give variable_scope a name, a scope or a default_name.")
+        label = name_or_scope.name.rpartition("/")[2]
+        scope = dataclasses.replace(name_or_scope, **changes)
     else:
-        scope = copy.copy(outer)
-        scope.name = outer._below(label)
-        if name_or_scope is None:
-            numbered = (f"{scope.name}_{n}" if n else scope.name for n in itertools.count())
-            scope.name = next(name for name in numbered if name not in thread.opened)
-    given = {"initializer": initializer, "regularizer": regularizer, "dtype": dtype}
-    given |= {"use_resource": use_resource, "reuse": reuse or None}
-    vars(scope).update((name, value) for name, value in given.items() if value is not None)
+        label = default_name if name_or_scope is None else name_or_scope
+        scope = dataclasses.replace(outer, name=outer._below(label), **changes)
+    if name_or_scope is None:
+        numbered = (f"{scope.name}_{n}" if n else scope.name for n in itertools.count())
+        scope.name = next(name for name in numbered if name not in thread.opened)
 
     unchanged = get_default_graph()._ambient.scope
     with name_scope_v1(label if label and auxiliary_name_scope else unchanged) as prefix:
@@ -160,7 +181,7 @@ def get_variable(
     store, scope = _store(), get_variable_scope()
     name, wanted = scope._below(name), TensorShape([shape] if isinstance(shape, int) else shape)
     initializer = scope.initializer if initializer is None else initializer
-    is_value = initializer is not None and not callable(initializer)
+    is_value = initializer is not None and not (callable(initializer) and _asks(initializer))
     if is_value:
         dtype = getattr(initializer, "dtype", None) if dtype is None else dtype
     else:
@@ -168,7 +189,7 @@ def get_variable(
     if name in store.variables:
         return _reused(store.variables[name], scope, wanted, dtype)
     if scope.reuse is True:
-        where = ", which eager execution never keeps" * context.executing_eagerly()
+        where = ", which eager execution never keeps" if context.executing_eagerly() else ""
         raise ValueError(
             f"Variable {name} does not exist, or was not made by get_variable{where}. "
             "To make it here, pass reuse=AUTO_REUSE to its scope."
@@ -213,6 +234,11 @@ def _reused(
     return variable
 
 
+def _asks(initializer: Callable[..., Any]) -> bool:
+    """Tell a function of a shape from one of nothing, which stands for its value."""
+    return isinstance(initializer, type) or bool(inspect.signature(initializer).parameters)
+
+
 def _initial_value(initializer: Any, shape: TensorShape, dtype: Any) -> Any:
     if initializer is None:
         floats = dtype.is_floating
@@ -221,6 +247,8 @@ def _initial_value(initializer: Any, shape: TensorShape, dtype: Any) -> Any:
         )
     if isinstance(initializer, type):
         initializer = initializer()
+    if "partition_info" in inspect.signature(initializer).parameters:
+        return initializer(shape.as_list(), dtype=dtype, partition_info=None)
     return initializer(shape.as_list(), dtype=dtype)
 
 

@@ -116,7 +116,8 @@ def _pull_back(
         if step.type in _LOOPS:
             raise LookupError(
                 f"{step.type} has no gradient: pixgraph does not differentiate through a loop in a "
-                "graph. Use a Python loop, or pg.stop_gradient to treat its result as a constant."
+                "graph, such as while_loop's or map_fn's. Use a Python loop, or pg.stop_gradient "
+                "on the loop's result to treat that as a constant."
             )
         order = "second derivative" if "Grad" in step.type else "gradient"
         is_users = user_ops.has_kernel(step.type) and not user_ops.is_built_in(step.type)

@@ -6,12 +6,14 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Graph
     from pixgraph._src.core.registry import Op
     from pixgraph._src.core.tensor import Tensor
+
+T = TypeVar("T")
 
 
 class Runner(Protocol):
@@ -70,6 +72,23 @@ def pushed(stack: list[Any], item: object) -> Iterator[None]:
         yield
     finally:
         stack.pop()
+
+
+class Reopening(contextlib.ContextDecorator, Generic[T]):
+    """A context manager that any number of `with` blocks can use. Each gets one from `make`."""
+
+    def __init__(self, make: Callable[[], contextlib.AbstractContextManager[T]]) -> None:
+        self._make = make
+        self._open: list[contextlib.AbstractContextManager[T]] = []
+
+    def __enter__(self) -> T:
+        manager = self._make()
+        entered = manager.__enter__()
+        self._open.append(manager)
+        return entered
+
+    def __exit__(self, *error: Any) -> bool | None:
+        return self._open.pop().__exit__(*error)
 
 
 def record(step: Step) -> None:

@@ -20,6 +20,7 @@ from pixgraph._src.proto.config_pb2 import ConfigProto
 from pixgraph._src.proto.graph_pb2 import GraphDef
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.explanation import Explanation, explain
+from pixgraph._src.runtime.variables import GraphVariable
 
 _REMEMBERED_PLANS = 256
 
@@ -113,7 +114,10 @@ class Session:
                 yield from self._feeds(dict(zip(_parts(key), given, strict=True)))
                 continue
             try:
-                tensor = self.graph.as_graph_element(key)
+                # What a variable gives when it is fetched is just one of its reads.
+                tensor = self.graph.as_graph_element(
+                    key.handle if isinstance(key, GraphVariable) else key
+                )
             except (KeyError, ValueError) as error:
                 raise TypeError(f"Cannot feed {key!r}. {error.args[0]}") from None
             if isinstance(tensor, Operation):
@@ -186,7 +190,10 @@ def _as_feed(tensor: SymbolicTensor, value: Any) -> Array:
     if isinstance(value, SymbolicTensor) or value is None:
         raise TypeError(f"Cannot feed {value!r} to {tensor.name!r}: a feed must have a value.")
     if tensor.op.type == "VarHandleOp":
-        raise TypeError(f"Cannot feed the resource variable {tensor.name!r}. Assign it instead.")
+        raise TypeError(
+            f"Cannot feed the resource variable {tensor.name!r}. Assign it instead, or make it "
+            "with use_resource=False."
+        )
     try:
         if tensor.dtype in (dtypes.string, dtypes.unknown):
             array, say = conversion.read(value)

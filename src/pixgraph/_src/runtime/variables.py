@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeAlias
 
@@ -63,7 +64,12 @@ class Variable(Readable):
 
     def __new__(cls, *_: Any, **__: Any) -> Any:
         in_graph = not (context.executing_eagerly() or _outermost().building_function)
+        if in_graph and cls not in (Variable, GraphVariable):
+            raise TypeError(f"A graph cannot hold a {cls.__name__}, which is a subclass.")
         return super().__new__(GraphVariable if in_graph else cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (type(self),), vars(self)  # A copy keeps its kind in any mode.
 
     def __init__(
         self,
@@ -117,9 +123,12 @@ class Variable(Readable):
         return self.shape
 
     def value(self) -> Tensor:
+        return self._read()
+
+    def _read(self, name: str | None = None) -> Tensor:
         if self.handle.dtype is not dtypes.resource:
             return self.handle
-        value: Tensor = apply("ReadVariableOp", [self.handle], {"dtype": self.dtype})
+        value: Tensor = apply("ReadVariableOp", [self.handle], {"dtype": self.dtype}, name)
         value.set_shape(self.shape)
         return value
 
@@ -130,25 +139,38 @@ class Variable(Readable):
         return self.value()
 
     def assign(
-        self, value: TensorLike, use_locking: bool | None = None, name: str | None = None
+        self,
+        value: TensorLike,
+        use_locking: bool | None = None,
+        name: str | None = None,
+        read_value: bool = True,
     ) -> Any:
         """Set the value. In a graph this only adds a node, and returns what runs it.
 
-        Each update is atomic, whatever `use_locking` is.
+        That is the new value or, without `read_value`, the node. Each update is atomic, whatever
+        `use_locking` is.
         """
-        return self._update("Assign", value, name)
+        return self._update("Assign", value, name, read_value)
 
     def assign_add(
-        self, delta: TensorLike, use_locking: bool | None = None, name: str | None = None
+        self,
+        delta: TensorLike,
+        use_locking: bool | None = None,
+        name: str | None = None,
+        read_value: bool = True,
     ) -> Any:
-        return self._update("AssignAdd", delta, name)
+        return self._update("AssignAdd", delta, name, read_value)
 
     def assign_sub(
-        self, delta: TensorLike, use_locking: bool | None = None, name: str | None = None
+        self,
+        delta: TensorLike,
+        use_locking: bool | None = None,
+        name: str | None = None,
+        read_value: bool = True,
     ) -> Any:
-        return self._update("AssignSub", delta, name)
+        return self._update("AssignSub", delta, name, read_value)
 
-    def _update(self, op_type: str, value: TensorLike, name: str | None) -> Any:
+    def _update(self, op_type: str, value: TensorLike, name: str | None, reads: bool) -> Any:
         operand = convert_input(value, self.dtype)
         if not self.shape.is_compatible_with(operand.shape):
             raise ValueError(f"{self.name} has shape {self.shape}, got {tuple(operand.shape)}.")
@@ -160,24 +182,36 @@ class Variable(Readable):
             checks = (
                 {"validate_shape": self.shape.is_fully_defined()} if op_type == "Assign" else {}
             )
-            return apply(op_type, [self.handle, operand], checks, name)
-        node = apply(f"{op_type}VariableOp", [self.handle, operand], {}, name)
-        if node is None:
-            return self
+            updated = apply(op_type, [self.handle, operand], checks, name)
+            return updated if reads else updated.op
+        node = apply(f"{op_type}VariableOp", [self.handle, operand], {}, None if reads else name)
+        if node is None or not reads:
+            return self if reads else node
         with node.graph.control_dependencies([node]):
-            return self.value()
+            return self._read(name)
 
     def numpy(self) -> Any:
         """Return a copy of the value."""
         if not isinstance(self.handle, EagerTensor):
             return self.handle.numpy()  # Which says why there is none.
+        if not context.executing_eagerly() and _outermost().building_function:
+            warnings.warn(
+                f"Python reads {self.name} only while the function is traced, so later calls miss "
+                "its changes. Pass it to an op, such as pg.cond or pg.cast.",
+                stacklevel=2,
+            )
         return EagerTensor(cell_of(self.handle._array).read()).numpy()
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Any:
         return np.asarray(self.numpy(), dtype)
 
     def __bool__(self) -> bool:
-        return bool(self.numpy()) if isinstance(self.handle, EagerTensor) else True
+        if isinstance(self.handle, EagerTensor):
+            return bool(self.numpy())
+        if self.dtype is dtypes.bool:
+            message = f"To Python, {self.name} is true whatever a session holds. Use cond."
+            warnings.warn(message, stacklevel=2)
+        return True
 
     def __int__(self) -> int:
         return int(self.numpy().item())
@@ -235,7 +269,8 @@ class GraphVariable(Variable):
     def _join(self, collections: Sequence[str]) -> None:
         if isinstance(collections, str):
             raise ValueError(f"collections must be a list of names, got {collections!r}.")
-        for key in dict.fromkeys([*collections, *[GraphKeys.TRAINABLE_VARIABLES] * self.trainable]):
+        trained = [GraphKeys.TRAINABLE_VARIABLES] if self.trainable else []
+        for key in dict.fromkeys([*collections, *trained]):
             self.graph.add_to_collection(key, self)
 
     @property

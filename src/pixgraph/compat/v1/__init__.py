@@ -16,7 +16,7 @@ from pixgraph._src.api import (
     graph_mode as _graph_mode,
     random as _random,
 )
-from pixgraph._src.api.arithmetic import logical_xor as logical_xor
+from pixgraph._src.api.arithmetic import global_norm as global_norm, logical_xor as logical_xor
 from pixgraph._src.api.graph_mode import (
     add_to_collection as add_to_collection,
     add_to_collections as add_to_collections,
@@ -156,6 +156,7 @@ from pixgraph.compat.v1 import (
     initializers as initializers,
     io as io,
     logging as logging,
+    losses as losses,
     math as math,
     nn as nn,
     random as random,

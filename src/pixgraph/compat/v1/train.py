@@ -9,8 +9,25 @@ from pixgraph._src.api.checkpoints import (
     load_checkpoint,
     load_variable,
 )
-from pixgraph._src.api.graph_mode import get_global_step, get_or_create_global_step, global_step
-from pixgraph._src.api.optimisers import AdamOptimizer, GradientDescentOptimizer, MomentumOptimizer
+from pixgraph._src.api.global_steps import (
+    create_global_step,
+    get_global_step,
+    get_or_create_global_step,
+    global_step,
+)
+from pixgraph._src.api.moving_averages import ExponentialMovingAverage
+from pixgraph._src.api.optimisers import (
+    AdamOptimizer,
+    GradientDescentOptimizer,
+    MomentumOptimizer,
+    RMSPropOptimizer,
+)
+from pixgraph._src.api.schedules import (
+    cosine_decay,
+    exponential_decay,
+    piecewise_constant,
+    polynomial_decay,
+)
 from pixgraph._src.models.exporting import export_meta_graph, write_graph
 from pixgraph._src.models.meta_graph import import_meta_graph
 from pixgraph._src.models.saver import Saver
@@ -31,6 +48,7 @@ __all__ = [
     "AdamOptimizer",
     "BytesList",
     "Example",
+    "ExponentialMovingAverage",
     "Feature",
     "FeatureList",
     "FeatureLists",
@@ -40,10 +58,14 @@ __all__ = [
     "Int64List",
     "MomentumOptimizer",
     "NewCheckpointReader",
+    "RMSPropOptimizer",
     "Saver",
     "SaverDef",
     "SequenceExample",
     "checkpoint_exists",
+    "cosine_decay",
+    "create_global_step",
+    "exponential_decay",
     "export_meta_graph",
     "get_checkpoint_state",
     "get_global_step",
@@ -54,5 +76,7 @@ __all__ = [
     "list_variables",
     "load_checkpoint",
     "load_variable",
+    "piecewise_constant",
+    "polynomial_decay",
     "write_graph",
 ]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from pixgraph._src.api.arrays import as_number, cast
+from pixgraph._src.api.arrays import as_number, cast, is_tensor
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.tensor import Tensor, TensorLike
@@ -21,10 +22,13 @@ def bias_add(
     return ops.bias_add(value, bias, "NCHW" if layout.startswith("NC") else "NHWC", name)
 
 
-def leaky_relu(features: TensorLike, alpha: float = 0.2, name: str | None = None) -> Tensor:
+def leaky_relu(features: TensorLike, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     """Multiply the negative values by `alpha`. Integers become float32."""
     x = convert_to_tensor(features)
-    return ops.leaky_relu(cast(x, dtypes.float32) if x.dtype.is_integer else x, float(alpha), name)
+    x = cast(x, dtypes.float32) if x.dtype.is_integer else x
+    if is_tensor(alpha):  # The op's own is an attr, which could neither change nor be trained.
+        return ops.select_v2(x > 0, x, x * as_number(alpha, x.dtype), name)
+    return ops.leaky_relu(x, float(alpha), name)
 
 
 def silu(features: TensorLike, beta: TensorLike = 1.0) -> Tensor:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from pixgraph._src.api.arrays import cast
+from pixgraph._src.api.graph_mode import name_scope_v1
 from pixgraph._src.api.nn.halves import widened
 from pixgraph._src.api.reductions import reduce_mean, reduce_sum
+from pixgraph._src.api.sizes import named
 from pixgraph._src.api.v1 import either
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.tensor import Tensor, TensorLike
@@ -25,13 +27,16 @@ def moments(
     >>> [float(moment) for moment in pg.nn.moments([1.0, 5.0], [0])]
     [3.0, 4.0]
     """
-    x, name = convert_to_tensor(x), name or "moments"
-    wide = widened(x)
-    mean = reduce_mean(wide, axes, True, f"{name}/mean")
-    variance = reduce_mean(ops.squared_difference(wide, mean), axes, keepdims, f"{name}/variance")
-    if not keepdims:
-        mean = ops.reshape(mean, ops.shape(variance))
-    return cast(mean, x.dtype), cast(variance, x.dtype)
+    x = convert_to_tensor(x)
+    # The results have TensorFlow's names, since checkpoints know their moving averages by those.
+    with name_scope_v1(name, "moments"):
+        wide = widened(x)
+        mean = reduce_mean(wide, axes, True, "mean")
+        variance = reduce_mean(ops.squared_difference(wide, mean), axes, keepdims, "variance")
+        if not keepdims:
+            mean = ops.reshape(mean, ops.shape(variance), "Squeeze")
+            variance = named(variance, "Squeeze")
+        return cast(mean, x.dtype), cast(variance, x.dtype)
 
 
 def batch_normalization(

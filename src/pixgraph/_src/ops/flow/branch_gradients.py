@@ -18,9 +18,10 @@ Gradients = Sequence[Tensor | None]
 
 def _zeros(x: Tensor, like: Tensor) -> Tensor:
     """Return the gradient of an input that a branch ignores. It may be a variable's handle."""
-    return ops.ZerosLike(
-        ops.ReadVariableOp(x, dtype=like.dtype) if x.dtype is dtypes.resource else x
-    )
+    value = ops.ReadVariableOp(x, dtype=like.dtype) if x.dtype is dtypes.resource else x
+    zeros: Tensor = ops.ZerosLike(value)
+    zeros.set_shape(like.shape)
+    return zeros
 
 
 class _Backward(bodies.BodyGraph):
@@ -68,8 +69,8 @@ def _(
 ) -> Gradients:
     if not isinstance(result[0], SymbolicTensor):
         raise LookupError(
-            "A tape cannot follow a stored model's condition as it runs. Take the gradient "
-            "inside a pg.function that calls the model."
+            "A tape cannot follow the condition in a stored model or a concrete function as it "
+            "runs. Take the gradient inside a pg.function that makes the call."
         )
     wanted = [at for at, x in enumerate(inputs) if varies(x)]
     graphs = [_Backward(result[0].op, branch) for branch in ("then_branch", "else_branch")]

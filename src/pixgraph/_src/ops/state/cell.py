@@ -27,6 +27,15 @@ class Cell:
         self.trainable = False  # For saving, which meets a cell without its Variable.
         self.lock = threading.RLock()  # Held from a read to the write that depends on it.
 
+    def __getstate__(self) -> tuple[str, Array | None, bool]:
+        return self.name, self.value, self.trainable
+
+    def __setstate__(self, state: tuple[str, Array | None, bool]) -> None:
+        self.name, self.value, self.trainable = state
+        self.lock = threading.RLock()
+        if self.value is not None:
+            self.keep(self.value)
+
     def read(self, dtype: np.dtype[Any] | None = None) -> Array:
         value = self.value
         if value is None:
