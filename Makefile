@@ -32,15 +32,12 @@ test-tensorflow: .venv/built .venv/group-test .venv/group-lint .venv/group-tenso
 	$(BIN)/pytest $(PARALLEL) -m tensorflow
 
 # Tests the package as it is shipped: an sdist, a wheel from that, and the oldest dependencies.
-# The slow suites that add little about a dependency are left to `test`.
-test-oldest: LEFT_OUT := gradients native saving/test_interruptions.py training
 test-oldest: .venv/group-lint
 	rm -rf build/oldest
 	$(BIN)/python -m build --outdir build/oldest/dist
 	$(PYTHON) -m venv --without-pip build/oldest/venv
 	$(BIN)/pip --python build/oldest/venv install -q --group oldest --group test build/oldest/dist/*.whl
-	cd build/oldest && venv/bin/pytest $(PARALLEL) -q -p no:cacheprovider ../../tests \
-		$(LEFT_OUT:%=--ignore ../../tests/%)
+	cd build/oldest && venv/bin/pytest $(PARALLEL) -q -p no:cacheprovider ../../tests
 
 lint: .venv/built .venv/group-lint .venv/group-test .venv/group-xla
 	$(BIN)/ruff check
