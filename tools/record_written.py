@@ -1,8 +1,9 @@
-"""Write a model and a checkpoint with this pixgraph, and record what TensorFlow makes of them.
+"""Write a model, a checkpoint and half a job, and record what TensorFlow makes of the first two.
 
 They go to tests/data/written/VERSION, which later versions must open, and which is never rewritten.
 """
 
+import contextlib
 import sys
 from pathlib import Path
 
@@ -36,6 +37,21 @@ def main() -> None:
     results = model.signatures["brighten"](amount=tf.constant(0.5))
     results |= model.signatures["serving_default"](photos=tf.constant(photos))
     np.savez(folder / "from_tensorflow.npz", losses=losses, photos=photos, **results)
+    record_job(folder)
+
+
+def record_job(folder: Path) -> None:
+    """Leave a job that was cut off after the first of its two photos."""
+
+    def stop(*_: object) -> None:
+        raise InterruptedError
+
+    (folder / "job/photos").mkdir(parents=True)
+    with contextlib.chdir(folder / "job"), contextlib.suppress(InterruptedError):
+        for number in range(2):
+            pixels = np.full((4, 4, 3), 100 * number, np.uint8)
+            pg.io.write_file(f"photos/{number}.png", pg.io.encode_png(pixels))
+        pg.run(folder / "model", "photos", "out", resize=(10, 14), progress=stop)
 
 
 if __name__ == "__main__":

@@ -60,6 +60,7 @@ from pixgraph._src.api.threads import (
     get_num_threads as get_num_threads,
     set_num_threads as set_num_threads,
 )
+from pixgraph._src.batch.running import run as run
 from pixgraph._src.core.dispatch import convert_to_tensor as convert_to_tensor
 from pixgraph._src.models.loading import load as load
 from pixgraph._src.models.saving import save as save

@@ -31,7 +31,7 @@ class Request(NamedTuple):
     signature: str | None = None
     input: str | None = None
     outputs: Sequence[str] = ()
-    settings: Mapping[str, str] = {}
+    settings: Mapping[str, Any] = {}  # A string is a value as `--set` spells it.
 
 
 class Call(NamedTuple):

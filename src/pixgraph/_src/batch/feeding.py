@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -28,6 +27,8 @@ _IMAGE_GUESSES = [
 ]
 _STRING_GUESSES = [(), (1,)]
 
+Outputs: TypeAlias = dict[str, Any]  # Arrays, and sparse and ragged tensors.
+
 
 class ImageFunction:
     """A call that takes one image. Making one raises if it cannot be used so."""
@@ -50,14 +51,11 @@ class ImageFunction:
         dims = self._likeliest_shape(shape or shapes.as_shape(spec.shape))
         self.read = Reader(TensorSpec(dims, spec.dtype, self._key), preparation)
 
-    def __call__(self, path: Path) -> dict[str, Any]:
-        """Return the outputs for one file, without their batch axis."""
-        feed, is_batch = self.read(path)
+    def __call__(self, feed: Array, is_batch: bool) -> Outputs:
+        """Return the outputs for what `read` gave, without their batch axis."""
         outputs = self.outputs_for(feed)
-        if is_batch and self._batched_outputs is None:
-            self._batched_outputs = self._find_batched_outputs(feed.shape)
-        batched = (is_batch and self._batched_outputs) or ()
-        return {key: _unbatched(x, key in batched) for key, x in outputs.items()}
+        batched = self.batched_outputs(feed.shape) if is_batch else ()
+        return {key: unbatched(x, key in batched) for key, x in outputs.items()}
 
     def outputs_for(self, feed: Array) -> Any:
         try:
@@ -88,13 +86,15 @@ class ImageFunction:
             given.update(zip(ports[key].tensors, (Known(x.shape) for x in parts), strict=True))
         return Propagation(self._signature._subgraph.nodes, given)
 
-    def _find_batched_outputs(self, shape: tuple[int, ...]) -> set[str]:
+    def batched_outputs(self, shape: tuple[int, ...]) -> set[str]:
         """Tell a batch of one from, say, a list of boxes that happens to hold one.
 
         Given the whole shape of the input, only sizes that depend on its pixels stay unknown.
         """
-        shapes_found, ports = self._follow(shape), self._signature._output_ports
-        return {key for key, port in ports.items() if _has_one_row(port, shapes_found)}
+        if self._batched_outputs is None:
+            found, ports = self._follow(shape), self._signature._output_ports
+            self._batched_outputs = {key for key, x in ports.items() if _has_one_row(x, found)}
+        return self._batched_outputs
 
 
 def _has_one_row(port: Port, found: Propagation) -> bool:
@@ -106,7 +106,7 @@ def _has_one_row(port: Port, found: Propagation) -> bool:
     return parts[1].shape == (2,)
 
 
-def _unbatched(value: Any, batched: bool) -> Any:
+def unbatched(value: Any, batched: bool) -> Any:
     if isinstance(value, RaggedTensor):
         if not (batched and value.shape[0] == 1):
             return value

@@ -1,70 +1,115 @@
-"""From the files and folders that a caller names to the images to run."""
+"""From the files, folders, patterns and lists that a caller names to the images among them.
+
+Nothing here holds more than one file at a time, so they come in no order.
+"""
 
 from __future__ import annotations
 
+import fnmatch
 import os
-from collections.abc import Iterator, Sequence
+import re
+import stat
+import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from pixgraph._src.batch.naming import distinct
-from pixgraph._src.batch.results import names_of_results
+from pixgraph._src.batch.journal import names_of_results
 from pixgraph._src.storage.images import is_image
 
 # A file with one of these endings is meant as an image. If it cannot be read, that is an error.
 _IMAGE_SUFFIXES = frozenset(
     ".avif .bmp .gif .heic .heif .jfif .jpe .jpeg .jpg .jxl .png .tif .tiff .webp".split()  # noqa: SIM905
 )
+_WILDCARD = re.compile(r"[*?[]")
 
-
-class Input(NamedTuple):
-    path: Path
-    name: str  # Its path below the folder that was named. No two inputs have the same.
+# What is left of a pattern to match, part by part. An empty one has matched, and takes all below.
+_Pattern: TypeAlias = tuple[str, ...]
 
 
 class Found(NamedTuple):
-    inputs: list[Input]
-    skipped: int  # Files in the folders that are not hidden, and are not images.
+    path: Path
+    name: str  # Its path below the folder that was named.
+    is_image: bool
 
 
-def find_inputs(paths: Sequence[Path]) -> Found:
-    """Take each file as it is, and each folder's images, at any depth, in the order of their names.
+def find(argument: Path) -> Iterator[Found]:
+    """Take a file as it is, and the files at any depth below a folder or that match a pattern.
 
-    Below a folder, what an earlier job wrote is left out.
+    Hidden files are left out, and so is what an earlier job wrote.
     """
-    files: list[Path] = []
-    names: list[str] = []
-    skipped = 0
-    for path in paths:
-        if not path.is_dir():
-            files.append(path)
-            names.append(path.name)
-            continue
-        for file in _walk(path, frozenset()):
-            if _is_meant_as_image(file):
-                files.append(file)
-                names.append(file.relative_to(path).as_posix())
-            else:
-                skipped += 1
-    return Found(list(map(Input, files, distinct(names))), skipped)
+    folder, pattern = _split(argument)
+    is_folder, matched = folder.is_dir(), False
+    for path, name in _walk(folder, "", {pattern}, frozenset()) if is_folder else ():
+        matched = True
+        yield Found(path, name, _is_meant_as_image(path))
+    if not (matched or (is_folder and not pattern)):
+        yield Found(argument, argument.name, True)
+
+
+def read_list(path: Path) -> Iterator[Path]:
+    """Yield the lines of a file, or of standard input if it is "-", but for blank ones."""
+    source = sys.stdin.fileno() if str(path) == "-" else path
+    with open(
+        source, encoding="utf-8-sig", errors="surrogateescape", closefd=source is path
+    ) as file:
+        for line in file:
+            if "\0" in line:
+                raise ValueError(f"{path} is not UTF-8 text with one path on each line.")
+            if not line.isspace():
+                yield Path(line.removesuffix("\n"))
+
+
+def _split(argument: Path) -> tuple[Path, _Pattern]:
+    """What exists is never a pattern, so that "trip [2024]" needs no escapes."""
+    folder = argument
+    while _WILDCARD.search(str(folder)) and not os.path.lexists(folder):
+        folder = folder.parent
+    return folder, argument.parts[len(folder.parts) :]
 
 
 def _is_meant_as_image(path: Path) -> bool:
-    if not path.is_file():  # A broken link, or a folder that cannot be listed, will be reported.
-        return path.is_dir() or (not path.exists() and path.suffix.lower() in _IMAGE_SUFFIXES)
-    return path.suffix.lower() in _IMAGE_SUFFIXES or is_image(path)
-
-
-def _walk(folder: Path, above: frozenset[str]) -> Iterator[Path]:
+    has_suffix = path.suffix.lower() in _IMAGE_SUFFIXES
     try:
-        results = names_of_results(folder)
-        paths = sorted(x for x in folder.iterdir() if x.name[0] != "." and x.name not in results)
-    except OSError:
-        yield folder
-        return
+        mode = path.stat().st_mode
+    except OSError:  # The job reports a broken link, and a folder that could not be listed.
+        return has_suffix
+    return stat.S_ISDIR(mode) or (stat.S_ISREG(mode) and (has_suffix or is_image(path)))
+
+
+def _walk(
+    folder: Path, prefix: str, patterns: set[_Pattern], above: frozenset[str]
+) -> Iterator[tuple[Path, str]]:
     above |= {os.path.realpath(folder)}  # A link may lead back up.
-    for path in paths:
-        if not path.is_dir():
-            yield path
-        elif os.path.realpath(path) not in above:
-            yield from _walk(path, above)
+    try:
+        results, entries = names_of_results(folder), os.scandir(folder)
+    except OSError:
+        yield folder, prefix.removesuffix("/") or folder.name
+        return
+    with entries:
+        for entry in (x for x in entries if x.name[0] != "." and x.name not in results):
+            path, name = folder / entry.name, prefix + entry.name
+            left = {rest for pattern in patterns for rest in _after(entry.name, pattern)}
+            if not _is_folder(entry):
+                if () in left:
+                    yield path, name
+            elif left and os.path.realpath(path) not in above:
+                yield from _walk(path, f"{name}/", left, above)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def _after(name: str, pattern: _Pattern) -> Iterator[_Pattern]:
+    """Yield what may be left of a pattern once it has matched one more part of a path."""
+    if not pattern:
+        yield pattern
+    elif pattern[0] == "**":
+        yield pattern
+        yield from _after(name, pattern[1:])
+    elif fnmatch.fnmatchcase(name, pattern[0]):
+        yield pattern[1:]

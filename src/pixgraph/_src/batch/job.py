@@ -1,75 +1,157 @@
-"""A model, run on image files one by one."""
+"""A model, run on many image files, with the results in a folder."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import contextlib
+import functools
+import itertools
+import json
+import os
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
-from pixgraph._src.batch.choosing import Request, choose_call
-from pixgraph._src.batch.feeding import ImageFunction
-from pixgraph._src.batch.inputs import Input, find_inputs
-from pixgraph._src.batch.preparing import Preparation
-from pixgraph._src.batch.results import ResultFolder
-from pixgraph._src.core.errors import OpError
-from pixgraph._src.models.loading import Model
+from pixgraph._src.batch import preview, resuming
+from pixgraph._src.batch.inputs import read_list
+from pixgraph._src.batch.journal import INDEX, PREVIEW, Journal, Line, encode
+from pixgraph._src.batch.manifest import Manifest
+from pixgraph._src.batch.processing import Processor
+from pixgraph._src.batch.recipe import Recipe
+from pixgraph._src.batch.summary import Summary
+from pixgraph._src.batch.threads import on_threads
+from pixgraph._src.storage.images import ignore_pillows_warnings, write_png
 
-# What a bad file, a bad model or a wrong call raises. Anything else is a fault of pixgraph's.
-EXPECTED_ERRORS = (OSError, ValueError, OpError, MemoryError, ImportError)
-
-
-class Job:
-    """Making one checks all that can be checked beforehand, and writes nothing."""
-
-    def __init__(
-        self,
-        model: Model,
-        request: Request,
-        paths: Sequence[Path],
-        out: Path,
-        preparation: Preparation,
-        *,
-        overwrite: bool = False,
-    ) -> None:
-        call = choose_call(model, request)
-        self._function = ImageFunction(call, preparation)
-        self._results = ResultFolder(out, self._function.output_keys)
-
-        if out.exists() and not out.is_dir():
-            raise NotADirectoryError(f"{out} is a file, and --out must name a folder.")
-        if not any(path.exists() for path in paths):
-            raise FileNotFoundError(f"{paths[0]} does not exist.")
-        self.inputs, self.skipped = find_inputs(paths)
-        if not self.inputs:
-            raise FileNotFoundError(f"There are no images in {', '.join(map(str, paths))}.")
-        for folder in {item.path.parent for item in self.inputs}:
-            if self._results.writes_in(folder):
-                raise ValueError(
-                    f"The results would go among the inputs in {folder}. Change --out."
-                )
-        if not overwrite and (earlier := self._results.earlier_results()):
-            raise FileExistsError(f"{earlier} is there already. Pass --overwrite to replace it.")
-        model._start(call.signature)  # Last, since reading the variables takes longest.
-
-    def run(self) -> Iterator[dict[str, Any]]:
-        """Run the inputs in order, and yield each one's line once it is written."""
-        with self._results.index() as add:
-            for item in self.inputs:
-                line = {"input": str(item.path), **self._outcome(item)}
-                add(line)
-                yield line
-
-    def _outcome(self, item: Input) -> dict[str, Any]:
-        try:
-            outputs = self._function(item.path)
-            return {
-                "outputs": {k: self._results.store(k, item.name, x) for k, x in outputs.items()}
-            }
-        except EXPECTED_ERRORS as error:
-            return {"error": explain(error)}
+_MOST_SAMPLES = 100  # Of the inputs, in which to find one that the model takes.
 
 
-def explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror and error.filename:
-        return f"{error.strerror}: {error.filename2 or error.filename}"
-    return "There is not enough memory." if isinstance(error, MemoryError) else str(error)
+class Job(NamedTuple):
+    recipe: Recipe
+    inputs: Iterable[Path]
+    out: Path
+    files_from: Path | None = None
+    workers: int | None = None
+    cluster: str | None = None
+    overwrite: bool = False
+    resume: bool = False
+    preview: bool = False
+
+
+def run_job(job: Job, progress: Callable[[Line, Summary], object]) -> Summary:
+    """All that can be checked beforehand is checked before anything is written."""
+    if job.resume and job.overwrite:
+        raise ValueError("--resume keeps earlier results and --overwrite replaces them. Pass one.")
+    if job.workers and job.cluster not in (None, "local"):
+        raise ValueError("A cluster has its own workers. Leave out --workers.")
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        ignore_pillows_warnings()
+        processor, journal = Processor(job.recipe, job.out), Journal(job.out)
+        manifest = stack.enter_context(contextlib.closing(Manifest()))
+        _find_inputs(job, manifest)
+        _check_folder(job, processor, manifest)
+        identity = processor.start()
+        processor.try_out(itertools.islice(manifest.to_do(), _MOST_SAMPLES))
+        process = stack.enter_context(_workforce(job, processor, identity))
+
+        stack.enter_context(journal.held())
+        carried = None
+        if job.resume and processor.results.earlier_results():
+            resuming.check_same_job(job.out, identity)
+            resuming.take_over(job.out, manifest)
+            carried = itertools.chain(manifest.kept(), (line for _, line in manifest if line))
+        processor.results.remove_unfinished()
+        description = identity | {"folders": processor.results.names}
+        with journal.writing(description, carried, preview=job.preview) as index:
+            fresh = process(manifest.to_do(), manifest.count - manifest.done)
+            with contextlib.closing(fresh):
+                summary = _record(job, manifest, fresh, index, progress)
+        if job.preview:
+            _draw_preview(job)
+        return summary
+
+
+def _find_inputs(job: Job, manifest: Manifest) -> None:
+    arguments = itertools.chain(job.inputs, read_list(job.files_from) if job.files_from else ())
+    if (first := next(arguments, None)) is None:
+        named = f"{job.files_from} lists no inputs." if job.files_from else "There are no inputs."
+        raise ValueError(f"{named} Name files, folders or patterns.")
+    manifest.fill(itertools.chain([first], arguments))
+    if not manifest.count:
+        raise FileNotFoundError(f"There are no images in {first}.")
+    if not any(os.access(item.path, os.F_OK) for item in manifest.to_do()):
+        missing = next(manifest.to_do()).path
+        problem = "matches no file" if "*" in missing else "does not exist"
+        raise FileNotFoundError(f"{missing} {problem}.")
+
+
+def _check_folder(job: Job, processor: Processor, manifest: Manifest) -> None:
+    if job.out.exists() and not job.out.is_dir():
+        raise NotADirectoryError(f"{job.out} is a file, and --out must name a folder.")
+    writes_in = functools.lru_cache(processor.results.writes_in)
+    for folder in (Path(item.path).parent for item in manifest.to_do()):
+        if writes_in(folder):
+            raise ValueError(f"The results would go among the inputs in {folder}. Change --out.")
+    sheet = job.out / PREVIEW
+    if job.preview and manifest.names_of(sheet):
+        raise ValueError(f"The preview would replace the input {sheet}. Change --out.")
+    if not (job.overwrite or job.resume) and (earlier := processor.results.earlier_results()):
+        raise FileExistsError(
+            f"{earlier} is there already. Pass --resume to go on, or --overwrite to replace it."
+        )
+    is_ours = job.overwrite or Journal(job.out).description().get("has_preview")
+    if job.preview and sheet.exists() and not is_ours:
+        raise FileExistsError(f"{sheet} is there already. Pass --overwrite to replace it.")
+
+
+@contextlib.contextmanager
+def _workforce(
+    job: Job, processor: Processor, identity: dict[str, Any]
+) -> Iterator[Callable[..., Generator[Line]]]:
+    """Yield a function from inputs, and their count, to their lines."""
+    if job.cluster is None:
+        yield functools.partial(on_threads, processor, workers=job.workers)
+        return
+    from pixgraph._src.batch import cluster  # It needs Dask.
+
+    station = cluster.Station(processor.portable_recipe(), job.out, identity)
+    with cluster.connected(job.cluster, job.workers) as client:
+        yield functools.partial(
+            cluster.on_cluster, client, station, least_task=processor.chunk_size
+        )
+
+
+def _record(
+    job: Job,
+    manifest: Manifest,
+    fresh: Iterator[Line],
+    index: BinaryIO,
+    progress: Callable[[Line, Summary], object],
+) -> Summary:
+    """Write each input's line, new or taken over, in order."""
+    summary = Summary(job.out / INDEX, manifest.count, 0, 0, manifest.done, manifest.skipped, 0)
+    start = time.perf_counter()
+    index.writelines(manifest.kept())
+    for item, earlier in manifest:
+        line = json.loads(earlier) | {"input": item.path} if earlier else next(fresh)
+        index.write(encode(line))
+        if not earlier:
+            index.flush()
+            failed = "error" in line
+            summary = replace(
+                summary,
+                ran=summary.ran + (not failed),
+                failed=summary.failed + failed,
+                seconds=time.perf_counter() - start,
+            )
+            progress(line, summary)
+    return summary
+
+
+def _draw_preview(job: Job) -> None:
+    lines = list(itertools.islice(Journal(job.out).lines(), preview.MOST_ROWS))
+    asked = job.recipe.preparation
+    sheet = preview.contact_sheet(lines, job.out, upright=asked.upright, fed_size=asked.size)
+    write_png(job.out / PREVIEW, sheet)

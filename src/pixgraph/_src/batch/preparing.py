@@ -158,6 +158,11 @@ def _axes_of(spec: TensorSpec) -> str:
     raise ValueError(
         f"The input {spec.name!r} has shape {describe(dims)}, which is not that of one image with "
         "up to 4 channels, or of a batch of one."
+        + (
+            f" If it is a batch, pass --batch {dims[0]}."
+            if len(dims) == 4 and (dims[0] or 1) > 1
+            else ""
+        )
     )
 
 

@@ -1,28 +1,26 @@
-"""The folder that a job writes. docs/command-line.md describes its format."""
+"""How outputs are stored in a job's folder. docs/command-line.md describes the format."""
 
 from __future__ import annotations
 
 import base64
-import contextlib
+import itertools
 import json
 import math
 import os
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pixgraph._src.batch.journal import INDEX, PREVIEW, UNFINISHED_INDEX, Journal
 from pixgraph._src.batch.naming import as_folder_name, distinct
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.composite import RaggedTensor, SparseTensor, SparseTensorValue
 from pixgraph._src.core.kernels import Array
-from pixgraph._src.storage.atomic import replacing
+from pixgraph._src.storage import atomic
 from pixgraph._src.storage.images import write_png
 
-INDEX = "results.jsonl"
-_UNFINISHED_INDEX = f"{INDEX}.part"
 _MOST_VALUES_IN_A_LINE = 1024
 _ENCODED = {b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpg"}  # What the ops can encode.
 
@@ -30,8 +28,9 @@ _ENCODED = {b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpg"}  # What the ops
 class ResultFolder:
     def __init__(self, root: Path, output_keys: Sequence[str]) -> None:
         self.root = root
-        names = distinct([INDEX, _UNFINISHED_INDEX, *map(as_folder_name, output_keys)])[2:]
-        self.subfolders = {key: root / name for key, name in zip(output_keys, names, strict=True)}
+        own = INDEX, UNFINISHED_INDEX, PREVIEW
+        self.names = distinct([*own, *map(as_folder_name, output_keys)])[len(own) :]
+        self.subfolders = {key: root / x for key, x in zip(output_keys, self.names, strict=True)}
 
     def writes_in(self, folder: Path) -> bool:
         real = Path(os.path.realpath(folder))
@@ -39,22 +38,14 @@ class ResultFolder:
 
     def earlier_results(self) -> Path | None:
         """Return something in the folder that a job might replace, if there is anything."""
-        indexes = [self.root / INDEX, self.root / _UNFINISHED_INDEX]
-        used = [
-            path for path in self.subfolders.values() if not path.is_dir() or any(path.iterdir())
-        ]
-        return next((path for path in indexes + used if path.exists()), None)
+        used = (x for x in self.subfolders.values() if x.exists() and not _is_empty_folder(x))
+        return next(itertools.chain(Journal(self.root).indexes(), used), None)
 
-    @contextlib.contextmanager
-    def index(self) -> Iterator[Callable[[Mapping[str, Any]], object]]:
-        """Yield a function that adds a line. A job that is cut off leaves results.jsonl.part."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        unfinished = self.root / _UNFINISHED_INDEX
-        # The old one would describe files that are being replaced.
-        (self.root / INDEX).unlink(missing_ok=True)
-        with unfinished.open("w", encoding="ascii", buffering=1) as file:
-            yield lambda line: file.write(json.dumps(line, allow_nan=False) + "\n")
-        unfinished.replace(self.root / INDEX)
+    def remove_unfinished(self) -> None:
+        """Remove the halves of files that a killed job was writing."""
+        atomic.remove_leftovers(self.root, below=False)
+        for folder in filter(Path.is_dir, self.subfolders.values()):
+            atomic.remove_leftovers(folder, below=True)
 
     def store(self, key: str, name: str, value: Array | SparseTensor | RaggedTensor) -> Any:
         """Return what stands for an output in its line, having written the files that it needs."""
@@ -69,7 +60,7 @@ class ResultFolder:
         if ending and value.ndim:
             return [self.store(key, f"{name}.{at}", value[at, ...]) for at in range(len(value))]
         if not ending and value.size <= _MOST_VALUES_IN_A_LINE:
-            return _as_json(value.tolist())
+            return as_json(value.tolist())
         is_picture = (
             value.dtype == np.uint8 and value.ndim > 1 and value.shape[2:] in ((), (1,), (3,), (4,))
         )
@@ -77,7 +68,7 @@ class ResultFolder:
         if is_picture:
             write_png(path, value)
         else:
-            with replacing(path) as file:
+            with atomic.replacing(path) as file:
                 if ending:
                     file.write(value.item())
                 else:
@@ -87,7 +78,7 @@ class ResultFolder:
     def _store_ragged(self, key: str, name: str, value: RaggedTensor) -> Any:
         flat, *splits = map(np.asarray, (value.flat_values, *value.nested_row_splits))
         if max(x.size for x in (flat, *splits)) <= _MOST_VALUES_IN_A_LINE:
-            return _as_json(value.to_list())
+            return as_json(value.to_list())
         return {
             "flat_values": self.store(key, f"{name}.flat_values", flat),
             "nested_row_splits": [
@@ -96,16 +87,11 @@ class ResultFolder:
         }
 
 
-def names_of_results(folder: Path) -> set[str]:
-    """Return the names of what jobs have written in a folder, going by its index."""
-    indexes = [name for name in (INDEX, _UNFINISHED_INDEX) if (folder / name).is_file()]
-    names = set(indexes)
-    for index in indexes:
-        with (folder / index).open(errors="replace") as lines:
-            mentions = {name for line in lines for name in re.findall(r'{"file": ("[^"/]+)/', line)}
-        with contextlib.suppress(ValueError):  # Another program may use the same file name.
-            names.update(json.loads(f'{name}"') for name in mentions)
-    return names
+def _is_empty_folder(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    with os.scandir(path) as entries:
+        return not any(entries)
 
 
 def _ending_of_encoded(value: Array) -> str | None:
@@ -114,11 +100,11 @@ def _ending_of_encoded(value: Array) -> str | None:
     return next((ending for start, ending in _ENCODED.items() if first.startswith(start)), None)
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     if isinstance(value, list):
-        return [_as_json(item) for item in value]
+        return [as_json(item) for item in value]
     if isinstance(value, complex):
-        return _as_json([value.real, value.imag])
+        return as_json([value.real, value.imag])
     if isinstance(value, float) and not math.isfinite(value):
         return json.dumps(value)  # JSON has no such numbers, so they go as "NaN" and "Infinity".
     if isinstance(value, bytes):

@@ -53,8 +53,11 @@ def read_arrays(path: Path, *, allow_pickle: bool = False, flag: str = "") -> An
         raise ValueError(f"Cannot read {path}: {problem}") from None
 
 
-def setting(key: str, text: str, spec: Spec) -> Any:
+def setting(key: str, text: Any, spec: Spec) -> Any:
     """Return what `--set KEY=TEXT` stands for, having checked that it fits the input."""
+    if not isinstance(text, str):  # From Python, it is the value already.
+        conform_parts(text, spec, key)
+        return text
     value = read_arrays(Path(text)) if text.lower().endswith(".npy") else _spelt(text, spec.dtype)
     if isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and spec.dtype.is_floating:
         value = value.astype(dtypes.to_numpy(spec.dtype))

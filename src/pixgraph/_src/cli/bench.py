@@ -11,6 +11,7 @@ import typer
 
 from pixgraph import _native
 from pixgraph._src.batch.choosing import open_model
+from pixgraph._src.batch.plugins import load_plugins
 from pixgraph._src.batch.timing import Timing, time_model
 from pixgraph._src.cli import feeding
 from pixgraph._src.cli.options import (
@@ -23,7 +24,6 @@ from pixgraph._src.cli.options import (
     split_tags,
 )
 from pixgraph._src.cli.output import errors_as_messages, print_lines, visible
-from pixgraph._src.cli.plugins import load_plugins
 
 
 def bench(

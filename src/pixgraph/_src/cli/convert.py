@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from pixgraph._src.batch.plugins import load_plugins
 from pixgraph._src.cli import feeding
 from pixgraph._src.cli.options import AllowFileIo, Checkpoint, ModelPath, Plugins, Tags, split_tags
 from pixgraph._src.cli.output import errors_as_messages, print_lines, visible
-from pixgraph._src.cli.plugins import load_plugins
 from pixgraph._src.converting.checking import Check
 from pixgraph._src.converting.formats import Conversion, Format
 from pixgraph._src.converting.parts import Source

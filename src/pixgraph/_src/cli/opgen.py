@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
+from pixgraph._src.batch.plugins import load_plugins
 from pixgraph._src.cli.options import Plugins
 from pixgraph._src.cli.output import errors_as_messages, say
-from pixgraph._src.cli.plugins import load_plugins
 
 
 def opgen(

@@ -6,16 +6,14 @@ import contextlib
 import sys
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
 
 import typer
 
-from pixgraph._src.batch.job import EXPECTED_ERRORS, explain
+from pixgraph._src.batch.failures import EXPECTED_ERRORS, explain
 from pixgraph._src.core.errors import InSeveralLines
 from pixgraph._src.models.files import TagsError
-
-T = TypeVar("T")
+from pixgraph._src.storage.images import ignore_pillows_warnings
 
 SOME_FAILED, CANNOT_RUN = 1, 2
 
@@ -48,6 +46,7 @@ def errors_as_messages(status: int = CANNOT_RUN, tags_flag: str = "--tags") -> I
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: say(f"pixgraph: warning: {message}")
+            ignore_pillows_warnings()
             yield
     except BrokenPipeError:  # As into `head`. Typer ends quietly on it.
         raise
@@ -59,13 +58,15 @@ def errors_as_messages(status: int = CANNOT_RUN, tags_flag: str = "--tags") -> I
         raise typer.Exit(status) from None
 
 
-def with_progress(items: Iterable[T], total: int) -> Iterator[T]:
-    """Yield the items, under a progress bar if standard error is a terminal."""
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of how many are done, and of how many. Only a terminal shows anything."""
     if not sys.stderr.isatty():
-        yield from items
+        yield lambda done, total: None
         return
     from rich import console, progress  # Slow to import, so a script does without.
 
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
-    with progress.Progress(*columns, console=console.Console(stderr=True)) as bar:
-        yield from bar.track(items, total)
+    with progress.Progress(*columns, console=console.Console(stderr=True, soft_wrap=True)) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

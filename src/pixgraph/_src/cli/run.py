@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
-from pixgraph._src.batch.choosing import open_model
-from pixgraph._src.batch.job import Job
-from pixgraph._src.batch.results import INDEX
+from pixgraph._src.batch.classes import USUAL_TOP, read_labels
+from pixgraph._src.batch.job import Job, run_job
+from pixgraph._src.batch.journal import Line
+from pixgraph._src.batch.recipe import Recipe, StoredModel
+from pixgraph._src.batch.summary import Summary
 from pixgraph._src.cli import feeding
 from pixgraph._src.cli.options import (
     AllowFileIo,
@@ -20,17 +22,49 @@ from pixgraph._src.cli.options import (
     Tags,
     split_tags,
 )
-from pixgraph._src.cli.output import SOME_FAILED, errors_as_messages, say, with_progress
-from pixgraph._src.cli.plugins import load_plugins
+from pixgraph._src.cli.output import SOME_FAILED, errors_as_messages, progress_bar, say
+
+Inputs = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        readable=False, help="Image files, folders of them, or patterns such as '*.jpg'."
+    ),
+]
+FilesFrom = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="More inputs, one on each line. - is stdin.")
+]
+Labels = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The classes' names, one on each line.")
+]
+Top = Annotated[
+    int | None,
+    typer.Option(
+        metavar="K", min=1, help=f"List the K best classes. With --labels it is {USUAL_TOP}."
+    ),
+]
+Batch = Annotated[
+    int, typer.Option(metavar="N", min=1, help="Run up to N images of one size together.")
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Images in work at once. The default is one a core."),
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler, or a `local` one."),
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Skip the inputs that are done.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+Preview = Annotated[
+    bool, typer.Option("--preview", help="Draw the first results in DIR/preview.png.")
+]
 
 
 def run(
     model: ModelPath,
-    inputs: Annotated[
-        list[Path],
-        typer.Argument(readable=False, help="Image files, or folders of them."),
-    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    inputs: Inputs = None,
+    files_from: FilesFrom = None,
     signature: feeding.SignatureKey = None,
     tags: Tags = None,
     image_input: feeding.ImageInput = None,
@@ -45,27 +79,38 @@ def run(
     backend: Backend = None,
     allow_file_io: AllowFileIo = False,
     exif: feeding.Exif = True,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace earlier results.")
-    ] = False,
+    labels: Labels = None,
+    top: Top = None,
+    preview: Preview = False,
+    batch: Batch = 1,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Run a model on each image, and write a line for each to DIR/results.jsonl.
 
     Exits with 0 if all ran, 1 if some failed, and 2 for a wrong call or an unusable model.
     """
-    failed = 0
-    with errors_as_messages():
-        request = feeding.parse_request(signature, image_input, outputs, settings)
-        preparation = feeding.parse_preparation(exif, example_key, resize, mean, scale)
-        load_plugins(plugins)
-        opened = open_model(
-            model, split_tags(tags), checkpoint, allow_file_io=allow_file_io, backend=backend
+    with errors_as_messages(), progress_bar() as show:
+        recipe = Recipe(
+            StoredModel(model, split_tags(tags), checkpoint, allow_file_io, backend),
+            feeding.parse_request(signature, image_input, outputs, settings),
+            feeding.parse_preparation(exif, example_key, resize, mean, scale),
+            plugins or (),
+            read_labels(labels) if labels else None,
+            top,
+            batch,
         )
-        job = Job(opened, request, inputs, out, preparation, overwrite=overwrite)
-        for line in with_progress(job.run(), len(job.inputs)):
+
+        def report(line: Line, so_far: Summary) -> None:
+            show(so_far.ran + so_far.failed, so_far.total - so_far.resumed)
             if "error" in line:
-                failed += 1
                 say(f"pixgraph: {line['input']}: {line['error']}")
-    skipped = f", {job.skipped} other files skipped" if job.skipped else ""
-    say(f"{len(job.inputs) - failed} ran, {failed} failed{skipped}. Results: {out / INDEX}")
-    raise typer.Exit(SOME_FAILED if failed else 0)
+
+        job = Job(
+            recipe, inputs or (), out, files_from, workers, cluster, overwrite, resume, preview
+        )
+        summary = run_job(job, report)
+    say(str(summary))
+    raise typer.Exit(SOME_FAILED if summary.failed else 0)

@@ -11,9 +11,9 @@ from typing import Annotated
 import typer
 
 from pixgraph._src.batch.choosing import choose_signature, has_default, open_model
+from pixgraph._src.batch.plugins import load_plugins
 from pixgraph._src.cli.options import Checkpoint, ModelPath, Plugins, Tags, split_tags
 from pixgraph._src.cli.output import errors_as_messages, print_lines, visible
-from pixgraph._src.cli.plugins import load_plugins
 from pixgraph._src.core import shapes
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.models.loading import Model

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import re
 import secrets
 import tempfile
 from collections.abc import Iterator
@@ -32,6 +33,17 @@ def replacing(path: Path, *, durably: bool = False) -> Iterator[BinaryIO]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def remove_leftovers(folder: Path, *, below: bool) -> None:
+    """Remove what `replacing` left in a folder when its process was killed."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                if below:
+                    remove_leftovers(Path(entry), below=True)
+            elif re.fullmatch(rf"\.[0-9a-f]{{16}}{re.escape(SUFFIX)}", entry.name):
+                Path(entry).unlink(missing_ok=True)
 
 
 def staging(folder: Path) -> tempfile.TemporaryDirectory[str]:

@@ -29,10 +29,18 @@ _UPRIGHT = {
 _SIGNS_OF_EXIF = (b"eXIf", b"exif", b"XML:com.adobe.xmp")
 
 
+def ignore_pillows_warnings() -> None:
+    """It warns of large images and of damaged metadata, and reads both well enough.
+
+    The filters belong to the process, so a read on one of many threads cannot set them itself.
+    """
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
 def is_image(path: Path) -> bool:
     """Tell by its first bytes whether a file is in one of the formats that are read."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS):
+        with Image.open(path, formats=FORMATS):
             return True
     except Exception as error:  # Any other error is one for `read_image` to report.
         return not isinstance(error, OSError)
@@ -46,11 +54,9 @@ def read_image(path: Path, channels: int, *, upright: bool = True) -> Pixels:
     """
     data = path.read_bytes()
     try:
-        # Pillow warns of large images and of damaged metadata, and reads both well enough.
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(data), formats=FORMATS)
-            orientation = _orientation(image, data)
-            pixels = _decode(image, data, channels)
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        orientation = _orientation(image, data)
+        pixels = _decode(image, data, channels)
     except UnidentifiedImageError:
         known = f"it is not an image that can be read. The formats are {', '.join(FORMATS)}."
         raise ValueError(known if data else "the file is empty.") from None

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import typer
 
+from pixgraph._src.batch.plugins import load_plugins
 from pixgraph._src.cli.options import BACKEND_HELP
 from pixgraph._src.cli.output import errors_as_messages, print_lines
-from pixgraph._src.cli.plugins import load_plugins
 from pixgraph._src.cli.saved_model_cli import listing, running
 from pixgraph._src.models import loading
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SignatureDef

@@ -1,0 +1,63 @@
+"""Decides which of a folder's earlier results a job takes over."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pixgraph._src.batch.journal import Journal, encode
+from pixgraph._src.batch.manifest import Manifest
+
+_ADVICE = "Change --out, or start again with --overwrite."
+
+
+def check_same_job(root: Path, job: Mapping[str, Any]) -> None:
+    earlier = Journal(root).description()
+    if not earlier:
+        raise FileExistsError(f"{root} does not say which model wrote it. {_ADVICE}")
+    if differing := [key for key in job if job[key] != earlier.get(key)]:
+        raise ValueError(f"{root} was written with another {differing[0]}. {_ADVICE}")
+
+
+def take_over(root: Path, manifest: Manifest) -> None:
+    """Note the inputs that ran and still have their files, and keep the lines of any others."""
+    for line in (x for x in Journal(root).lines() if "outputs" in x):
+        files = [file for output in line["outputs"].values() for file in _files_of(output)]
+        inputs = manifest.names_of(line["input"])
+        if not inputs:
+            if any(manifest.has_name(name) for file in files for name in _names_for(file)):
+                raise ValueError(
+                    f"{root} has the results of {line['input']}, which is not among the inputs, "
+                    f"and an input of the same name would replace them. {_ADVICE}"
+                )
+            manifest.keep(line["input"], encode(line))
+        elif all(_is_written(root / file) for file in files):
+            # New inputs may have changed its name, and one of them may have the old one.
+            for name in (name for name, is_done in inputs if not is_done):
+                if all(name in _names_for(file) for file in files):
+                    manifest.mark_done(name, encode(line))
+                    break
+
+
+def _files_of(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and "file" in value:
+        yield value["file"]
+    elif isinstance(value, dict) or (isinstance(value, list) and value and _nests(value[0])):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _files_of(part)
+
+
+def _nests(value: Any) -> bool:
+    return isinstance(value, dict | list)
+
+
+def _names_for(file: str) -> Iterator[str]:
+    """Yield the names that an input with the file KEY/NAME.ENDING could have."""
+    below = file.partition("/")[2]
+    start = below.rfind("/") + 1
+    return (below[:at] for at in range(start, len(below)) if below[at] == ".")
+
+
+def _is_written(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0  # A power cut can leave one empty.
