@@ -7,6 +7,7 @@ from typing import Any
 
 from pixgraph._src.api.graph_mode import get_tensor_from_tensor_info
 from pixgraph._src.core.graph import Graph
+from pixgraph._src.core.pickling import Shared
 from pixgraph._src.models.loading import (
     PathLike,
     load_into_session,
@@ -14,19 +15,22 @@ from pixgraph._src.models.loading import (
 from pixgraph._src.models.signatures import DEFAULT_SERVING_SIGNATURE_DEF_KEY, SERVING
 from pixgraph._src.proto.config_pb2 import ConfigProto
 from pixgraph._src.proto.meta_graph_pb2 import SignatureDef
-from pixgraph._src.runtime.session import Session
+from pixgraph._src.runtime.session import OwnedSession, Session
 
 
-class Predictor:
+class Predictor(Shared):
     """Takes a dict of inputs, and returns a dict of arrays."""
 
     def __init__(self, session: Session, signature: SignatureDef) -> None:
         self.session = session
-        self.graph = session.graph
+        self.graph, session.graph._has_owner = session.graph, True
         self.feed_tensors, self.fetch_tensors = (
             {key: get_tensor_from_tensor_info(infos[key], self.graph) for key in sorted(infos)}
             for infos in (signature.inputs, signature.outputs)
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"session": OwnedSession(self.session)}
 
     def __call__(self, input_dict: Mapping[str, Any]) -> Any:
         if not input_dict.keys() <= self.feed_tensors.keys():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Operation
@@ -27,9 +27,10 @@ class OpError(Exception):
         self.message = message
         self.error_code = self._code if error_code is None else error_code
 
-    def __reduce__(self) -> tuple[type[OpError], tuple[None, None, str, int]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         # The node would drag its whole graph across to the other process.
-        return type(self), (None, None, self.message, self.error_code)
+        rest = vars(self) | {"node_def": None, "op": None}  # Notes, above all.
+        return type(self), (None, None, self.message, self.error_code), rest
 
 
 class CancelledError(OpError):

@@ -8,7 +8,14 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from pixgraph._src.core import attrs as attr_values, context, inference, interface, user_ops
+from pixgraph._src.core import (
+    attrs as attr_values,
+    context,
+    graph_pickling,
+    inference,
+    interface,
+    user_ops,
+)
 from pixgraph._src.core.adoption import adopt, describe
 from pixgraph._src.core.graph_defs import write_graph_def
 from pixgraph._src.core.inference import Known
@@ -16,6 +23,7 @@ from pixgraph._src.core.interface import Attrs, Interface
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.names import Names
 from pixgraph._src.core.origins import Origin
+from pixgraph._src.core.pickling import Shared
 from pixgraph._src.core.registry import OPS, Op
 from pixgraph._src.core.tensor import EagerTensor, Readable, SymbolicTensor, Tensor
 from pixgraph._src.proto.graph_pb2 import GraphDef, NodeDef
@@ -26,7 +34,7 @@ from pixgraph._src.proto.op_def_pb2 import OpDef
 _PRODUCER = 134
 
 
-class Operation:
+class Operation(Shared):
     """A node of a graph.
 
     A node that came from a file keeps its NodeDef, so that attrs and fields that pixgraph does
@@ -111,6 +119,9 @@ class Operation:
     def run(self, feed_dict: Any = None, session: context.Runner | None = None) -> None:
         context.session_or_default(session).run(self, feed_dict)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return graph_pickling.node_named, (self.graph, self.name)
+
     def __repr__(self) -> str:
         return f"<pg.Operation {self.name!r} type={self.type}>"
 
@@ -122,7 +133,7 @@ class _Ambient(threading.local):
     controls: tuple[Operation, ...] = ()
 
 
-class Graph:
+class Graph(Shared):
     """A set of nodes. While it is the default graph, ops add to it and do not run.
 
     >>> with pg.Graph().as_default() as graph:
@@ -146,6 +157,14 @@ class Graph:
         self._header = GraphDef(versions={"producer": _PRODUCER})
         # Likewise of a MetaGraph that was loaded into the empty graph, for when it is saved again.
         self._loaded = MetaGraphDef()
+        self._source: graph_pickling.Source | None = None  # Set along with that.
+        self._has_owner = False  # Whether it is a model's, with which it can be pickled.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return graph_pickling.reduce(self)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        graph_pickling.fill(self, state)
 
     @property
     def _outermost(self) -> Graph:

@@ -139,6 +139,9 @@ class TensorShape:
     def __init__(self, dims: ShapeLike) -> None:
         self._dims: Shape = as_shape(dims)
 
+    def __reduce__(self) -> tuple[type[TensorShape], tuple[Shape]]:
+        return type(self), (self._dims,)
+
     @property
     def rank(self) -> int | None:
         return None if self._dims is None else len(self._dims)

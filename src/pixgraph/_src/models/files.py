@@ -58,6 +58,11 @@ class ModelFile(NamedTuple):
             raise TagsError(f"{self.path} {problem}. Choose from: {choices}")
         return by_tags[wanted]
 
+    def portable(self) -> ModelFile:
+        """Return where the model is, from any working folder, without what it holds."""
+        checkpoint = self.checkpoint and self.checkpoint.absolute()
+        return ModelFile(self.path.absolute(), self.format, [], checkpoint)
+
     def find_variables(self) -> Path:
         """Return the prefix of the checkpoint that goes with the file, or raise a NotFoundError."""
         folder = self.path.parent

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.errors import DataLossError, NotFoundError
 from pixgraph._src.core.graph import Graph
+from pixgraph._src.core.interface import Interface
 from pixgraph._src.core.origins import Body
 from pixgraph._src.proto.graph_pb2 import FunctionDef, FunctionDefLibrary, GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import AttrValue, NameAttrList, OpDef
@@ -20,13 +21,25 @@ class Imported(Protocol):
 
 
 class Library:
+    """Its functions' nodes share the OpDefs and the name scope of the file's other nodes."""
+
     def __init__(
-        self, library: FunctionDefLibrary, add_nodes: Callable[[Graph, GraphDef], Imported]
+        self,
+        library: FunctionDefLibrary,
+        add_nodes: Callable[[Graph, GraphDef, Library], Imported],
+        described: Mapping[str, Interface],
+        scope: str,
     ) -> None:
+        self.described = described
+        self.scope = scope
+        self._stored = library
         self.functions = {function.signature.name: function for function in library.function}
         self._add_nodes = add_nodes
         self._bodies: dict[tuple[str, bytes], Body] = {}
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Library, (self._stored, self._add_nodes, self.described, self.scope)
 
     def body(self, function: NameAttrList) -> Body:
         if (definition := self.functions.get(function.name)) is None:
@@ -67,7 +80,7 @@ class Library:
 
         graph = Graph()
         graph.building_function = True
-        imported = self._add_nodes(graph, graph_def)
+        imported = self._add_nodes(graph, graph_def, self)
         for own in graph.get_operations():
             own._instance = f"{signature.name}/{own.name}"
         required = map(imported.element, definition.control_ret.values())

@@ -110,24 +110,20 @@ class Importer:
         op_defs: Iterable[OpDef] = (),
         *,
         strict: bool = False,
-        caller: Importer | None = None,
+        within: Library | None = None,
     ) -> None:
         self.graph = graph
         prefix = prefix.rstrip("/")
         self.prefix = f"{graph.unique_name(prefix)}/" if prefix else graph._ambient.scope
         self._graph_def = graph_def
-        self._in_function = caller is not None
+        self._in_function = within is not None
         # A branch that is never taken may well hold shapes that do not fit.
         self._strict = strict and all(node.op not in SWITCHES for node in graph_def.node)
-        self._described: dict[str, Interface] = (
-            caller._described
-            if caller
-            else {op.name: Interface(op) for op in op_defs if op.name not in OPS}
+        described = {op.name: Interface(op) for op in op_defs if op.name not in OPS}
+        self.library = within or Library(
+            graph_def.library, _import_function, described, self.prefix
         )
-        self.library: Library = (
-            caller.library if caller else Library(graph_def.library, self._import_function)
-        )
-        self._scope: str = caller._scope if caller else self.prefix
+        self._described, self._scope = self.library.described, self.library.scope
         self._origin = Origin(self.library)
         self._stored = {node.name: node for node in graph_def.node}
         if len(self._stored) != len(graph_def.node):
@@ -189,11 +185,6 @@ class Importer:
             header.library.gradient.extend(
                 g for g in library.gradient if g.function_name not in have
             )
-
-    def _import_function(self, graph: Graph, body: GraphDef) -> Importer:
-        importer = Importer(graph, body, caller=self)
-        importer.commit()
-        return importer
 
     def _choose_names(self) -> dict[str, str]:
         names = {name: self.prefix + name for name in self._stored}
@@ -334,6 +325,12 @@ class Importer:
             if port in results:
                 return results.index(port)
         raise ValueError(f"Node {node.name!r} has no output {port!r}.")
+
+
+def _import_function(graph: Graph, body: GraphDef, library: Library) -> Importer:
+    importer = Importer(graph, body, within=library)
+    importer.commit()
+    return importer
 
 
 def _recorded_shapes(stored: NodeDef) -> list[shapes.Shape]:

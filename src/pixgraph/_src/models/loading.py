@@ -6,7 +6,6 @@ import functools
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, NoReturn, TypeAlias
 
 from pixgraph._src.core.errors import DataLossError
@@ -25,7 +24,7 @@ from pixgraph._src.models.signatures import (
     define_signature,
 )
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef
-from pixgraph._src.runtime.session import Session
+from pixgraph._src.runtime.session import OwnedSession, Session
 from pixgraph._src.runtime.variables import VARIABLE_OPS, Variable, spec_of
 from pixgraph._src.storage.checkpoints import find_checkpoint
 from pixgraph._src.storage.model_folders import GRAPH_FILES
@@ -34,6 +33,16 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class _Signatures(dict[str, Signature]):
+    """Read-only, as a MappingProxyType is, which does not pickle."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("A model's signatures cannot be changed. Copy them with dict().")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Signatures, (dict(self),)
+
     def __missing__(self, key: str) -> NoReturn:
         advice = f"Choose from: {list(self)}" if self else "Pass outputs= to pg.load to define one."
         raise KeyError(f"The model has no signature {key!r}. {advice}")
@@ -55,16 +64,16 @@ class Model(RestoredObject):
     ) -> None:
         """Import the graph, which is enough to look at it. `_start` makes it ready to run."""
         self.graph = Graph()
+        self.graph._has_owner = True
         self._file = file
         self._session = Session(graph=self.graph, allow_file_io=allow_file_io, backend=backend)
         self._imported = _import(self.graph, file, meta_graph)
         environment = self._session._environment
-        self._signatures = _Signatures(
+        self.signatures: Mapping[str, Signature] = _Signatures(
             (key, Signature(self.graph, definition, environment))
             for key, definition in sorted(meta_graph.signature_def.items())
             if key not in INTERNAL_KEYS
         )
-        self.signatures: Mapping[str, Signature] = MappingProxyType(self._signatures)
         has_objects = bool(meta_graph.object_graph_def.nodes)
         super().__init__(ObjectGraph(file, self._imported, environment) if has_objects else None, 0)
         startup.prepare(self._session, file, self._imported)
@@ -98,6 +107,10 @@ class Model(RestoredObject):
     def prune(self, feeds: Any, fetches: Any) -> WrappedFunction:
         """Return the function from some tensors of the graph to others, by object or by name."""
         return WrappedFunction(self.graph, feeds, fetches, self._session._environment)
+
+    def __getstate__(self) -> dict[str, Any]:
+        file, session = self._file.portable(), OwnedSession(self._session)
+        return vars(self) | {"_file": file, "_session": session}
 
     def __repr__(self) -> str:
         return f"<pg model {str(self._file.path)!r}, with the signatures {list(self.signatures)}>"
@@ -133,7 +146,8 @@ def load(
     model = Model(file, file.choose(tags), allow_file_io=allow_file_io, backend=backend)
     named = None if outputs is None else model._signature(inputs, outputs)
     if named:
-        model._signatures[DEFAULT_SERVING_SIGNATURE_DEF_KEY] = named
+        default = {DEFAULT_SERVING_SIGNATURE_DEF_KEY: named}
+        model.signatures = _Signatures({**model.signatures, **default})
     model._start(named)
     return model
 

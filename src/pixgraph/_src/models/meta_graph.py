@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from pixgraph._src.core import context
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.graph import Graph, Operation, get_default_graph
 from pixgraph._src.core.graph_keys import GraphKeys
@@ -23,6 +24,17 @@ from pixgraph._src.storage.messages import own_copy
 class Imported(NamedTuple):
     nodes: Importer
     meta_graph: MetaGraphDef
+
+    @property
+    def graph(self) -> Graph:
+        return self.nodes.graph
+
+    def has(self, node: Operation) -> bool:
+        """Tell whether a node is as the MetaGraph has it. A gradient may have changed an If."""
+        return self.nodes.built.get(node.name) is node and node._stored is not None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _import_again, (self.meta_graph,)
 
     def saved_variables(self) -> set[Operation]:
         """Return the variables that need a checkpoint, which local ones do not."""
@@ -69,13 +81,28 @@ def add_meta_graph(
     is_all_of_it = not (graph._nodes or prefix or input_map or graph._ambient.scope)
     with graph.as_default():
         mapped = {key: convert_to_tensor(value) for key, value in (input_map or {}).items()}
+    imported = _add_nodes(graph, meta_graph, prefix, mapped)
+    if is_all_of_it:
+        graph._loaded, graph._source = meta_graph, imported
+    import_collections(graph, meta_graph, imported.nodes)
+    return imported
+
+
+def _add_nodes(
+    graph: Graph, meta_graph: MetaGraphDef, prefix: str, mapped: Mapping[str, Any]
+) -> Imported:
     op_defs = meta_graph.meta_info_def.stripped_op_list.op
     importer = Importer(graph, meta_graph.graph_def, prefix, mapped, op_defs)
     importer.commit()
-    if is_all_of_it:
-        graph._loaded = meta_graph
-    import_collections(graph, meta_graph, importer)
     return Imported(importer, meta_graph)
+
+
+def _import_again(meta_graph: MetaGraphDef) -> Imported:
+    """The graph's own pickle has its collections, as they are by now."""
+    graph = Graph()
+    graph._loaded = meta_graph
+    with context.without_tapes():
+        return _add_nodes(graph, meta_graph, "", {})
 
 
 def import_meta_graph(

@@ -9,13 +9,15 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from pixgraph._src.compiler.inlining import is_call
 from pixgraph._src.core import dtypes, handles
-from pixgraph._src.core.errors import DataLossError, UnimplementedError
+from pixgraph._src.core.errors import DataLossError, OpError, UnimplementedError
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.origins import Body
+from pixgraph._src.core.pickling import Shared, lasting
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.models.files import ModelFile
 from pixgraph._src.models.meta_graph import Imported
@@ -28,8 +30,9 @@ from pixgraph._src.models.startup import asset_path, assets_of
 from pixgraph._src.models.structures import named_tuple
 from pixgraph._src.ops.state.cell import Cell, cell_of
 from pixgraph._src.ops.table_kinds import MutableTable
-from pixgraph._src.proto.object_graph_pb2 import TrackableObjectGraph
+from pixgraph._src.proto.object_graph_pb2 import SavedObjectGraph, TrackableObjectGraph
 from pixgraph._src.proto.op_def_pb2 import NameAttrList
+from pixgraph._src.runtime.carried_files import CarriedFiles
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.variables import Variable
 from pixgraph._src.storage.checkpoints import Checkpoint, open_checkpoint
@@ -39,7 +42,7 @@ _SEQUENCES = {"trackable_list_wrapper": list, "trackable_tuple_wrapper": tuple}
 _MAPPINGS = ("trackable_dict_wrapper", "signature_map")
 
 
-class RestoredObject:
+class RestoredObject(Shared):
     """An object of a saved model. Its variables, functions and other objects are its attributes."""
 
     def __init__(self, objects: ObjectGraph | None, index: int) -> None:
@@ -65,24 +68,53 @@ class RestoredObject:
         return self.__getattr__("__call__")(*args, **kwargs)
 
 
-class Asset:
+class Asset(Shared):
     """A file that came with a model."""
 
-    def __init__(self, asset_path: Tensor) -> None:
-        self.asset_path = asset_path
+    def __init__(self, path: Array, files: CarriedFiles) -> None:
+        self._path = path
+        self._files = files
+
+    def __getstate__(self) -> dict[str, Any]:
+        return lasting(self)
+
+    @functools.cached_property
+    def asset_path(self) -> Tensor:
+        return EagerTensor(self._files.located_asset(self._path))
 
 
-class ObjectGraph:
+class ObjectGraph(Shared):
     """Makes each object when it is first asked for."""
 
     def __init__(self, file: ModelFile, imported: Imported, environment: Environment) -> None:
-        self._file = file
+        self._file = file.portable()
         self._imported = imported
         self._environment = environment
-        self._stored = imported.meta_graph.object_graph_def
         self._made: dict[int, Any] = {}
         self._handles: dict[int, Tensor] = {}
+        self._saved: TrackableObjectGraph | None = None  # The checkpoint's list of objects.
         self._lock = threading.RLock()
+
+    @functools.cached_property
+    def _stored(self) -> SavedObjectGraph:
+        return self._imported.meta_graph.object_graph_def
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no checkpoint, so read now what would be read when it is first asked for."""
+        nodes = self._stored.nodes
+        captured = {at for x in self._stored.concrete_functions.values() for at in x.bound_inputs}
+        for at, node in enumerate(nodes):
+            with contextlib.suppress(OpError):  # The copy fails where this one would.
+                if node.HasField("variable") or (node.HasField("resource") and at in captured):
+                    self._capture(at)
+        with contextlib.suppress(OpError):
+            self._saved_objects()
+        with self._lock:
+            made = {at: x for at, x in self._made.items() if not nodes[at].HasField("constant")}
+            return lasting(self, "_lock") | {"_made": made, "_handles": self._handles.copy()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
 
     def children(self, index: int) -> dict[str, int]:
         return {child.local_name: child.node_id for child in self._stored.nodes[index].children}
@@ -96,7 +128,7 @@ class ObjectGraph:
         live = [
             at for at in {*self._made, *self._nodes_of_objects} if nodes[at].HasField("variable")
         ]
-        keys = {at: self._checkpoint[1].nodes[at].attributes[0].checkpoint_key for at in live}
+        keys = {at: self._saved_objects().nodes[at].attributes[0].checkpoint_key for at in live}
         return {key: cell_of(self[at].handle._array).read() for at, key in keys.items()}
 
     def __getitem__(self, index: int) -> Any:
@@ -124,7 +156,7 @@ class ObjectGraph:
                 return self._evaluate(self._imported.nodes.tensor(node.constant.operation))
             case "asset":
                 asset = assets_of(self._imported.meta_graph)[node.asset.asset_file_def_index]
-                return Asset(EagerTensor(asset_path(self._file, asset)))
+                return Asset(asset_path(self._file, asset), self._environment.files)
         children = self.children(index)
         if identifier in _MAPPINGS:
             return {name: self[child] for name, child in children.items()}
@@ -147,14 +179,20 @@ class ObjectGraph:
         return traces or list(map(self._trace, names))
 
     def _trace(self, name: str) -> Trace:
-        body = functools.partial(self._imported.nodes.library.body, NameAttrList(name=name))
+        body = functools.partial(self._body, name)
         return Trace(self._stored.concrete_functions[name], body, self._capture, self._environment)
 
+    def _body(self, name: str) -> Body:
+        return self._imported.nodes.library.body(NameAttrList(name=name))
+
     def _capture(self, index: int) -> Tensor:
-        made = self[index]
-        if isinstance(made, Variable | Asset | Tensor):
-            tensor: Tensor = getattr(made, "handle", getattr(made, "asset_path", made))
-            return tensor
+        match made := self[index]:
+            case Variable():
+                return made.handle
+            case Asset():
+                return EagerTensor(made._path)
+            case Tensor():
+                return made
         with self._lock:
             if index not in self._handles:
                 self._handles[index] = self._resource_handle(index)
@@ -171,7 +209,7 @@ class ObjectGraph:
         handle: EagerTensor = self[index]._create_resource()  # Which finds a table by its name.
         table = handles.unbox(handle._array, object)
         if isinstance(table, MutableTable) and not table.names[1]:  # So this one is new.
-            checkpoint, saved = self._checkpoint
+            checkpoint, saved = self._checkpoint, self._saved_objects()
             for stored in saved.nodes[index].attributes if index < len(saved.nodes) else ():
                 prefix = stored.checkpoint_key.removesuffix("-keys").removesuffix("-values")
                 table.load(checkpoint.read(f"{prefix}-keys"), checkpoint.read(f"{prefix}-values"))
@@ -206,13 +244,31 @@ class ObjectGraph:
                 self._restore(cell, index)
 
     def _restore(self, cell: Cell, index: int) -> None:
-        checkpoint, saved = self._checkpoint
+        saved = self._saved_objects()
         if index >= len(saved.nodes) or not saved.nodes[index].attributes:
             raise DataLossError(None, None, f"The checkpoint has no value for {cell.name!r}.")
-        cell.keep(checkpoint.read(saved.nodes[index].attributes[0].checkpoint_key))
+        value = self._checkpoint.read(saved.nodes[index].attributes[0].checkpoint_key)
+        # The saver may have restored it elsewhere. One array serves both, and is pickled once.
+        twin = self._restored.get(_sample(value), cell).value
+        if twin is not None and twin.shape == value.shape and twin.tobytes() == value.tobytes():
+            value = twin
+        cell.keep(value)
 
     @functools.cached_property
-    def _checkpoint(self) -> tuple[Checkpoint, TrackableObjectGraph]:
-        checkpoint = open_checkpoint(self._file.find_variables())
-        serialized = checkpoint.read(OBJECT_GRAPH_KEY).item()
-        return checkpoint, TrackableObjectGraph.FromString(serialized)
+    def _restored(self) -> dict[Hashable, Cell]:
+        cells = [x for x in self._environment.resources.copy().values() if isinstance(x, Cell)]
+        return {_sample(x.value): x for x in cells if x.value is not None}
+
+    @functools.cached_property
+    def _checkpoint(self) -> Checkpoint:
+        return open_checkpoint(self._file.find_variables())
+
+    def _saved_objects(self) -> TrackableObjectGraph:
+        if self._saved is None:
+            serialized = self._checkpoint.read(OBJECT_GRAPH_KEY).item()
+            self._saved = TrackableObjectGraph.FromString(serialized)
+        return self._saved
+
+
+def _sample(array: Array) -> Hashable:
+    return array.dtype, array.shape, array.flat[:: array.size // 16 + 1].tobytes()

@@ -18,7 +18,7 @@ class WrappedFunction(Explained):
     """Takes the feeds in order or by their nodes' names, and returns the fetches as they nest."""
 
     def __init__(self, graph: Graph, feeds: Any, fetches: Any, environment: Environment) -> None:
-        self.graph = graph
+        self.graph, graph._has_owner = graph, True
         self._environment = environment
         self.inputs: list[SymbolicTensor] = []
         for feed in map(graph.as_graph_element, nest.flatten(feeds)):

@@ -16,6 +16,7 @@ import numpy as np
 from pixgraph._src.core import composite, nest
 from pixgraph._src.core.composite import Spec
 from pixgraph._src.core.origins import Body
+from pixgraph._src.core.pickling import lasting
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.models.structures import decode
 from pixgraph._src.proto.object_graph_pb2 import FunctionSpec, SavedConcreteFunction
@@ -51,6 +52,9 @@ class Trace:
             decode(stored.canonicalized_input_signature) or ((), {}),
         )
         self.slots = [x for x in nest.leaves(self.arguments) if isinstance(x, _Slot)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return lasting(self)
 
     @functools.cached_property
     def _callee(self) -> tuple[Subgraph, list[Tensor], Any]:

@@ -14,6 +14,7 @@ from pixgraph._src.core.graph import Graph
 from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.tensor import TensorSpec
 from pixgraph._src.models.builder import Builder
+from pixgraph._src.models.files import Format
 from pixgraph._src.models.importer import import_graph_def
 from pixgraph._src.models.loading import Model
 from pixgraph._src.models.saver import PathLike
@@ -75,8 +76,9 @@ def add_model(builder: Builder, model: Model) -> None:
     tags = model._imported.meta_graph.meta_info_def.tags
     signatures = {key: signature._definition for key, signature in model.signatures.items()}
     builder.add_meta_graph_and_variables(model._session, tags or [SERVING], signatures)
-    if model._file.saved_model:
-        builder._folder.copy_side_files(model._file.path.parent, model._session._environment.files)
+    if model._file.format is Format.SAVED_MODEL:
+        files = model._session._environment.files
+        builder._folder.copy_side_files(files.located(model._file.path.parent), files)
     if model._objects and (current := model._objects.values_by_key()):
         # Its saver may hold copies, where the signatures and the caller have changed the originals.
         prefix = builder._folder.staged / "variables" / "variables"

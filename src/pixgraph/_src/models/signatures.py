@@ -15,6 +15,7 @@ from pixgraph._src.core.composite import SparseTensorSpec, Spec
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.core.graph import Graph
+from pixgraph._src.core.pickling import lasting
 from pixgraph._src.core.shapes import TensorShape
 from pixgraph._src.core.tensor import SymbolicTensor, TensorSpec
 from pixgraph._src.models.structures import decode_spec
@@ -47,6 +48,9 @@ class Signature(Explained):
         self.graph = graph
         self._definition = definition
         self._environment = environment
+
+    def __getstate__(self) -> dict[str, Any]:
+        return lasting(self)
 
     @property
     def structured_input_signature(self) -> tuple[tuple[()], dict[str, Any]]:

@@ -95,9 +95,9 @@ class _Copy:
         subgraph.needs.check()
         self.signature = SignatureDef(method_name=entry.method_name or PREDICT_METHOD_NAME)
         self.ends: list[Operation] = []
-        presets = subgraph._environment.presets
+        presets, files = subgraph._environment.presets, subgraph._environment.files
         given: dict[Any, Any] = {
-            x: convert_to_tensor(presets[x], name=self._as(x)) for x in presets
+            x: convert_to_tensor(files.located_asset(presets[x]), name=self._as(x)) for x in presets
         }
         self.assets = [x for x in given.values() if x.dtype is dtypes.string]
         for key, port in entry.inputs.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 from typing import Any
 
 from pixgraph._src.core import dtypes, tensor_proto
@@ -42,7 +43,15 @@ def decode(proto: StructuredValue) -> Any:
 
 def named_tuple(name: str, fields: list[str], items: list[Any]) -> Any:
     name = name if name.isidentifier() else "Structure"
-    return collections.namedtuple(name, fields, rename=True)(*items)
+    return _tuple_type(name, tuple(fields))(*items)
+
+
+@functools.lru_cache(1024)
+def _tuple_type(name: str, fields: tuple[str, ...]) -> Any:
+    define: Any = collections.namedtuple
+    kind = define(name, fields, rename=True)
+    kind.__reduce__ = lambda self: (named_tuple, (name, fields, list(self)))  # No module has it.
+    return kind
 
 
 def encode_spec(spec: RaggedTensorSpec) -> TypeSpecProto:

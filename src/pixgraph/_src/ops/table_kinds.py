@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from pixgraph._src.core import dtypes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.errors import FailedPreconditionError, UnimplementedError
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.pickling import Shared, lasting
 
 
-class Table:
+class Table(Shared):
     """Writers hold the lock and replace `_entries` whole, so readers need no lock."""
 
     names = ("", "")  # The container and the shared name.
@@ -35,6 +37,12 @@ class Table:
             np.empty((0, *value_shape), dtypes.to_numpy(value_dtype)),
         )
         self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return lasting(self, "_lock")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     @property
     def size(self) -> int:

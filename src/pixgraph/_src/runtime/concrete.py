@@ -14,6 +14,7 @@ from pixgraph._src.core.dispatch import apply, convert_input
 from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.graph import Graph, Operation, add_constant, graph_for
 from pixgraph._src.core.kernels import Kernel
+from pixgraph._src.core.pickling import lasting
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.variables import VARIABLE_OPS, stand_ins
@@ -62,6 +63,9 @@ class Subgraph:
         self.fetches = [leaf for leaf in nest.leaves(outputs) if leaf is not None]
         self._targets = targets
         self._environment = environment
+
+    def __getstate__(self) -> dict[str, Any]:
+        return lasting(self)
 
     @functools.cached_property
     def nodes(self) -> list[Operation]:

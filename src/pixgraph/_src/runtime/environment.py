@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -24,21 +25,43 @@ from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.origins import Body
+from pixgraph._src.core.pickling import Shared
 from pixgraph._src.core.plans import Plan
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
+from pixgraph._src.ops.random import _Progress
 from pixgraph._src.ops.state.variables import VariableV2
 from pixgraph._src.runtime.backends import backend_named, compile_plan
+from pixgraph._src.runtime.carried_files import CarriedFiles
 from pixgraph._src.storage import access
 
 
-class Environment:
+class Environment(Shared):
     def __init__(self, *, allow_file_io: bool = False, backend: str | None = None) -> None:
         self.backend = backend_named(backend)
         self.resources: dict[str, Any] = {}  # Variables, tables and random streams, by name.
-        self.files = access.FileAccess(unrestricted=allow_file_io)
+        self.files = CarriedFiles(unrestricted=allow_file_io)
         self.presets: dict[SymbolicTensor, Array] = {}  # The paths of assets.
         self._callees: dict[tuple[int, str, Environment], _Callee] = {}
         self._has_streams: dict[int, bool] = {}
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, int]]:
+        """Streams go as bare positions, since each process counts its own calls of `set_seed`."""
+        resources, positions = {}, {}
+        for key, held in self.resources.copy().items():
+            match held:
+                case restarts, position:
+                    positions[key] = position if restarts == _Progress.restarts else 0
+                case itertools.count():  # Of a Print node's lines. Python 3.14 cannot pickle it.
+                    pass
+                case _:
+                    resources[key] = held
+        own = vars(self) | {"resources": resources, "_callees": {}, "_has_streams": {}}
+        return own, positions
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, int]]) -> None:
+        own, positions = state
+        vars(self).update(own)
+        self.resources |= {key: (_Progress.restarts, x) for key, x in positions.items()}
 
     def needed_nodes(
         self,

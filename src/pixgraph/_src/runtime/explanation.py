@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pixgraph._src.core import context, explaining
 from pixgraph._src.core.graph import Operation
+from pixgraph._src.core.pickling import Shared
 from pixgraph._src.core.plans import Step
 
 OP_BY_OP = "op by op"
@@ -41,7 +42,7 @@ class Explanation(str):
         return str(self)
 
 
-class Explained:
+class Explained(Shared):
     """A callable that runs a graph."""
 
     __call__: Callable[..., Any]

@@ -21,7 +21,9 @@ from pixgraph._src.core.dtypes import as_dtype
 from pixgraph._src.core.effects import keeping_order, side_effects
 from pixgraph._src.core.graph import Graph, Operation, graph_for
 from pixgraph._src.core.graph_keys import GraphKeys
+from pixgraph._src.core.pickling import lasting
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
+from pixgraph._src.runtime import closures
 from pixgraph._src.runtime.backends import backend_named
 from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform
 from pixgraph._src.runtime.environment import Environment
@@ -57,6 +59,12 @@ class ConcreteFunction(Explained):
         environment = Environment(backend=backend)
         self._subgraph = Subgraph(self.inputs, self.structured_outputs, effects, environment)
         self.outputs = list(map(self.graph.as_graph_element, self._subgraph.fetches))
+
+    def __getstate__(self) -> closures.Packed:
+        return closures.pack(vars(self))  # Its Python arguments may be lambdas.
+
+    def __setstate__(self, state: closures.Packed) -> None:
+        vars(self).update(closures.unpack(state))
 
     @property
     def structured_input_signature(self) -> tuple[tuple[Any, ...], Arguments]:
@@ -101,10 +109,25 @@ class Function(Explained):
         self.input_signature = None if input_signature is None else tuple(input_signature)
         self._signature = inspect.signature(python_function)
         self._backend = backend
+        self._start_untraced()
+
+    def _start_untraced(self) -> None:
         self._traces: _Traces = OrderedDict()
         self._traces_by_instance: dict[int, _Traces] = {}
         self._latest: tuple[Hashable, Subgraph] | None = None  # Of the calls with arrays alone.
         self._lock = threading.RLock()
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name if it can be imported, as a Python function. Otherwise by value, untraced."""
+        if closures.under_its_name(self) is self:
+            return str(vars(self)["__qualname__"])
+        own = lasting(self, "_traces", "_traces_by_instance", "_latest", "_lock")
+        instance = self.python_function.__self__ if inspect.ismethod(self.python_function) else None
+        return object.__new__, (type(self),), closures.pack(own, also_shared=instance)
+
+    def __setstate__(self, state: closures.Packed) -> None:
+        vars(self).update(closures.unpack(state))
+        self._start_untraced()
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
         if instance is None:

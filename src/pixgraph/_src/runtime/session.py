@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 from google.protobuf.message import Message
@@ -14,6 +14,7 @@ from pixgraph._src.core import composite, context, conversion, dtypes, nest, sha
 from pixgraph._src.core.composite import RaggedTensor, SparseTensor
 from pixgraph._src.core.graph import Graph, Operation, get_default_graph
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.pickling import Shared
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
 from pixgraph._src.ops.state.cell import cell_of
 from pixgraph._src.proto.config_pb2 import ConfigProto
@@ -25,7 +26,7 @@ from pixgraph._src.runtime.variables import GraphVariable
 _REMEMBERED_PLANS = 256
 
 
-class Session:
+class Session(Shared):
     """Runs parts of a graph, and holds the values of its variables. Threads may share one.
 
     `config` has no effect. Nodes that came from a file may read only in their model's folder, and
@@ -58,8 +59,17 @@ class Session:
         self.graph = graph or get_default_graph()
         self._closed = False
         self._entered = contextlib.ExitStack()
-        self._environment = Environment(allow_file_io=allow_file_io, backend=backend)
-        self._compile = functools.lru_cache(_REMEMBERED_PLANS)(self._environment.compile)
+        self._use(Environment(allow_file_io=allow_file_io, backend=backend))
+
+    def _use(self, environment: Environment) -> None:
+        self._environment = environment
+        self._compile = functools.lru_cache(_REMEMBERED_PLANS)(environment.compile)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "Cannot pickle a Session. Write its graph and variables with saved_model.simple_save, "
+            "and pickle what pg.load makes of that."
+        )
 
     @property
     def graph_def(self) -> GraphDef:
@@ -167,6 +177,21 @@ class InteractiveSession(Session):
         while self._defaults:
             stack, item = self._defaults.pop()
             stack.remove(item)
+
+
+class OwnedSession(NamedTuple):
+    """Stands for the session of a model or a predictor in its pickle, and comes back as one."""
+
+    session: Session
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _resume, (self.session.graph, self.session._environment)
+
+
+def _resume(graph: Graph, environment: Environment) -> Session:
+    session = Session(graph=graph, backend="reference")  # Whatever PIXGRAPH_BACKEND says here.
+    session._use(environment)
+    return session
 
 
 def _spec(value: SparseTensor | RaggedTensor) -> composite.Spec:
