@@ -11,7 +11,7 @@ BACKENDS ?= auto reference
 demo: .venv/built
 	$(BIN)/pixgraph demo
 
-test: .venv/built .venv/group-test .venv/group-xla
+test: .venv/built .venv/group-test .venv/group-xla .venv/group-stack
 	$(BIN)/pytest $(PARALLEL)
 
 # Published models belong to their authors, so they are kept outside the project.
@@ -39,7 +39,7 @@ test-oldest: .venv/group-lint
 	$(BIN)/pip --python build/oldest/venv install -q --group oldest --group test build/oldest/dist/*.whl
 	cd build/oldest && venv/bin/pytest $(PARALLEL) -q -p no:cacheprovider ../../tests
 
-lint: .venv/built .venv/group-lint .venv/group-test .venv/group-xla
+lint: .venv/built .venv/group-lint .venv/group-test .venv/group-xla .venv/group-stack
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -64,6 +64,7 @@ bench: .venv/built .venv/group-bench
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/graphs.py
 	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/pipelines.py --chart docs/pipelines.svg
 	$(BIN)/python benchmarks/networks.py --chart docs/networks.svg
 

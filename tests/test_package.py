@@ -14,11 +14,12 @@ import pytest
 import pixgraph as pg
 
 ROOT = Path(__file__).parent.parent
-HAS_JAX = importlib.util.find_spec("jax") is not None
+NEEDS = {".xla": "jax", ".jax": "jax", ".torch": "torch", ".cluster": "distributed"}
+ABSENT = [part for part, library in NEEDS.items() if not importlib.util.find_spec(library)]
 MODULES = [
     importlib.import_module(module.name)
     for module in pkgutil.walk_packages(pg.__path__, "pixgraph.")
-    if module.name != "pixgraph.__main__" and (HAS_JAX or ".backends.xla" not in module.name)
+    if module.name != "pixgraph.__main__" and not any(part in module.name for part in ABSENT)
 ]
 DOCSTRINGS = [
     test for module in MODULES for test in doctest.DocTestFinder().find(module) if test.examples
@@ -49,6 +50,7 @@ def test_importing_does_no_work_that_may_never_be_needed():
         import sys, pixgraph
         from pixgraph._src.core.registry import OPS
         slow = "ml_dtypes", "PIL", "typer", "rich", "pixgraph._src.opgen.generated_other_ops"
+        slow += "torch", "jax", "tensorflow", "dask", "cloudpickle"
         print([name for name in slow if name in sys.modules])
         print([op for op in OPS.values() if "interface" in vars(op)])"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n[]\n"

@@ -147,6 +147,7 @@ def test_memory_does_not_grow_with_the_number_of_files():
         def measure(_, so_far):
             if so_far.ran == count // 2:
                 gc.collect()
+                sys._clear_type_cache()
                 held.append(sys.getallocatedblocks())
 
         pg.run(exported, folder, f"out{count}", workers=1, progress=measure)

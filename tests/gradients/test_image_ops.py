@@ -52,6 +52,9 @@ def linear_ops():
         for name, flags in itertools.product(["Bilinear", "Bicubic", "NearestNeighbor"], FLAGS):
             yield case(f"Resize{name}", size, **flags)
         yield from (case("ResizeArea", size, **flags) for flags in FLAGS[:2])
+    for name, centered in itertools.product(["ExtractGlimpse", "ExtractGlimpseV2"], [False, True]):
+        flags = {"centered": centered, "normalized": False, "uniform_noise": False, "noise": "zero"}
+        yield case(name, [4, 5], [[-1.0, 1.0], [2.0, 4.0]], **flags)
     for kernel, antialias in itertools.product(KERNELS, [False, True]):
         geometry = [4, 12], [0.6, 1.9], [0.8, -2.1]
         yield case("ScaleAndTranslate", *geometry, kernel_type=kernel, antialias=antialias)

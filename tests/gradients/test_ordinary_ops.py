@@ -245,7 +245,7 @@ WITHOUT_A_GRADIENT = {
         Pixgraph>.*Grad[BGT].* Conv[23]DBackprop.* Dilation2DBackprop.* FakeQuant.*Gradient
         QuantizeAndDequantizeV4Grad .*BatchNorm.*Grad.* MaxPool.*Grad.* Fractional.*Grad""",
     "choices": r"""CombinedNonMaxSuppression NonMaxSuppressionV5 Unique.* ListDiff .*Bincount
-        ExtractGlimpse.* LookupTableFind.* EditDistance Parse.*Example.* DecodeCSV""",
+        LookupTableFind.* EditDistance Parse.*Example.* DecodeCSV""",
     "eight bits": r"Dequantize Quantize[dDV].* Requanti.*",
     "random": r"Random[CGPS].* Stateless(Shuffle|Random[GP].*) Stateful[STU].*",
     "control flow": r"""(Stateless)?(Case|While) .*PartitionedCall StackPush.* TensorArray.*

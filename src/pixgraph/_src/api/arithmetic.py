@@ -8,10 +8,12 @@ from typing import Any
 from pixgraph._src.api.arrays import all_axes, cast
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor, unify
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x + y`, which joins strings."""
     decider = x if isinstance(x, Tensor) else y
@@ -20,6 +22,7 @@ def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return (ops.add if decider.dtype is dtypes.string else ops.add_v2)(x, y, name or "Add")
 
 
+@bridged
 def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
     operands: Any = unify(x, y)
@@ -30,21 +33,25 @@ def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return ops.real_div(operands[0], operands[1], name or "truediv")
 
 
+@bridged
 def equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x == y`, element by element."""
     return ops.equal(x, y, name=name)
 
 
+@bridged
 def not_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x != y`, element by element."""
     return ops.not_equal(x, y, name=name)
 
 
+@bridged
 def logical_xor(x: TensorLike, y: TensorLike, name: str = "LogicalXor") -> Tensor:
     """Return where exactly one of `x` and `y` holds."""
     return ops.logical_and(ops.logical_or(x, y), ops.logical_not(ops.logical_and(x, y)), name)
 
 
+@bridged
 def clip_by_value(
     t: TensorLike, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -55,6 +62,7 @@ def clip_by_value(
     return clipped
 
 
+@bridged
 def clip_by_norm(
     t: TensorLike, clip_norm: TensorLike, axes: TensorLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -68,12 +76,14 @@ def clip_by_norm(
     return clipped
 
 
+@bridged
 def global_norm(t_list: Iterable[TensorLike | None], name: str | None = None) -> Tensor:
     """Return the Euclidean norm of all the tensors' elements together. None counts for nothing."""
     halves = [ops.l2_loss(t) for t in t_list if t is not None]
     return ops.sqrt(ops.add_n(halves) * 2, name or "global_norm")
 
 
+@bridged
 def clip_by_global_norm(
     t_list: Iterable[TensorLike | None],
     clip_norm: TensorLike,
@@ -91,12 +101,14 @@ def clip_by_global_norm(
     return [None if t is None else ops.mul(t, scale, name) for t in tensors], norm
 
 
+@bridged
 def round(x: TensorLike, name: str | None = None) -> Tensor:
     """Round to the nearest whole number, and halves to the even one."""
     x = convert_to_tensor(x)
     return x if x.dtype.is_integer else ops.round(x, name)
 
 
+@bridged
 def matmul(
     a: TensorLike,
     b: TensorLike,

@@ -12,6 +12,7 @@ from pixgraph._src.core import context, dtypes, shapes
 from pixgraph._src.core.conversion import holds_tensors
 from pixgraph._src.core.dispatch import convert_to_tensor, to_operand
 from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.shapes import ShapeLike
 from pixgraph._src.core.tensor import EagerTensor, Readable, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
@@ -54,11 +55,13 @@ def constant_array(value: TensorLike, dtype: DTypeLike | None) -> Any:
     return np.asarray(to_operand(value, dtype))
 
 
+@bridged
 def zeros(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     zero = b"" if dtypes.string == dtype else False
     return ops.fill(_sizes(shape), constant_array(zero, dtypes.as_dtype(dtype)), name or "zeros")
 
 
+@bridged
 def ones(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     return ops.fill(_sizes(shape), constant_array(True, dtypes.as_dtype(dtype)), name or "ones")
 
@@ -67,6 +70,7 @@ def _sizes(sizes: TensorLike) -> Tensor:
     return convert_to_tensor(sizes, dtype_hint=dtypes.int32)
 
 
+@bridged
 def zeros_like(
     input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -74,11 +78,13 @@ def zeros_like(
     return ops.zeros_like(input, name) if dtype is None else zeros(ops.shape(input), dtype, name)
 
 
+@bridged
 def ones_like(input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     name = name or "ones_like"
     return ops.ones_like(input, name) if dtype is None else ones(ops.shape(input), dtype, name)
 
 
+@bridged
 def range(
     start: TensorLike,
     limit: TensorLike | None = None,
@@ -96,6 +102,7 @@ def range(
     return ops.range(start, limit, delta, name)
 
 
+@bridged
 def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """Convert to `dtype`. Floats go towards zero to become integers, and integers wrap around."""
     x = convert_to_tensor(x)
@@ -107,6 +114,7 @@ def as_number(x: TensorLike, dtype: dtypes.DType) -> Tensor:
     return cast(convert_to_tensor(x, dtype_hint=dtype), dtype)
 
 
+@bridged
 def saturate_cast(value: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """Convert to `dtype`, after clipping to the values that it can hold."""
     x, to = convert_to_tensor(value), dtypes.as_dtype(dtype)
@@ -126,6 +134,7 @@ def _nearest_within(dtype: dtypes.DType, limit: Any) -> Any:
     return np.nextafter(held, dtype.as_numpy_dtype(0)) if overshoots else held
 
 
+@bridged
 def pad(
     tensor: TensorLike,
     paddings: TensorLike,
@@ -146,6 +155,7 @@ def pad(
     return ops.pad_v2(convert_to_tensor(tensor), paddings, constant_values, name)
 
 
+@bridged
 def transpose(
     a: TensorLike, perm: TensorLike | None = None, conjugate: bool = False, name: str = "transpose"
 ) -> Tensor:
@@ -160,6 +170,7 @@ def all_axes(x: Tensor) -> Tensor | np.ndarray[Any, Any]:
     return ops.range(0, ops.rank(x), 1) if x.ndim is None else np.arange(x.ndim, dtype=np.int32)
 
 
+@bridged
 def squeeze(
     input: TensorLike, axis: int | Sequence[int] | None = None, name: str | None = None
 ) -> Tensor:
@@ -167,6 +178,7 @@ def squeeze(
     return ops.squeeze(input, None if axis is None else np.ravel(axis).tolist(), name)
 
 
+@bridged
 def stack(values: Sequence[TensorLike], axis: int = 0, name: str = "stack") -> Tensor:
     """Join tensors of one shape along a new axis."""
     if axis == 0 and not holds_tensors(values):
@@ -174,6 +186,7 @@ def stack(values: Sequence[TensorLike], axis: int = 0, name: str = "stack") -> T
     return ops.pack(values, axis, name)
 
 
+@bridged
 def unstack(
     value: TensorLike, num: int | None = None, axis: int = 0, name: str = "unstack"
 ) -> list[Tensor]:
@@ -187,6 +200,7 @@ def unstack(
     return ops.unpack(value, num, axis, name)
 
 
+@bridged
 def concat(values: Sequence[TensorLike] | Tensor, axis: TensorLike, name: str = "concat") -> Tensor:
     """Join tensors along an axis that they have.
 
@@ -197,6 +211,7 @@ def concat(values: Sequence[TensorLike] | Tensor, axis: TensorLike, name: str = 
     return ops.identity(parts[0], name) if len(parts) == 1 else ops.concat_v2(parts, axis, name)
 
 
+@bridged
 def split(
     value: TensorLike,
     num_or_size_splits: TensorLike,

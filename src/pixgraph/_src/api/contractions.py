@@ -9,10 +9,12 @@ from pixgraph._src.api.sizes import named, rank_of, require
 from pixgraph._src.api.sorting import argsort
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor, unify
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def einsum(
     equation: str, *inputs: TensorLike, name: str | None = None, optimize: str = "greedy"
 ) -> Tensor:
@@ -53,6 +55,7 @@ def _as_matrix(x: Tensor, axes: Any) -> tuple[Tensor, Tensor]:
     return ops.reshape(x, [ops.prod(kept, 0), ops.prod(summed, 0)]), kept
 
 
+@bridged
 def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) -> Tensor:
     """Sum the products of `a` and `b` along `axes`: a pair of lists, a list for each.
 

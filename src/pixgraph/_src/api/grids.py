@@ -5,10 +5,12 @@ from __future__ import annotations
 from pixgraph._src.api import arrays
 from pixgraph._src.api.sizes import Size, as_size, larger, named
 from pixgraph._src.core.dispatch import unify
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def linspace(start: TensorLike, stop: TensorLike, num: Size, name: str | None = None) -> Tensor:
     """Return `num` numbers from `start` to `stop`, both included, along a new first axis."""
     first, last = unify(start, stop)
@@ -21,6 +23,7 @@ def linspace(start: TensorLike, stop: TensorLike, num: Size, name: str | None = 
     return named(ops.select_v2(is_last, last, first + step * arrays.cast(steps, step.dtype)), name)
 
 
+@bridged
 def meshgrid(*args: TensorLike, indexing: str = "xy", name: str = "meshgrid") -> list[Tensor]:
     """Return each vector, repeated over the grid that they span. "xy" swaps its first two axes.
 

@@ -11,10 +11,12 @@ from pixgraph._src.api.arrays import cast
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor, unify
 from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def where(
     condition: TensorLike,
     x: TensorLike | None = None,
@@ -33,6 +35,7 @@ def where(
     return ops.select_v2(condition, x, y, name)
 
 
+@bridged
 def gather(
     params: TensorLike,
     indices: TensorLike,
@@ -48,11 +51,13 @@ def gather(
     return ops.gather_v2(params, indices, batch_dims if axis is None else axis, batch_dims, name)
 
 
+@bridged
 def gather_nd(params: TensorLike, indices: TensorLike, *, name: str | None = None) -> Tensor:
     """Take the slices of `params` whose indices are along the last axis of `indices`."""
     return ops.gather_nd(params, indices, name=name)
 
 
+@bridged
 def tensor_scatter_nd_update(
     tensor: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -60,6 +65,7 @@ def tensor_scatter_nd_update(
     return ops.tensor_scatter_update(tensor, indices, updates, name=name)
 
 
+@bridged
 def one_hot(
     indices: TensorLike,
     depth: TensorLike,
@@ -87,6 +93,7 @@ def one_hot(
     return ops.one_hot(indices, depth, on, off, axis, name)
 
 
+@bridged
 def top_k(
     input: TensorLike,
     k: TensorLike = 1,
@@ -98,6 +105,7 @@ def top_k(
     return ops.top_kv2(input, k, sorted, index_type, name)
 
 
+@bridged
 def boolean_mask(
     tensor: TensorLike, mask: TensorLike, axis: int | None = None, name: str = "boolean_mask"
 ) -> Tensor:

@@ -7,6 +7,7 @@ import os
 from pixgraph._src.api.image.colour import convert_image_dtype
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
@@ -28,6 +29,7 @@ def write_file(
     return ops.write_file(_file_name(filename), contents, name)
 
 
+@bridged
 def decode_image(
     contents: TensorLike,
     channels: int | None = None,
@@ -55,17 +57,20 @@ def decode_image(
     return convert_image_dtype(image, dtype, name=name)
 
 
+@bridged
 def is_jpeg(contents: TensorLike, name: str | None = None) -> Tensor:
     """Tell whether each string starts as a JPEG does."""
     return ops.equal(ops.substr(contents, 0, 3), b"\xff\xd8\xff", name=name)
 
 
+@bridged
 def encode_png(image: TensorLike, compression: int = -1, name: str | None = None) -> Tensor:
     """Encode uint8 or uint16 [..., height, width, 1 to 4 channels], as a PNG for each image."""
     # The op alone would take an array of 0.0 and 1.0 as uint8, and write it nearly black.
     return ops.encode_png(convert_to_tensor(image), compression, name)
 
 
+@bridged
 def decode_raw(
     input_bytes: TensorLike,
     out_type: dtypes.DTypeLike,
@@ -82,6 +87,7 @@ def decode_raw(
     return ops.decode_padded_raw(input_bytes, fixed_length, out_type, little_endian, name)
 
 
+@bridged
 def decode_raw_v1(
     input_bytes: TensorLike | None = None,
     out_type: dtypes.DTypeLike | None = None,

@@ -14,6 +14,7 @@ from pixgraph._src.api.sizes import named
 from pixgraph._src.core import context, dtypes
 from pixgraph._src.core.dispatch import apply, convert_to_tensor
 from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.graph import Graph, get_default_graph
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
@@ -45,7 +46,7 @@ def set_seed(seed: int | None) -> None:
         return
     _Eager.seed = seed
     _Eager.op_seeds.seed(None if seed is None else int(seed))
-    random_ops.restart_streams()
+    random_ops.restart_streams(None if seed is None else int(seed) % _LARGEST_SEED)
 
 
 def seed_attrs(op_seed: int | None) -> dict[str, int]:
@@ -82,7 +83,7 @@ def _stateful(seed: int | None) -> _Source:
     seeds = seed_attrs(seed)
     if _is_used_once(seed, seeds):
         key, counter = (
-            np.array([seeds["seed"]], np.uint64),
+            np.array([random_ops.key_of(seeds["seed"])], np.uint64),
             np.array([0, seeds["seed2"]], np.uint64),
         )
         return _keyed(key, counter, random_ops.PHILOX)
@@ -122,6 +123,7 @@ def _normal(
     return source(kind, _sizes(shape), [], dtypes.as_dtype(dtype)) * spread + centre
 
 
+@bridged
 def uniform(
     shape: TensorLike,
     minval: TensorLike = 0,
@@ -134,6 +136,7 @@ def uniform(
     return named(_uniform(_stateful(seed), shape, minval, maxval, dtype), name)
 
 
+@bridged
 def normal(
     shape: TensorLike,
     mean: TensorLike = 0.0,
@@ -146,6 +149,7 @@ def normal(
     return named(_normal(_stateful(seed), "RandomStandardNormal", shape, mean, stddev, dtype), name)
 
 
+@bridged
 def truncated_normal(
     shape: TensorLike,
     mean: TensorLike = 0.0,
@@ -158,6 +162,7 @@ def truncated_normal(
     return named(_normal(_stateful(seed), "TruncatedNormal", shape, mean, stddev, dtype), name)
 
 
+@bridged
 def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
     """Put the slices along the first axis in a random order."""
     seeds, x = seed_attrs(seed), convert_to_tensor(value)
@@ -167,6 +172,7 @@ def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None)
     return ops.random_shuffle(x, seeds["seed"], seeds["seed2"], name)
 
 
+@bridged
 def stateless_uniform(
     shape: TensorLike,
     seed: TensorLike,
@@ -189,6 +195,7 @@ def stateless_uniform(
     return named(_uniform(source, shape, minval, maxval, dtype), name)
 
 
+@bridged
 def stateless_normal(
     shape: TensorLike,
     seed: TensorLike,
@@ -203,6 +210,7 @@ def stateless_normal(
     return named(_normal(source, "RandomStandardNormal", shape, mean, stddev, dtype), name)
 
 
+@bridged
 def stateless_truncated_normal(
     shape: TensorLike,
     seed: TensorLike,
@@ -218,12 +226,14 @@ def stateless_truncated_normal(
     )
 
 
+@bridged
 def split(seed: TensorLike, num: TensorLike = 2, alg: str | int | None = "auto_select") -> Tensor:
     """Make `num` new seeds of one, a row each."""
     seed = convert_to_tensor(seed)
     return stateless_uniform([num, 2], seed, None, None, seed.dtype, alg=alg)
 
 
+@bridged
 def fold_in(seed: TensorLike, data: TensorLike, alg: str | int | None = "auto_select") -> Tensor:
     """Make a new seed of a seed and an integer, such as the number of a step."""
     data = convert_to_tensor(data)

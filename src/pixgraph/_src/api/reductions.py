@@ -10,6 +10,7 @@ from pixgraph._src.api.sizes import named
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -41,7 +42,7 @@ def _reduction(op: Callable[..., Tensor], what: str) -> Reduction:
 
     reduce.__name__ = reduce.__qualname__ = f"reduce_{op.__name__}"
     reduce.__doc__ = f"Return {what}, along `axis` (one or several) or over all the elements."
-    return reduce
+    return bridged(reduce)
 
 
 reduce_sum = _reduction(ops.sum, "the sum")
@@ -53,6 +54,7 @@ reduce_all = _reduction(ops.all, "whether all are true")
 reduce_any = _reduction(ops.any, "whether any is true")
 
 
+@bridged
 def reduce_variance(
     input_tensor: TensorLike,
     axis: TensorLike | None = None,
@@ -66,6 +68,7 @@ def reduce_variance(
     return reduce_mean(ops.square(x - reduce_mean(x, axis, keepdims=True)), axis, keepdims, name)
 
 
+@bridged
 def reduce_std(
     input_tensor: TensorLike,
     axis: TensorLike | None = None,
@@ -76,6 +79,7 @@ def reduce_std(
     return ops.sqrt(reduce_variance(input_tensor, axis, keepdims), name)
 
 
+@bridged
 def reduce_logsumexp(
     input_tensor: TensorLike,
     axis: TensorLike | None = None,
@@ -94,6 +98,7 @@ def reduce_logsumexp(
     return ops.add_v2(logs, shift if keepdims else ops.reshape(shift, ops.shape(logs)), name)
 
 
+@bridged
 def count_nonzero(
     input: TensorLike,
     axis: TensorLike | None = None,
@@ -107,6 +112,7 @@ def count_nonzero(
     return named(cast(reduce_sum(counted, axis, bool(keepdims)), dtype), name)
 
 
+@bridged
 def argmax(
     input: TensorLike,
     axis: TensorLike | None = None,
@@ -117,6 +123,7 @@ def argmax(
     return ops.arg_max(input, 0 if axis is None else axis, output_type, name)
 
 
+@bridged
 def argmin(
     input: TensorLike,
     axis: TensorLike | None = None,
@@ -127,6 +134,7 @@ def argmin(
     return ops.arg_min(input, 0 if axis is None else axis, output_type, name)
 
 
+@bridged
 def cumsum(
     x: TensorLike,
     axis: TensorLike = 0,
@@ -138,6 +146,7 @@ def cumsum(
     return ops.cumsum(x, axis, exclusive, reverse, name)
 
 
+@bridged
 def cumprod(
     x: TensorLike,
     axis: TensorLike = 0,

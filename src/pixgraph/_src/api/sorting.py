@@ -5,6 +5,7 @@ from __future__ import annotations
 from pixgraph._src.api.arrays import all_axes
 from pixgraph._src.api.sizes import as_size, named, rank_of, require, sizes_of
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -34,6 +35,7 @@ def _sorted(values: TensorLike, axis: TensorLike, direction: str) -> tuple[Tenso
     return ops.transpose(falling(ordered), swap), ops.transpose(indices, swap)
 
 
+@bridged
 def sort(
     values: TensorLike, axis: TensorLike = -1, direction: str = "ASCENDING", name: str | None = None
 ) -> Tensor:
@@ -41,6 +43,7 @@ def sort(
     return named(_sorted(values, axis, direction)[0], name)
 
 
+@bridged
 def argsort(
     values: TensorLike,
     axis: TensorLike = -1,

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pixgraph._src.core import foreign
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -81,7 +82,11 @@ class _Takeovers:
             code, function.__globals__, None, defaults, function.__closure__
         )
         self._original.__kwdefaults__ = function.__kwdefaults__
-        self._signature = inspect.signature(self._original)
+        # A bridge has only *args and **kwargs, and the relay needs the parameters behind it.
+        is_bridge = function.__globals__ is vars(foreign)
+        inner = inspect.unwrap(function) if is_bridge else self._original
+        self._signature = inspect.signature(inner)
+        function.__defaults__, function.__kwdefaults__ = inner.__defaults__, inner.__kwdefaults__
         self._overrides: list[
             tuple[tuple[type, ...], Callable[..., Any], Mapping[str, Parameter]]
         ] = []
@@ -127,7 +132,7 @@ class _Takeovers:
         return args, kwargs
 
     def _relay(self, code: CodeType) -> CodeType:
-        bare = [x.replace(default=x.empty) for x in self._signature.parameters.values()]
+        bare = [Parameter(x.name, x.kind) for x in self._signature.parameters.values()]
         checks = [f"(_type({x.name}) in _plain or not _takeovers.concerns({x.name}))" for x in bare]
         source = _RELAY.format(
             cells=", ".join(code.co_freevars),

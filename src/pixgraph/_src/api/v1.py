@@ -11,6 +11,7 @@ import numpy as np
 from pixgraph._src.api import arrays, indexing, reductions
 from pixgraph._src.core import context, dispatch, dtypes, shapes
 from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.shapes import ShapeLike
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
@@ -62,26 +63,31 @@ def convert_to_tensor(
     return dispatch.convert_to_tensor(value, dtype, hint, name)
 
 
+@bridged
 def zeros_like(
     tensor: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     return arrays.zeros_like(tensor, dtype, name)
 
 
+@bridged
 def ones_like(
     tensor: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     return arrays.ones_like(tensor, dtype, name)
 
 
+@bridged
 def shape(input: TensorLike, name: str | None = None, out_type: DTypeLike | None = None) -> Tensor:
     return ops.shape(input, out_type, name)
 
 
+@bridged
 def size(input: TensorLike, name: str | None = None, out_type: DTypeLike | None = None) -> Tensor:
     return ops.size(input, out_type, name)
 
 
+@bridged
 def expand_dims(
     input: TensorLike,
     axis: TensorLike | None = None,
@@ -91,6 +97,7 @@ def expand_dims(
     return ops.expand_dims(input, either(axis=axis, dim=dim), name)
 
 
+@bridged
 def squeeze(
     input: TensorLike,
     axis: int | Sequence[int] | None = None,
@@ -100,12 +107,14 @@ def squeeze(
     return arrays.squeeze(input, either(axis=axis, squeeze_dims=squeeze_dims), name)
 
 
+@bridged
 def transpose(
     a: TensorLike, perm: TensorLike | None = None, name: str = "transpose", conjugate: bool = False
 ) -> Tensor:
     return arrays.transpose(a, perm, conjugate, name)
 
 
+@bridged
 def pad(
     tensor: TensorLike,
     paddings: TensorLike,
@@ -116,12 +125,14 @@ def pad(
     return arrays.pad(tensor, paddings, mode, constant_values, name)
 
 
+@bridged
 def div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Divide as Python 2 did: integers round down."""
     x, y = dispatch.unify(x, y)
     return (ops.floor_div if x.dtype.is_integer else ops.real_div)(x, y, name or "div")
 
 
+@bridged
 def where(
     condition: TensorLike,
     x: TensorLike | None = None,
@@ -134,6 +145,7 @@ def where(
     return ops.select(condition, x, y, name)
 
 
+@bridged
 def gather(
     params: TensorLike,
     indices: TensorLike,
@@ -145,6 +157,7 @@ def gather(
     return indexing.gather(params, indices, validate_indices, axis, batch_dims, name)
 
 
+@bridged
 def boolean_mask(
     tensor: TensorLike, mask: TensorLike, name: str = "boolean_mask", axis: int | None = None
 ) -> Tensor:
@@ -177,6 +190,7 @@ reduce_all = _reduction(reductions.reduce_all)
 reduce_any = _reduction(reductions.reduce_any)
 
 
+@bridged
 def argmax(
     input: TensorLike,
     axis: TensorLike | None = None,
@@ -187,6 +201,7 @@ def argmax(
     return reductions.argmax(input, either(axis=axis, dimension=dimension), output_type, name)
 
 
+@bridged
 def argmin(
     input: TensorLike,
     axis: TensorLike | None = None,

@@ -15,6 +15,7 @@ from pixgraph._src.api.reductions import reduce_sum
 from pixgraph._src.api.sizes import named, sizes_of
 from pixgraph._src.core import context, dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
@@ -37,6 +38,7 @@ _COUNTS_AS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+@bridged
 def compute_weighted_loss(
     losses: TensorLike,
     weights: TensorLike = 1.0,
@@ -65,6 +67,7 @@ def compute_weighted_loss(
     return loss
 
 
+@bridged
 def absolute_difference(
     labels: TensorLike,
     predictions: TensorLike,
@@ -78,6 +81,7 @@ def absolute_difference(
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
 
+@bridged
 def mean_squared_error(
     labels: TensorLike,
     predictions: TensorLike,
@@ -91,6 +95,7 @@ def mean_squared_error(
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
 
+@bridged
 def sigmoid_cross_entropy(
     multi_class_labels: TensorLike,
     logits: TensorLike,
@@ -108,6 +113,7 @@ def sigmoid_cross_entropy(
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
 
+@bridged
 def softmax_cross_entropy(
     onehot_labels: TensorLike,
     logits: TensorLike,
@@ -125,6 +131,7 @@ def softmax_cross_entropy(
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
 
+@bridged
 def sparse_softmax_cross_entropy(
     labels: TensorLike,
     logits: TensorLike,

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, nest
+from pixgraph._src.core import dtypes, foreign, nest
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import Dimension, TensorShape
@@ -66,7 +66,7 @@ def read(value: Any) -> tuple[Array, Say]:
         return _python(value, {kind})
     if value is None or isinstance(value, dict | set):
         raise ValueError(f"Cannot make a tensor of {reprlib.repr(value)}.")
-    return _numpy(np.asarray(value)), Say.NUMPY
+    return _numpy(np.asarray(foreign.unwrapped(value))), Say.NUMPY
 
 
 def natural_dtype(dtype: np.dtype[Any], say: Say) -> DType:

@@ -10,7 +10,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pixgraph._src.core import context, conversion, dtypes, interface, kernels, user_ops
+from pixgraph._src.core import (
+    context,
+    conversion,
+    dtypes,
+    foreign,
+    interface,
+    kernels,
+    nest,
+    user_ops,
+)
 from pixgraph._src.core.conversion import Say
 from pixgraph._src.core.dtypes import DType, DTypeLike
 from pixgraph._src.core.errors import KERNEL_FAILURES, blame
@@ -24,7 +33,14 @@ from pixgraph._src.core.graph import (
 from pixgraph._src.core.interface import Attr, Attrs, Interface
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import OPS, Op
-from pixgraph._src.core.tensor import EagerTensor, Readable, SymbolicTensor, Tensor, TensorLike
+from pixgraph._src.core.tensor import (
+    EagerTensor,
+    LentTensor,
+    Readable,
+    SymbolicTensor,
+    Tensor,
+    TensorLike,
+)
 
 # An input before its dtype is settled: an array or a symbolic tensor, and its say in the matter.
 _Input: TypeAlias = tuple[Any, Say]
@@ -43,6 +59,8 @@ def apply(op_type: str, inputs: Sequence[Any], attrs: Attrs, name: str | None = 
     op = OPS.get(op_type) or user_ops.find_for_call(op_type)
     if op is None:
         raise ValueError(f"There is no op named {op_type!r}.")
+    if foreign.may_be_present() and foreign.is_among(inputs):
+        return foreign.call_across(lambda *own: apply(op_type, own, attrs, name), inputs, {})
     thread = context.thread
     try:
         lengths = None
@@ -231,6 +249,8 @@ def _read(value: Any) -> _Input:
         return value, _NUMPY
     if kind is SymbolicTensor:
         return value, _TENSOR
+    if kind is LentTensor:
+        return value._array, _NUMPY
     if isinstance(value, Readable):
         return _read(value.value())
     if conversion.holds_tensors(value):
@@ -240,7 +260,21 @@ def _read(value: Any) -> _Input:
 
 def _packed(value: Any) -> Any:
     """Make one tensor of nested lists that hold tensors, as in `[height, 2 * width]`."""
-    return apply("Pack", (value,), {}, "packed") if conversion.holds_tensors(value) else value
+    if not conversion.holds_tensors(value):
+        return value
+    if not foreign.may_be_present():
+        return apply("Pack", (value,), {}, "packed")
+    # The result must be ours, and if it is made of lent tensors it converts as they do.
+    packed = apply("Pack", (nest.map_leaves(foreign.unwrapped, value),), {}, "packed")
+    if all(_is_lent(x) for x in nest.leaves(value) if isinstance(x, Tensor | Readable)):
+        if isinstance(packed, EagerTensor):
+            return LentTensor(packed)
+        packed._is_lent = True
+    return packed
+
+
+def _is_lent(value: object) -> bool:
+    return type(value) is LentTensor or (type(value) is SymbolicTensor and value._is_lent)
 
 
 def _admitted(value: Any) -> Any:
@@ -254,7 +288,13 @@ def _admitted(value: Any) -> Any:
 
 def _as_given(value: Any, operand: Any) -> Any:
     """Prefer a caller's tensor to its array, since that is how a tape knows it."""
+    if type(value) is LentTensor:
+        return value.tensor if operand is value._array else _cast(value.tensor, operand.dtype)
     return value if type(value) is EagerTensor else operand
+
+
+def _cast(tensor: Tensor, dtype: DTypeLike) -> Any:
+    return apply("Cast", [tensor], {"DstT": dtypes.as_dtype(dtype)})
 
 
 def _as_tensor(operand: Any) -> Tensor:
@@ -266,6 +306,8 @@ def _convert(value: _Input, dtype: DType) -> Any:
     if not isinstance(operand, Tensor):
         return conversion.coerce(operand, say, dtype)
     if operand.dtype not in (dtype, dtypes.unknown):
+        if _is_lent(operand) and (dtype.is_floating or not operand.dtype.is_floating):
+            return _cast(operand, dtype)
         raise TypeError(
             f"expected {dtype.name}, got a {operand.dtype.name} tensor. Convert it with pg.cast."
         )

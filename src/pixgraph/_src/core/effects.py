@@ -10,7 +10,7 @@ from pixgraph._src.core import dtypes
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Operation
 
-_ONLY_LOOK = frozenset(
+ONLY_LOOK = frozenset(
     """ReadVariableOp ResourceGather ResourceGatherNd VariableShape VarIsInitializedOp
     LookupTableFindV2 LookupTableSizeV2 LookupTableExportV2""".split()  # noqa: SIM905
 )
@@ -57,4 +57,4 @@ def _changes_state(node: Operation) -> bool:
         argument.is_ref for argument in node._interface.inputs
     )
     may_act = acts_on_state or not node.outputs or node._interface.function_attrs
-    return bool(may_act) and node.type not in _ONLY_LOOK
+    return bool(may_act) and node.type not in ONLY_LOOK

@@ -22,9 +22,10 @@ def map_leaves(function: Callable[[Any], Any], structure: Any) -> Any:
 
 
 def leaves(structure: Any) -> list[Any]:
-    found: list[Any] = []
-    map_leaves(found.append, structure)
-    return found
+    if isinstance(structure, list | tuple | Mapping):
+        items = structure.values() if isinstance(structure, Mapping) else structure
+        return [leaf for item in items for leaf in leaves(item)]
+    return [structure]
 
 
 def flatten(structure: Any) -> list[Any]:

@@ -223,6 +223,16 @@ class EagerTensor(Tensor):
         return f"pg.Tensor({_block(str(self._array))}, shape={self.shape}, dtype={self.dtype.name})"
 
 
+class LentTensor(EagerTensor):
+    """Stands for a torch tensor. It converts as an array does, and a tape follows `tensor`."""
+
+    __slots__ = ("tensor",)
+
+    def __init__(self, tensor: EagerTensor) -> None:
+        super().__init__(tensor._array)
+        self.tensor = tensor
+
+
 def _block(text: str) -> str:
     return f"\n{text}" if "\n" in text else text
 
@@ -230,7 +240,7 @@ def _block(text: str) -> str:
 class SymbolicTensor(Tensor):
     """Output `value_index` of the node `op`."""
 
-    __slots__ = ("_captured", "_dtype", "_known", "op", "value_index")
+    __slots__ = ("_captured", "_dtype", "_is_lent", "_known", "op", "value_index")
 
     def __init__(self, op: Operation, value_index: int, dtype: DType, known: Known) -> None:
         self.op = op
@@ -238,6 +248,7 @@ class SymbolicTensor(Tensor):
         self._dtype = dtype
         self._known = known
         self._captured: Tensor | None = None  # What a constant or an argument stands for.
+        self._is_lent = False  # It stands for an array of JAX's, and converts as arrays do.
 
     @property
     def dtype(self) -> DType:

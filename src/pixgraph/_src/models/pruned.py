@@ -7,6 +7,7 @@ from typing import Any
 
 from pixgraph._src.core import context, nest
 from pixgraph._src.core.dispatch import apply
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.graph import Graph, Operation
 from pixgraph._src.core.tensor import SymbolicTensor, TensorSpec
 from pixgraph._src.runtime.concrete import Subgraph, conform
@@ -37,6 +38,7 @@ class WrappedFunction(Explained):
         """Return the function from some tensors of the graph to others, by object or by name."""
         return WrappedFunction(self.graph, feeds, fetches, self._environment)
 
+    @bridged
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         names = [tensor.op.name for tensor in self.inputs]
         if len(args) > len(names) or sorted(kwargs) != sorted(names[len(args) :]):

@@ -15,6 +15,7 @@ import numpy as np
 
 from pixgraph._src.core import composite, nest
 from pixgraph._src.core.composite import Spec
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.origins import Body
 from pixgraph._src.core.pickling import lasting
 from pixgraph._src.core.tensor import Tensor
@@ -89,6 +90,7 @@ class RestoredFunction(Explained):
         bound.apply_defaults()
         return dict(bound.arguments)
 
+    @bridged
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         given, problems = self._bind(args, kwargs), {}
         # A trace for the arrays' own dtypes wins over one that they can be converted for.
@@ -119,6 +121,7 @@ class RestoredConcreteFunction(RestoredFunction):
         self._by_keywords = dict(zip(keywords, trace.slots, strict=False))
         super().__init__([trace], spec)
 
+    @bridged
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         named = dict(zip(self._by_keywords, args, strict=False)) | kwargs
         has_nests = any(isinstance(x, dict | tuple) for x in args)

@@ -14,6 +14,7 @@ from pixgraph._src.core import composite, tensor_proto
 from pixgraph._src.core.composite import SparseTensorSpec, Spec
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.errors import DataLossError
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.graph import Graph
 from pixgraph._src.core.pickling import lasting
 from pixgraph._src.core.shapes import TensorShape
@@ -78,6 +79,7 @@ class Signature(Explained):
     def outputs(self) -> list[SymbolicTensor]:
         return [tensor for port in self._output_ports.values() for tensor in port.tensors]
 
+    @bridged
     def __call__(self, /, *args: Any, **inputs: Any) -> dict[str, Any]:
         ports = self._input_ports
         if len(args) == len(ports) == 1 and not inputs:

@@ -20,7 +20,7 @@ from pixgraph._src.models.saver import run_what_can_run
 from pixgraph._src.models.signatures import INIT_OP_KEY, INTERNAL_KEYS, read_port
 from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef
 from pixgraph._src.runtime.session import Session
-from pixgraph._src.storage.model_folders import _SIDE_FILES
+from pixgraph._src.storage.model_folders import SIDE_FILES
 
 # Collections.
 ASSETS_KEY, MAIN_OP_KEY, LEGACY_INIT_OP_KEY = (
@@ -71,7 +71,7 @@ def prepare(session: Session, file: ModelFile, imported: Imported) -> None:
     environment = session._environment
     environment.files.allow_reading(file.path.parent)
     if file.format is Format.SAVED_MODEL:
-        environment.files.carry(file.path.parent / name for name in _SIDE_FILES)
+        environment.files.carry(file.path.parent / name for name in SIDE_FILES)
     for asset in assets_of(imported.meta_graph):
         environment.files.carry([file.path.parent / "assets" / asset.filename])
         if asset.tensor_info.name.partition(":")[0] in imported.nodes.built:

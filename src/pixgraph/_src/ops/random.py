@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import random
 import secrets
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from pixgraph._src.core import foreign
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
@@ -26,27 +28,37 @@ _INTEGERS = "{int32, int64, uint32, uint64}"
 _STATIC = ["shape", "seed", "key", "counter", "alg"]
 
 
-class _Progress:
+class Progress:
     """How far the seeded ops have come in their streams."""
 
     lock = threading.Lock()
     restarts = 0
+    seeded_in: tuple[int | None, int | None] = None, None  # A worker, and the seed set there.
 
 
-def restart_streams() -> None:
-    """Make every seeded op start its stream again."""
-    _Progress.restarts += 1
+def restart_streams(seed: int | None) -> None:
+    """Make every seeded op start its stream again, since `seed` is the new global one."""
+    Progress.restarts += 1
+    Progress.seeded_in = foreign.seed_of_worker(), seed
+
+
+def key_of(seed: int) -> int:
+    """A DataLoader's workers inherit one seed, and would repeat one another and each epoch."""
+    worker = foreign.seed_of_worker()
+    if worker is None or Progress.seeded_in == (worker, seed):
+        return seed % 2**64
+    return random.Random(f"{seed} {worker}").getrandbits(64)
 
 
 def stream_of_state(blocks: Blocks, length: int, attrs: dict[str, Any]) -> Stream:
     """Reserve the next `length` blocks of an op's stream."""
     if not (attrs["seed"] or attrs["seed2"]):  # No state, so a forked process repeats nothing.
         return Stream(blocks, secrets.randbits(64), secrets.randbits(128))
-    with _Progress.lock:
+    with Progress.lock:
         restarts, start = attrs["resources"].get(attrs["instance"], (None, 0))
-        start *= restarts == _Progress.restarts
-        attrs["resources"][attrs["instance"]] = _Progress.restarts, start + length
-    return Stream(blocks, attrs["seed"] % 2**64, philox.joined(0, attrs["seed2"]) + start)
+        start *= restarts == Progress.restarts
+        attrs["resources"][attrs["instance"]] = Progress.restarts, start + length
+    return Stream(blocks, key_of(attrs["seed"]), philox.joined(0, attrs["seed2"]) + start)
 
 
 def _stream_of_key(blocks: Blocks, key: list[int], counter: list[int], alg: int) -> Stream:

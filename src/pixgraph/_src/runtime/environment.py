@@ -28,7 +28,7 @@ from pixgraph._src.core.origins import Body
 from pixgraph._src.core.pickling import Shared
 from pixgraph._src.core.plans import Plan
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
-from pixgraph._src.ops.random import _Progress
+from pixgraph._src.ops.random import Progress
 from pixgraph._src.ops.state.variables import VariableV2
 from pixgraph._src.runtime.backends import backend_named, compile_plan
 from pixgraph._src.runtime.carried_files import CarriedFiles
@@ -50,7 +50,7 @@ class Environment(Shared):
         for key, held in self.resources.copy().items():
             match held:
                 case restarts, position:
-                    positions[key] = position if restarts == _Progress.restarts else 0
+                    positions[key] = position if restarts == Progress.restarts else 0
                 case itertools.count():  # Of a Print node's lines. Python 3.14 cannot pickle it.
                     pass
                 case _:
@@ -61,7 +61,7 @@ class Environment(Shared):
     def __setstate__(self, state: tuple[dict[str, Any], dict[str, int]]) -> None:
         own, positions = state
         vars(self).update(own)
-        self.resources |= {key: (_Progress.restarts, x) for key, x in positions.items()}
+        self.resources |= {key: (Progress.restarts, x) for key, x in positions.items()}
 
     def needed_nodes(
         self,
@@ -71,6 +71,19 @@ class Environment(Shared):
     ) -> list[Operation]:
         return needed_nodes([*feeds, *self.presets], fetches, targets)
 
+    def plan(
+        self,
+        feeds: Sequence[SymbolicTensor],
+        fetches: Sequence[SymbolicTensor],
+        targets: Sequence[Operation],
+    ) -> tuple[Plan, Needs]:
+        nodes = self.needed_nodes(feeds, fetches, targets)
+        needs = Needs.of(nodes)
+        needs.check()
+        attrs_for = functools.partial(self._attrs_for, site="", home=self)
+        native = self.backend != "reference"
+        return make_plan(nodes, feeds, fetches, self.presets, attrs_for, native), needs
+
     def compile(
         self,
         feeds: Sequence[SymbolicTensor],
@@ -78,13 +91,7 @@ class Environment(Shared):
         targets: Sequence[Operation],
     ) -> Kernel:
         """Return a function from the values of the feeds to those of the fetches."""
-        nodes = self.needed_nodes(feeds, fetches, targets)
-        needs = Needs.of(nodes)
-        needs.check()
-        attrs_for = functools.partial(self._attrs_for, site="", home=self)
-        plan = make_plan(
-            nodes, feeds, fetches, self.presets, attrs_for, self.backend != "reference"
-        )
+        plan, needs = self.plan(feeds, fetches, targets)
         run = compile_plan(plan, self.backend)
         if needs.file_ops:
             run = access.trusting_arguments(run)

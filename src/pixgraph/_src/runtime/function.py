@@ -19,6 +19,7 @@ from pixgraph._src.core.bodies import Built
 from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
 from pixgraph._src.core.dtypes import as_dtype
 from pixgraph._src.core.effects import keeping_order, side_effects
+from pixgraph._src.core.foreign import bridged, unwrapped
 from pixgraph._src.core.graph import Graph, Operation, graph_for
 from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.pickling import lasting
@@ -71,6 +72,7 @@ class ConcreteFunction(Explained):
         bound = inspect.BoundArguments(self._signature, OrderedDict(self._specs))
         return bound.args, bound.kwargs
 
+    @bridged
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         named = {x.name: name for name, x in self._specs.items() if isinstance(x, TensorSpec)}
         kwargs = {
@@ -142,6 +144,7 @@ class Function(Explained):
         method._signature = inspect.signature(method.python_function)
         return method
 
+    @bridged
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         is_eager, kinds = context.executing_eagerly(), None if kwargs else _kinds_of_arrays(args)
         # Binding and describing the arguments would be a tenth of a short pipeline's time.
@@ -174,7 +177,7 @@ class Function(Explained):
         """Return the trace for these arguments, among which TensorSpecs may stand for tensors."""
         if self.input_signature is not None and not args and not kwargs:
             args = self.input_signature
-        given = self._bind(args, kwargs)
+        given = nest.map_leaves(unwrapped, self._bind(args, kwargs))
         specs = nest.map_leaves(
             lambda x: TensorSpec.from_tensor(x) if isinstance(x, _TENSOR_TYPES) else x, given
         )
@@ -195,7 +198,7 @@ class Function(Explained):
         def describe(leaf: Any) -> Any:
             if isinstance(leaf, TensorSpec):
                 raise TypeError("A TensorSpec has no value. Pass it to get_concrete_function().")
-            if not isinstance(leaf, _TENSOR_TYPES):
+            if not isinstance(leaf := unwrapped(leaf), _TENSOR_TYPES):
                 return leaf
             operands.append(convert_input(leaf, as_dtype(leaf.dtype)))
             return TensorSpec.from_tensor(leaf)

@@ -16,7 +16,7 @@ from pixgraph._src.storage.failures import os_errors_as_op_errors
 GRAPH_FILES = ("saved_model.pb", "saved_model.pbtxt")
 # These describe the graph, and would be wrong beside another.
 _PARTS = {*GRAPH_FILES, "variables", "assets", "debug", "fingerprint.pb", "keras_metadata.pb"}
-_SIDE_FILES = ("assets", "assets.extra", "keras_metadata.pb", "tfhub_module.pb")
+SIDE_FILES = ("assets", "assets.extra", "keras_metadata.pb", "tfhub_module.pb")
 
 
 class OccupiedError(FileExistsError, AssertionError):
@@ -54,7 +54,7 @@ class ModelFolder:
     def copy_side_files(self, home: Path, files: FileAccess) -> None:
         """Take along what the SavedModel in `home` keeps beside its graph and its variables."""
         with os_errors_as_op_errors():
-            for top in (home / name for name in _SIDE_FILES):
+            for top in (home / name for name in SIDE_FILES):
                 for path in (x for x in (top, *top.rglob("*")) if x.is_file()):
                     if not (target := self.staged / path.relative_to(home)).exists():
                         target.parent.mkdir(parents=True, exist_ok=True)
@@ -113,7 +113,7 @@ class ModelFolder:
     def _was_interrupted(self) -> bool:
         """A save that was killed while it moved in left some parts, and its staging folder."""
         entries = self._entries()
-        return entries <= {*_PARTS, *_SIDE_FILES} and entries != self._names()
+        return entries <= {*_PARTS, *SIDE_FILES} and entries != self._names()
 
     def _keep_other_files(self) -> None:
         for name in self._entries() - _PARTS - {x.name for x in self.staged.iterdir()}:

@@ -17,10 +17,12 @@ from pixgraph._src.api.sizes import (
     with_rank,
 )
 from pixgraph._src.core import dtypes
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def non_max_suppression(
     boxes: TensorLike,
     scores: TensorLike,
@@ -43,6 +45,7 @@ def non_max_suppression(
     )
 
 
+@bridged
 def non_max_suppression_with_scores(
     boxes: TensorLike,
     scores: TensorLike,
@@ -62,6 +65,7 @@ def non_max_suppression_with_scores(
     )[:2]
 
 
+@bridged
 def non_max_suppression_overlaps(
     overlaps: TensorLike,
     scores: TensorLike,
@@ -76,6 +80,7 @@ def non_max_suppression_overlaps(
     )
 
 
+@bridged
 def combined_non_max_suppression(
     boxes: TensorLike,
     scores: TensorLike,
@@ -105,6 +110,7 @@ def combined_non_max_suppression(
     )
 
 
+@bridged
 def non_max_suppression_padded(
     boxes: TensorLike,
     scores: TensorLike,
@@ -153,6 +159,7 @@ def non_max_suppression_padded(
     return named(indices if pad_to_max_output_size else indices[:valid], name), valid
 
 
+@bridged
 def draw_bounding_boxes(
     images: TensorLike, boxes: TensorLike, colors: TensorLike | None, name: str | None = None
 ) -> Tensor:

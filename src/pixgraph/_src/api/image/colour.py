@@ -12,6 +12,7 @@ from pixgraph._src.api.sizes import named, require, with_last_size, with_rank
 from pixgraph._src.core import context, dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -28,6 +29,7 @@ _FROM_YIQ = [
 _FROM_YUV = [[1, 0, 1.13988303], [1, -0.394642334, -0.58062185], [1, 2.03206185, 0]]
 
 
+@bridged
 def convert_image_dtype(
     image: TensorLike, dtype: DTypeLike, saturate: bool = False, name: str | None = None
 ) -> Tensor:
@@ -63,16 +65,19 @@ def _in_floats(
     return convert_image_dtype(adjust(floats), x.dtype, saturate, name)
 
 
+@bridged
 def adjust_brightness(image: TensorLike, delta: TensorLike) -> Tensor:
     """Add `delta`, where white is 1. Integers are clipped to their range, and floats are not."""
     return _in_floats(image, lambda x: x + cast(delta, x.dtype), saturate=True)
 
 
+@bridged
 def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Tensor:
     """Scale each value's distance from the mean of its image and channel."""
     return _in_floats(images, lambda x: ops.adjust_contrastv2(x, contrast_factor), saturate=True)
 
 
+@bridged
 def adjust_gamma(image: TensorLike, gamma: Any = 1, gain: TensorLike = 1) -> Tensor:
     """Return `gain * image ** gamma`, where white is 1."""
 
@@ -83,6 +88,7 @@ def adjust_gamma(image: TensorLike, gamma: Any = 1, gain: TensorLike = 1) -> Ten
     return _in_floats(image, adjust, saturate=True)
 
 
+@bridged
 def adjust_hue(image: TensorLike, delta: Any, name: str | None = None) -> Tensor:
     """Turn the hue of RGB images by `delta`, from -1 to 1, where 1 is a whole turn."""
     if context.executing_eagerly() and not isinstance(delta, SymbolicTensor) and abs(delta) > 1:
@@ -90,6 +96,7 @@ def adjust_hue(image: TensorLike, delta: Any, name: str | None = None) -> Tensor
     return _in_floats(image, lambda x: ops.adjust_hue(x, delta), saturate=False, name=name)
 
 
+@bridged
 def adjust_saturation(
     image: TensorLike, saturation_factor: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -99,6 +106,7 @@ def adjust_saturation(
     )
 
 
+@bridged
 def per_image_standardization(image: TensorLike) -> Tensor:
     """Give each image a mean of 0 and a variance of 1, in float32. A flat one becomes all 0."""
     x, axes = cast(as_images(image, most=None), dtypes.float32), [-3, -2, -1]
@@ -116,6 +124,7 @@ def _mix(images: TensorLike, matrix: list[Any]) -> Tensor:
     return ops.reshape(mixed, ops.concat_v2([ops.shape(x)[:-1], [len(matrix)]], 0))
 
 
+@bridged
 def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Tensor:
     """Weigh the last axis by 0.2989, 0.587 and 0.114. It gets size 1, and the dtype stays."""
     x = convert_to_tensor(images, name="images")
@@ -123,6 +132,7 @@ def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Tensor:
     return convert_image_dtype(grey, x.dtype, name=name)
 
 
+@bridged
 def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
     """Repeat the last axis, which must have size 1, three times."""
     x = with_last_size(with_rank(convert_to_tensor(images), "images", 2), "images", 1)
@@ -131,26 +141,31 @@ def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
     return rgb
 
 
+@bridged
 def rgb_to_yiq(images: TensorLike) -> Tensor:
     """Convert the last axis of floats from RGB to NTSC's luma and two chroma channels."""
     return _mix(images, _TO_YIQ)
 
 
+@bridged
 def yiq_to_rgb(images: TensorLike) -> Tensor:
     """Undo `rgb_to_yiq`."""
     return _mix(images, _FROM_YIQ)
 
 
+@bridged
 def rgb_to_yuv(images: TensorLike) -> Tensor:
     """Convert the last axis of floats from RGB to BT.601's luma and two chroma channels."""
     return _mix(images, _TO_YUV)
 
 
+@bridged
 def yuv_to_rgb(images: TensorLike) -> Tensor:
     """Undo `rgb_to_yuv`."""
     return _mix(images, _FROM_YUV)
 
 
+@bridged
 def adjust_hsv_in_yiq(
     image: TensorLike,
     delta_hue: TensorLike = 0,
@@ -171,6 +186,7 @@ def adjust_hsv_in_yiq(
     return convert_image_dtype(adjusted, x.dtype, saturate=True, name=name)
 
 
+@bridged
 def adjust_jpeg_quality(
     image: TensorLike, jpeg_quality: TensorLike, dct_method: str = "", name: str | None = None
 ) -> Tensor:

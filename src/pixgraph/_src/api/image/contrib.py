@@ -8,10 +8,12 @@ from typing import Any
 from pixgraph._src.api.image import colour, flows, randomised, transforms as addons
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def transform(
     images: TensorLike,
     transforms: TensorLike,
@@ -23,6 +25,7 @@ def transform(
     return addons.transform(images, transforms, interpolation, output_shape=output_shape, name=name)
 
 
+@bridged
 def rotate(
     images: TensorLike, angles: TensorLike, interpolation: str = "NEAREST", name: str | None = None
 ) -> Tensor:
@@ -30,6 +33,7 @@ def rotate(
     return addons.rotate(images, angles, interpolation, name=name)
 
 
+@bridged
 def translate(
     images: TensorLike,
     translations: TensorLike,
@@ -40,16 +44,19 @@ def translate(
     return addons.translate(images, translations, interpolation, name=name)
 
 
+@bridged
 def compose_transforms(*transforms: TensorLike) -> Tensor:
     """As `pg.addons.image.compose_transforms`, with an argument for each."""
     return addons.compose_transforms(transforms)
 
 
+@bridged
 def dense_image_warp(image: TensorLike, flow: TensorLike, name: str = "dense_image_warp") -> Tensor:
     """As `pg.addons.image.dense_image_warp`."""
     return flows.dense_image_warp(image, flow, name)
 
 
+@bridged
 def resampler(data: TensorLike, warp: TensorLike, name: str = "resampler") -> Tensor:
     """As `pg.addons.image.resampler`."""
     return ops.resampler(data, warp, name)
@@ -63,6 +70,7 @@ def _in_float32(
     return colour.convert_image_dtype(adjusted, x.dtype, name=name)
 
 
+@bridged
 def adjust_hsv_in_yiq(
     image: TensorLike,
     delta_hue: TensorLike = 0,
@@ -76,6 +84,7 @@ def adjust_hsv_in_yiq(
     )
 
 
+@bridged
 def random_hsv_in_yiq(
     image: TensorLike,
     max_delta_hue: float = 0,
@@ -90,6 +99,7 @@ def random_hsv_in_yiq(
     return _in_float32(randomised.random_hsv_in_yiq, image, None, *ranges, seed)
 
 
+@bridged
 def bipartite_match(
     distance_mat: TensorLike,
     num_valid_rows: TensorLike,

@@ -13,6 +13,7 @@ from pixgraph._src.api.image.batches import as_batch
 from pixgraph._src.api.sizes import as_size, require, sizes_of
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -56,6 +57,7 @@ def _filter(
     return restore(cast(filtered, batch.dtype), name)
 
 
+@bridged
 def mean_filter2d(
     image: TensorLike,
     filter_shape: int | Sequence[int] = (3, 3),
@@ -75,6 +77,7 @@ def mean_filter2d(
     return _filter(image, mean, filter_shape, padding, constant_values, name)
 
 
+@bridged
 def gaussian_filter2d(
     image: TensorLike,
     filter_shape: int | Sequence[int] = (3, 3),
@@ -97,6 +100,7 @@ def gaussian_filter2d(
     return _filter(image, blur, filter_shape, padding, constant_values, name)
 
 
+@bridged
 def median_filter2d(
     image: TensorLike,
     filter_shape: int | Sequence[int] = (3, 3),

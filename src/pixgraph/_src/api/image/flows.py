@@ -11,6 +11,7 @@ from pixgraph._src.api.sizes import Size, equal, named, require, sizes_of, with_
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor, unify
 from pixgraph._src.core.dtypes import DType
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -44,6 +45,7 @@ def _sample(images: Tensor, y: Tensor, x: Tensor) -> Tensor:
     return lerp(upper, lower, down)
 
 
+@bridged
 def interpolate_bilinear(
     grid: TensorLike, query_points: TensorLike, indexing: str = "ij", name: str | None = None
 ) -> Tensor:
@@ -64,6 +66,7 @@ def _pixel_positions(height: Size, width: Size, dtype: DType) -> tuple[Tensor, T
     return y[:, None], x
 
 
+@bridged
 def dense_image_warp(image: TensorLike, flow: TensorLike, name: str | None = None) -> Tensor:
     """Move a batch of float images by `flow`, [batch, height, width, 2], in pixels of (dy, dx).
 
@@ -92,6 +95,7 @@ def _radial_basis(first: Tensor, second: Tensor, order: int) -> Tensor:
     return 0.5 * (squared if order == 2 else squared ** (order // 2)) * ops.log(positive)
 
 
+@bridged
 def interpolate_spline(
     train_points: TensorLike,
     train_values: TensorLike,
@@ -128,6 +132,7 @@ def interpolate_spline(
     return named(matmul(terms(queries), weights), name)
 
 
+@bridged
 def sparse_image_warp(
     image: TensorLike,
     source_control_point_locations: TensorLike,

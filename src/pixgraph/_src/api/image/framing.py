@@ -8,28 +8,33 @@ from pixgraph._src.api.arrays import cast
 from pixgraph._src.api.image.batches import as_batch, as_images
 from pixgraph._src.api.sizes import Size, as_size, known_value, larger, require, sizes_of, smaller
 from pixgraph._src.core import dtypes
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 _SIDES = {1: "height", 2: "width"}
 
 
+@bridged
 def flip_left_right(image: TensorLike) -> Tensor:
     """Reverse the order of the columns."""
     return ops.reverse_v2(as_images(image), [-2])
 
 
+@bridged
 def flip_up_down(image: TensorLike) -> Tensor:
     """Reverse the order of the rows."""
     return ops.reverse_v2(as_images(image), [-3])
 
 
+@bridged
 def transpose(image: TensorLike, name: str | None = None) -> Tensor:
     """Swap the rows and the columns."""
     batch, restore = as_batch(as_images(image))
     return restore(ops.transpose(batch, [0, 2, 1, 3]), name)
 
 
+@bridged
 def rot90(image: TensorLike, k: TensorLike = 1, name: str | None = None) -> Tensor:
     """Turn anticlockwise by `k` right angles.
 
@@ -49,6 +54,7 @@ def rot90(image: TensorLike, k: TensorLike = 1, name: str | None = None) -> Tens
     return restore(turned, name)
 
 
+@bridged
 def crop_to_bounding_box(
     image: TensorLike,
     offset_height: Size,
@@ -74,6 +80,7 @@ def crop_to_bounding_box(
     return restore(ops.slice(batch, [0, top, left, 0], [-1, height, width, -1]))
 
 
+@bridged
 def pad_to_bounding_box(
     image: TensorLike,
     offset_height: Size,
@@ -103,6 +110,7 @@ def pad_to_bounding_box(
     return restore(padded)
 
 
+@bridged
 def resize_with_crop_or_pad(image: TensorLike, target_height: Size, target_width: Size) -> Tensor:
     """Reach the target size by cropping the middle, or by padding evenly with zeros."""
     batch, restore = as_batch(image)
@@ -115,6 +123,7 @@ def resize_with_crop_or_pad(image: TensorLike, target_height: Size, target_width
     return restore(pad_to_bounding_box(cropped, *half_excess(new, old), *new))
 
 
+@bridged
 def central_crop(image: TensorLike, central_fraction: Any) -> Tensor:
     """Keep the middle `central_fraction` of the height and the width, or a pixel or two more."""
     batch, restore = as_batch(as_images(image))
@@ -137,6 +146,7 @@ def central_crop(image: TensorLike, central_fraction: Any) -> Tensor:
     )
 
 
+@bridged
 def extract_glimpse(
     input: TensorLike,
     size: TensorLike,

@@ -15,6 +15,7 @@ from pixgraph._src.api.reductions import reduce_mean, reduce_prod, reduce_sum
 from pixgraph._src.api.sizes import equal, named, require, sizes_of, with_rank
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -30,6 +31,7 @@ def _comparable(a: TensorLike, b: TensorLike, max_val: TensorLike) -> list[Tenso
     return [convert_image_dtype(x, dtypes.float32) for x in (a, b, cast(max_val, a.dtype))]
 
 
+@bridged
 def psnr(a: TensorLike, b: TensorLike, max_val: TensorLike, name: str | None = None) -> Tensor:
     """Return the peak signal-to-noise ratio in decibels, for each pair of images.
 
@@ -77,6 +79,7 @@ def _similarities(
     return ratio(products, squares, k1), structure
 
 
+@bridged
 def ssim(
     img1: TensorLike,
     img2: TensorLike,
@@ -97,6 +100,7 @@ def ssim(
     return reduce_mean(brightness * structure, -1 if return_index_map else _IMAGE_AXES)
 
 
+@bridged
 def ssim_multiscale(
     img1: TensorLike,
     img2: TensorLike,
@@ -132,12 +136,14 @@ def _differences(x: Tensor) -> tuple[Tensor, Tensor]:
     return x[..., 1:, :, :] - x[..., :-1, :, :], x[..., 1:, :] - x[..., :-1, :]
 
 
+@bridged
 def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
     """Return each image's sum of absolute differences between neighbouring pixels."""
     down, across = _differences(with_rank(convert_to_tensor(images), "An image", 3, 4))
     return named(reduce_sum(abs(down), _IMAGE_AXES) + reduce_sum(abs(across), _IMAGE_AXES), name)
 
 
+@bridged
 def image_gradients(image: TensorLike) -> tuple[Tensor, Tensor]:
     """Return the step to the next row and to the next column, and 0 at the last, for a batch."""
     down, across = _differences(only_batch(image, "image"))
@@ -145,6 +151,7 @@ def image_gradients(image: TensorLike) -> tuple[Tensor, Tensor]:
     return ops.pad(down, [none, one, none, none]), ops.pad(across, [none, none, one, none])
 
 
+@bridged
 def sobel_edges(image: TensorLike) -> Tensor:
     """Return the Sobel gradients of a batch of float images, on a new last axis of (dy, dx)."""
     batch = only_batch(image, "image")

@@ -13,6 +13,7 @@ from pixgraph._src.api.image.batches import as_batch, as_images
 from pixgraph._src.api.sizes import equal, rank_of, require, sizes_of, with_rank
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -68,16 +69,19 @@ def _crop(value: TensorLike, size: TensorLike, uniform: _Uniform, name: str | No
     return ops.slice(x, draws % (spare + 1), size, name)
 
 
+@bridged
 def random_flip_left_right(image: TensorLike, seed: int | None = None) -> Tensor:
     """Mirror each image, with a chance of one half."""
     return _flip(image, -2, _stateful(seed))
 
 
+@bridged
 def random_flip_up_down(image: TensorLike, seed: int | None = None) -> Tensor:
     """Turn each image upside down, with a chance of one half."""
     return _flip(image, -3, _stateful(seed))
 
 
+@bridged
 def random_crop(
     value: TensorLike, size: TensorLike, seed: int | None = None, name: str | None = None
 ) -> Tensor:
@@ -85,11 +89,13 @@ def random_crop(
     return _crop(value, size, _stateful(seed), name)
 
 
+@bridged
 def random_brightness(image: TensorLike, max_delta: float, seed: int | None = None) -> Tensor:
     """Adjust all the images' brightness by one amount in [-max_delta, max_delta)."""
     return colour.adjust_brightness(image, _around_zero(_stateful(seed), "max_delta", max_delta))
 
 
+@bridged
 def random_contrast(
     image: TensorLike, lower: float, upper: float, seed: int | None = None
 ) -> Tensor:
@@ -97,11 +103,13 @@ def random_contrast(
     return colour.adjust_contrast(image, _factor(_stateful(seed), lower, upper))
 
 
+@bridged
 def random_hue(image: TensorLike, max_delta: float, seed: int | None = None) -> Tensor:
     """Adjust all the images' hue by one amount in [-max_delta, max_delta), at most half a turn."""
     return colour.adjust_hue(image, _around_zero(_stateful(seed), "max_delta", max_delta, 0.5))
 
 
+@bridged
 def random_saturation(
     image: TensorLike, lower: float, upper: float, seed: int | None = None
 ) -> Tensor:
@@ -109,6 +117,7 @@ def random_saturation(
     return colour.adjust_saturation(image, _factor(_stateful(seed), lower, upper))
 
 
+@bridged
 def random_jpeg_quality(
     image: TensorLike, min_jpeg_quality: int, max_jpeg_quality: int, seed: int | None = None
 ) -> Tensor:
@@ -117,16 +126,19 @@ def random_jpeg_quality(
     return colour.adjust_jpeg_quality(image, quality)
 
 
+@bridged
 def stateless_random_flip_left_right(image: TensorLike, seed: TensorLike) -> Tensor:
     """As `random_flip_left_right`, but a function of `seed`."""
     return _flip(image, -2, _stateless(seed))
 
 
+@bridged
 def stateless_random_flip_up_down(image: TensorLike, seed: TensorLike) -> Tensor:
     """As `random_flip_up_down`, but a function of `seed`."""
     return _flip(image, -3, _stateless(seed))
 
 
+@bridged
 def stateless_random_crop(
     value: TensorLike, size: TensorLike, seed: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -134,11 +146,13 @@ def stateless_random_crop(
     return _crop(value, size, _stateless(seed), name)
 
 
+@bridged
 def stateless_random_brightness(image: TensorLike, max_delta: float, seed: TensorLike) -> Tensor:
     """As `random_brightness`, but a function of `seed`."""
     return colour.adjust_brightness(image, _around_zero(_stateless(seed), "max_delta", max_delta))
 
 
+@bridged
 def stateless_random_contrast(
     image: TensorLike, lower: float, upper: float, seed: TensorLike
 ) -> Tensor:
@@ -146,11 +160,13 @@ def stateless_random_contrast(
     return colour.adjust_contrast(image, _factor(_stateless(seed), lower, upper))
 
 
+@bridged
 def stateless_random_hue(image: TensorLike, max_delta: float, seed: TensorLike) -> Tensor:
     """As `random_hue`, but a function of `seed`."""
     return colour.adjust_hue(image, _around_zero(_stateless(seed), "max_delta", max_delta, 0.5))
 
 
+@bridged
 def stateless_random_saturation(
     image: TensorLike, lower: float, upper: float, seed: Any = None
 ) -> Tensor:
@@ -158,6 +174,7 @@ def stateless_random_saturation(
     return colour.adjust_saturation(image, _factor(_stateless(seed), lower, upper))
 
 
+@bridged
 def stateless_random_jpeg_quality(
     image: TensorLike, min_jpeg_quality: int, max_jpeg_quality: int, seed: TensorLike
 ) -> Tensor:
@@ -166,6 +183,7 @@ def stateless_random_jpeg_quality(
     return colour.adjust_jpeg_quality(image, quality)
 
 
+@bridged
 def sample_distorted_bounding_box(
     image_size: TensorLike,
     bounding_boxes: TensorLike,
@@ -190,6 +208,7 @@ def sample_distorted_bounding_box(
     )
 
 
+@bridged
 def stateless_sample_distorted_bounding_box(
     image_size: TensorLike,
     bounding_boxes: TensorLike,
@@ -208,6 +227,7 @@ def stateless_sample_distorted_bounding_box(
     )
 
 
+@bridged
 def random_hsv_in_yiq(
     image: TensorLike,
     max_delta_hue: float = 0,

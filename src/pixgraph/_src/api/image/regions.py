@@ -10,6 +10,7 @@ from pixgraph._src.api.sizes import sizes_of, with_rank
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 from pixgraph._src.ops.image import regions
@@ -34,6 +35,7 @@ def _as_planes(images: TensorLike, name: str) -> tuple[Tensor, Tensor]:
     return x, x if x.ndim == 3 else ops.reshape(x, [count, *sizes_of(x, -2, -1)])
 
 
+@bridged
 def connected_components(
     images: TensorLike, name: str | None = None, *, connectivity: int = 4
 ) -> Tensor:
@@ -62,6 +64,7 @@ def connected_components(
     return ops.reshape(cast(labellers[connectivity](planes), dtypes.int32), ops.shape(x), name)
 
 
+@bridged
 def region_properties(labels: TensorLike) -> RegionProperties:
     """Measure each region of what `connected_components` returned.
 
@@ -74,6 +77,7 @@ def region_properties(labels: TensorLike) -> RegionProperties:
     return RegionProperties(*regions.MeasureRegions(_as_planes(labels, "labels")[1]))
 
 
+@bridged
 def euclidean_dist_transform(
     images: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None
 ) -> Tensor:

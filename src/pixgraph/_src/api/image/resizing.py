@@ -11,6 +11,7 @@ from pixgraph._src.api.reductions import reduce_max, reduce_min
 from pixgraph._src.api.sizes import Size, as_size, known_value, require
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -64,6 +65,7 @@ def _new_size(batch: Tensor, size: TensorLike, preserve_aspect_ratio: bool) -> T
     return cast(ops.round(reduce_min(cast(sides, old.dtype) / old) * old), dtypes.int32)
 
 
+@bridged
 def resize(
     images: TensorLike,
     size: TensorLike,
@@ -101,6 +103,7 @@ def resize(
     return restore(resized, name)
 
 
+@bridged
 def resize_images(
     images: TensorLike,
     size: TensorLike,
@@ -142,6 +145,7 @@ def _fit_and_pad(
     return restore(pad_to_bounding_box(resized, top, left, height, width))
 
 
+@bridged
 def resize_with_pad(
     image: TensorLike,
     target_height: Size,
@@ -158,6 +162,7 @@ def resize_with_pad(
     )
 
 
+@bridged
 def resize_image_with_pad(
     image: TensorLike,
     target_height: Size,

@@ -14,12 +14,14 @@ from pixgraph._src.api.reductions import cumsum, reduce_max, reduce_min
 from pixgraph._src.api.sizes import known_value, require, sizes_of, with_last_size, with_rank
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 _SMOOTHING = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]], np.float32) / 13
 
 
+@bridged
 def blend(image1: TensorLike, image2: TensorLike, factor: TensorLike) -> Tensor:
     """Go `factor` of the way from `image1` to `image2`, and round, in float32.
 
@@ -41,6 +43,7 @@ def blend(image1: TensorLike, image2: TensorLike, factor: TensorLike) -> Tensor:
     )
 
 
+@bridged
 def sharpness(image: TensorLike, factor: TensorLike, name: str | None = None) -> Tensor:
     """Blur images with a factor below 1, or sharpen them with one above. The edge pixels stay."""
     batch, restore = as_batch(image, least_rank=2)
@@ -50,6 +53,7 @@ def sharpness(image: TensorLike, factor: TensorLike, name: str | None = None) ->
     return restore(cast(blend(framed, batch, factor), batch.dtype), name)
 
 
+@bridged
 def equalize(image: TensorLike, bins: int = 256, name: str | None = None) -> Tensor:
     """Flatten the histogram of each image and channel. Values must be from 0 to `bins - 1`."""
     batch, restore = as_batch(image, least_rank=2)
@@ -78,6 +82,7 @@ def _half_mask(mask_size: TensorLike) -> Tensor:
     return require(size, fits, "mask_size must be even, and not negative", size=size) // 2
 
 
+@bridged
 def cutout(
     images: TensorLike,
     mask_size: TensorLike,
@@ -104,6 +109,7 @@ def cutout(
     return painted
 
 
+@bridged
 def random_cutout(
     images: TensorLike,
     mask_size: TensorLike,

@@ -11,6 +11,7 @@ from pixgraph._src.api.image.batches import as_batch
 from pixgraph._src.api.sizes import named, sizes_of, with_last_size, with_rank
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
@@ -26,6 +27,7 @@ def _rows(x: Tensor, name: str, length: int) -> Tensor:
     return ops.reshape(with_last_size(x, name, length), [-1, length])
 
 
+@bridged
 def transform(
     images: TensorLike,
     transforms: TensorLike,
@@ -61,6 +63,7 @@ def transform(
     return restore(warped, name)
 
 
+@bridged
 def rotate(
     images: TensorLike,
     angles: TensorLike,
@@ -75,6 +78,7 @@ def rotate(
     return restore(transform(batch, turns, interpolation, fill_mode, fill_value=fill_value), name)
 
 
+@bridged
 def translate(
     images: TensorLike,
     translations: TensorLike,
@@ -88,6 +92,7 @@ def translate(
     return transform(images, moves, interpolation, fill_mode, name=name, fill_value=fill_value)
 
 
+@bridged
 def angles_to_projective_transforms(
     angles: TensorLike, image_height: TensorLike, image_width: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -100,6 +105,7 @@ def angles_to_projective_transforms(
     return named(stack([cos, -sin, x, sin, cos, y, zero, zero], 1), name)
 
 
+@bridged
 def translations_to_projective_transforms(
     translations: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -110,6 +116,7 @@ def translations_to_projective_transforms(
     return named(stack([one, zero, -dx, zero, one, -dy, zero, zero], 1), name)
 
 
+@bridged
 def flat_transforms_to_matrices(transforms: TensorLike, name: str | None = None) -> Tensor:
     """Return [count, 3, 3] matrices, whose last entry is 1, for [8] or [count, 8] transforms."""
     rows = _rows(_floats(transforms), "transforms", 8)
@@ -117,6 +124,7 @@ def flat_transforms_to_matrices(transforms: TensorLike, name: str | None = None)
     return ops.reshape(nine, [-1, 3, 3], name)
 
 
+@bridged
 def matrices_to_flat_transforms(transform_matrices: TensorLike, name: str | None = None) -> Tensor:
     """Return [count, 8] transforms for [3, 3] or [count, 3, 3] matrices of any scale."""
     matrices = with_rank(_floats(transform_matrices), "transform_matrices", 2, 3)
@@ -125,6 +133,7 @@ def matrices_to_flat_transforms(transform_matrices: TensorLike, name: str | None
     return named(nine[:, :8] / nine[:, 8:], name)
 
 
+@bridged
 def compose_transforms(transforms: Sequence[TensorLike], name: str | None = None) -> Tensor:
     """Return the transforms, [count, 8], that warp as the given ones do one after another."""
     if not len(transforms):
@@ -139,16 +148,19 @@ def _on_colour(image: TensorLike, transforms: TensorLike, replace: TensorLike) -
     return ops.select_v2(inside, transform(x, transforms), cast(replace, x.dtype))
 
 
+@bridged
 def shear_x(image: TensorLike, level: TensorLike, replace: TensorLike) -> Tensor:
     """Move row y of one image left by `level * y`. The colour `replace` fills the gap."""
     return _on_colour(image, [1.0, level, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0], replace)
 
 
+@bridged
 def shear_y(image: TensorLike, level: TensorLike, replace: TensorLike) -> Tensor:
     """Move column x of one image up by `level * x`. The colour `replace` fills the gap."""
     return _on_colour(image, [1.0, 0.0, 0.0, level, 1.0, 0.0, 0.0, 0.0], replace)
 
 
+@bridged
 def translate_xy(image: TensorLike, translate_to: TensorLike, replace: TensorLike) -> Tensor:
     """Move one image right and down by [dx, dy]. The colour `replace` fills the gap."""
     return _on_colour(image, translations_to_projective_transforms(translate_to), replace)

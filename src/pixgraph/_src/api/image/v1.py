@@ -7,10 +7,12 @@ from typing import Any
 
 from pixgraph._src.api.image import boxes as newer
 from pixgraph._src.api.v1 import either
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def resize_bilinear(
     images: TensorLike,
     size: TensorLike,
@@ -22,6 +24,7 @@ def resize_bilinear(
     return ops.resize_bilinear(images, size, align_corners, half_pixel_centers, name)
 
 
+@bridged
 def resize_bicubic(
     images: TensorLike,
     size: TensorLike,
@@ -33,6 +36,7 @@ def resize_bicubic(
     return ops.resize_bicubic(images, size, align_corners, half_pixel_centers, name)
 
 
+@bridged
 def resize_nearest_neighbor(
     images: TensorLike,
     size: TensorLike,
@@ -44,6 +48,7 @@ def resize_nearest_neighbor(
     return ops.resize_nearest_neighbor(images, size, align_corners, half_pixel_centers, name)
 
 
+@bridged
 def crop_and_resize(
     image: TensorLike,
     boxes: TensorLike,
@@ -59,6 +64,7 @@ def crop_and_resize(
     return ops.crop_and_resize(image, boxes, indices, crop_size, method, extrapolation_value, name)
 
 
+@bridged
 def draw_bounding_boxes(
     images: TensorLike, boxes: TensorLike, name: str | None = None, colors: TensorLike | None = None
 ) -> Tensor:
@@ -66,6 +72,7 @@ def draw_bounding_boxes(
     return newer.draw_bounding_boxes(images, boxes, colors, name)
 
 
+@bridged
 def sample_distorted_bounding_box(
     image_size: TensorLike,
     bounding_boxes: TensorLike,
@@ -85,6 +92,7 @@ def sample_distorted_bounding_box(
     )
 
 
+@bridged
 def extract_image_patches(
     images: TensorLike,
     ksizes: Sequence[int] | None = None,
@@ -99,6 +107,7 @@ def extract_image_patches(
     return ops.extract_image_patches(images, taps, strides, rates, padding, name)
 
 
+@bridged
 def extract_glimpse(
     input: TensorLike,
     size: TensorLike,

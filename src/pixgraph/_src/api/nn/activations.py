@@ -8,10 +8,12 @@ from typing import Any
 from pixgraph._src.api.arrays import as_number, cast, is_tensor
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def bias_add(
     value: TensorLike, bias: TensorLike, data_format: str | None = None, name: str | None = None
 ) -> Tensor:
@@ -22,6 +24,7 @@ def bias_add(
     return ops.bias_add(value, bias, "NCHW" if layout.startswith("NC") else "NHWC", name)
 
 
+@bridged
 def leaky_relu(features: TensorLike, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     """Multiply the negative values by `alpha`. Integers become float32."""
     x = convert_to_tensor(features)
@@ -31,6 +34,7 @@ def leaky_relu(features: TensorLike, alpha: Any = 0.2, name: str | None = None) 
     return ops.leaky_relu(x, float(alpha), name)
 
 
+@bridged
 def silu(features: TensorLike, beta: TensorLike = 1.0) -> Tensor:
     """Return `features * sigmoid(beta * features)`, which is also known as swish."""
     x = convert_to_tensor(features)
@@ -38,6 +42,7 @@ def silu(features: TensorLike, beta: TensorLike = 1.0) -> Tensor:
     return x * ops.sigmoid(x if unscaled else as_number(beta, x.dtype) * x)
 
 
+@bridged
 def gelu(features: TensorLike, approximate: bool = False, name: str | None = None) -> Tensor:
     """Multiply each value by the unit normal's CDF there, or by the usual tanh estimate of that."""
     x = convert_to_tensor(features)
@@ -50,6 +55,7 @@ def gelu(features: TensorLike, approximate: bool = False, name: str | None = Non
     return ops.mul(0.5 * x, twice_cdf, name)
 
 
+@bridged
 def softmax(logits: TensorLike, axis: int | None = None, name: str | None = None) -> Tensor:
     """Return `exp(logits)`, scaled to add up to 1 along `axis`, which is the last by default.
 
@@ -62,6 +68,7 @@ def softmax(logits: TensorLike, axis: int | None = None, name: str | None = None
     return ops.real_div(powers, ops.sum(powers, axis, keep_dims=True), name)
 
 
+@bridged
 def log_softmax(logits: TensorLike, axis: int | None = None, name: str | None = None) -> Tensor:
     """Return the logarithm of `softmax`, even where that itself would round to 0."""
     if axis is None or axis == -1:

@@ -7,11 +7,13 @@ from typing import Any
 from pixgraph._src.api.nn.windows import Padding, PerAxis, window_attrs
 from pixgraph._src.api.sizes import sizes_of
 from pixgraph._src.core.dispatch import convert_to_tensor, unify
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 from pixgraph._src.ops.nn.windows import Window
 
 
+@bridged
 def conv2d(
     input: TensorLike,
     filters: TensorLike,
@@ -42,6 +44,7 @@ def conv2d(
     return ops.conv2d(input, filters, **attrs, name=name)
 
 
+@bridged
 def conv2d_transpose(
     input: TensorLike,
     filters: TensorLike,
@@ -62,6 +65,7 @@ def conv2d_transpose(
     )
 
 
+@bridged
 def depthwise_conv2d(
     input: TensorLike,
     filter: TensorLike,
@@ -107,6 +111,7 @@ def _dilated_depthwise(images: Tensor, weights: Tensor, attrs: dict[str, Any], n
     return ops.batch_to_space_nd(grids, block, crops, name)
 
 
+@bridged
 def separable_conv2d(
     input: TensorLike,
     depthwise_filter: TensorLike,

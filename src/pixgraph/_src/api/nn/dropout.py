@@ -8,11 +8,13 @@ from typing import Any
 from pixgraph._src.api import random
 from pixgraph._src.api.sizes import named, sizes_of
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.shapes import Dimension, TensorShape
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def dropout(
     x: TensorLike,
     rate: TensorLike,

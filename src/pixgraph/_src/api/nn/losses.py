@@ -6,10 +6,12 @@ from pixgraph._src.api.arrays import as_number, cast
 from pixgraph._src.api.nn.halves import widened
 from pixgraph._src.api.sizes import named, rank_of, require, sizes_of, with_rank
 from pixgraph._src.core.dispatch import convert_to_tensor, unify
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def softmax_cross_entropy_with_logits(
     labels: TensorLike, logits: TensorLike, axis: int = -1, name: str | None = None
 ) -> Tensor:
@@ -24,6 +26,7 @@ def softmax_cross_entropy_with_logits(
     return named(cast(_one_for_each_row(losses, scores), logits.dtype), name)
 
 
+@bridged
 def sparse_softmax_cross_entropy_with_logits(
     labels: TensorLike, logits: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -40,6 +43,7 @@ def sparse_softmax_cross_entropy_with_logits(
     return named(cast(_one_for_each_row(losses, logits), logits.dtype), name)
 
 
+@bridged
 def sigmoid_cross_entropy_with_logits(
     labels: TensorLike, logits: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -54,6 +58,7 @@ def sigmoid_cross_entropy_with_logits(
     return ops.add_v2(linear, ops.log1p(ops.exp(minus_magnitude)), name or "logistic_loss")
 
 
+@bridged
 def in_top_k(
     targets: TensorLike, predictions: TensorLike, k: TensorLike, name: str | None = None
 ) -> Tensor:

@@ -9,10 +9,12 @@ from pixgraph._src.api.reductions import reduce_mean, reduce_sum
 from pixgraph._src.api.sizes import named
 from pixgraph._src.api.v1 import either
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def moments(
     x: TensorLike,
     axes: TensorLike,
@@ -39,6 +41,7 @@ def moments(
         return cast(mean, x.dtype), cast(variance, x.dtype)
 
 
+@bridged
 def batch_normalization(
     x: TensorLike,
     mean: TensorLike,
@@ -60,6 +63,7 @@ def batch_normalization(
     return ops.add_v2(x * cast(gain, x.dtype), cast(bias, x.dtype), name or "batchnorm")
 
 
+@bridged
 def l2_normalize(
     x: TensorLike,
     axis: TensorLike | None = None,

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from pixgraph._src.api.nn.windows import Padding, PerAxis, window_attrs
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def max_pool2d(
     input: TensorLike,
     ksize: PerAxis,
@@ -25,6 +27,7 @@ def max_pool2d(
     return ops.max_pool(input, **attrs, name=name)
 
 
+@bridged
 def avg_pool2d(
     input: TensorLike,
     ksize: PerAxis,

@@ -14,10 +14,12 @@ from pixgraph._src.api.v1 import either
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.dtypes import DTypeLike
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.tensor import Tensor, TensorLike
 from pixgraph._src.opgen import generated_ops as ops
 
 
+@bridged
 def conv2d(
     input: TensorLike,
     filter: TensorLike | None = None,
@@ -35,6 +37,7 @@ def conv2d(
     )
 
 
+@bridged
 def conv2d_transpose(
     value: TensorLike | None = None,
     filter: TensorLike | None = None,
@@ -54,6 +57,7 @@ def conv2d_transpose(
     )
 
 
+@bridged
 def depthwise_conv2d(
     input: TensorLike,
     filter: TensorLike,
@@ -68,6 +72,7 @@ def depthwise_conv2d(
     return convolution.depthwise_conv2d(input, filter, strides, padding, data_format, rate, name)
 
 
+@bridged
 def separable_conv2d(
     input: TensorLike,
     depthwise_filter: TensorLike,
@@ -85,6 +90,7 @@ def separable_conv2d(
     )
 
 
+@bridged
 def max_pool(
     value: TensorLike | None,
     ksize: PerAxis,
@@ -98,6 +104,7 @@ def max_pool(
     return pooling.max_pool2d(images, ksize, strides, padding, data_format, name)
 
 
+@bridged
 def avg_pool(
     value: TensorLike | None,
     ksize: PerAxis,
@@ -111,18 +118,21 @@ def avg_pool(
     return pooling.avg_pool2d(images, ksize, strides, padding, data_format, name)
 
 
+@bridged
 def depth_to_space(
     input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
 ) -> Tensor:
     return ops.depth_to_space(input, block_size, data_format, name)
 
 
+@bridged
 def space_to_depth(
     input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
 ) -> Tensor:
     return ops.space_to_depth(input, block_size, data_format, name)
 
 
+@bridged
 def xw_plus_b(
     x: TensorLike, weights: TensorLike, biases: TensorLike, name: str | None = None
 ) -> Tensor:
@@ -130,18 +140,21 @@ def xw_plus_b(
     return ops.bias_add(matmul(x, weights), biases, name=name or "xw_plus_b")
 
 
+@bridged
 def softmax(
     logits: TensorLike, axis: int | None = None, name: str | None = None, dim: int | None = None
 ) -> Tensor:
     return activations.softmax(logits, either(axis=axis, dim=dim), name)
 
 
+@bridged
 def log_softmax(
     logits: TensorLike, axis: int | None = None, name: str | None = None, dim: int | None = None
 ) -> Tensor:
     return activations.log_softmax(logits, either(axis=axis, dim=dim), name)
 
 
+@bridged
 def dropout(
     x: TensorLike,
     keep_prob: TensorLike | None = None,
@@ -157,6 +170,7 @@ def dropout(
     return dropout_v2(x, share, noise_shape, seed, name)
 
 
+@bridged
 def moments(
     x: TensorLike,
     axes: TensorLike,
@@ -169,6 +183,7 @@ def moments(
     return normalization.moments(x, axes, shift, keep, name)
 
 
+@bridged
 def fused_batch_norm(
     x: TensorLike,
     scale: TensorLike,
@@ -204,6 +219,7 @@ def fused_batch_norm(
     return y, new_mean, new_variance
 
 
+@bridged
 def softmax_cross_entropy_with_logits(
     labels: TensorLike,
     logits: TensorLike,
@@ -218,6 +234,7 @@ def softmax_cross_entropy_with_logits(
     )
 
 
+@bridged
 def softmax_cross_entropy_with_logits_v2(
     labels: TensorLike,
     logits: TensorLike,
@@ -231,12 +248,14 @@ def softmax_cross_entropy_with_logits_v2(
     )
 
 
+@bridged
 def in_top_k(
     predictions: TensorLike, targets: TensorLike, k: TensorLike, name: str | None = None
 ) -> Tensor:
     return losses.in_top_k(targets, predictions, k, name)
 
 
+@bridged
 def reduce_logsumexp(
     input_tensor: TensorLike,
     axis: TensorLike | None = None,
@@ -250,6 +269,7 @@ def reduce_logsumexp(
     return reductions.reduce_logsumexp(input_tensor, axis, keep, name)
 
 
+@bridged
 def count_nonzero(
     input_tensor: TensorLike | None = None,
     axis: TensorLike | None = None,

@@ -6,6 +6,8 @@ fuse with a sum. Any of those would change which pixel a warp reads.
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import functools
 import operator
 from collections.abc import Callable, Iterator
@@ -25,6 +27,8 @@ _R = TypeVar("_R", bound=Rule)
 
 _PRODUCTS = frozenset(("multiply", "square", "prod"))
 _FRESH = frozenset(("zeros", "full", "copy"))
+_REGROUPED = frozenset(("add", "subtract", "divide"))
+_is_guarded = contextvars.ContextVar("is_guarded", default=False)
 
 
 class UntraceableError(Exception):
@@ -147,6 +151,19 @@ def stand_in(function: Rule) -> Callable[[_R], _R]:
     return define
 
 
+@contextlib.contextmanager
+def exactly() -> Iterator[None]:
+    """Hide each operation from XLA's algebra, in a program whose options are not ours to set.
+
+    It would turn x / c into x * (1 / c) and regroup sums, which moves what `floor` gives.
+    """
+    token = _is_guarded.set(True)
+    try:
+        yield
+    finally:
+        _is_guarded.reset(token)
+
+
 def raw(tree: Any) -> Any:
     """Return JAX's arrays in place of ours."""
     if isinstance(tree, list | tuple):
@@ -193,10 +210,12 @@ def _apply_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> Traced:
     if ufunc is np.power and result_type.kind == "i":
         any_wrong(Traced(jnp.asarray(operands[1]) < 0))
     wide = [x.astype(np.float32) if _is_float(x.dtype) and x.itemsize == 2 else x for x in operands]
-    result = getattr(jnp, ufunc.__name__)(*wide)
-    return Traced(
-        _converted(_rounded(result) if ufunc.__name__ in _PRODUCTS else result, result_type)
-    )
+    name, is_guarded = ufunc.__name__, _is_guarded.get()
+    if is_guarded and name == "divide":  # The divisor must not look like a constant.
+        wide[1] = jnp.where(wide[0] != wide[0], wide[0], wide[1])
+    result = getattr(jnp, name)(*wide)
+    is_kept = name in _PRODUCTS or (is_guarded and name in _REGROUPED)
+    return Traced(_converted(_rounded(result) if is_kept else result, result_type))
 
 
 def _type(x: Any) -> Any:

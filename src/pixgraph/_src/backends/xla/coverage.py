@@ -76,10 +76,10 @@ def is_numeric(slot: Slot) -> bool:
 
 def choose(steps: Sequence[Step]) -> dict[Step, str]:
     offered = (x for x in steps if x.blocks or x.type == "Assert" or (x.op and x.is_pure))
-    return {step: _objection(step) for step in offered}
+    return {step: objection(step) for step in offered}
 
 
-def _objection(step: Step) -> str:
+def objection(step: Step) -> str:
     for inner in list(all_steps([step]))[1:]:
         if inner.guards or (inner.op and inner.op.routes):
             return "it holds one of TensorFlow 1's conditions"

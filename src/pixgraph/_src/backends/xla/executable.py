@@ -26,12 +26,12 @@ _OPTIONS: dict[str, str | bool] = {
 
 
 def compile(region: Plan) -> Kernel:
-    with _settings():
+    with settings():
         return _Executable(region)
 
 
 @contextlib.contextmanager
-def _settings() -> Iterator[None]:
+def settings() -> Iterator[None]:
     """Each holds for this thread alone, so the caller's own settings neither change nor matter."""
     with (
         jax.core.eval_context(),  # The caller may be inside a trace of its own.
@@ -98,7 +98,7 @@ class _Executable:
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         try:
-            with _settings():
+            with settings():
                 feeds = [self._placed(slot, arrays[at]) for at, slot in self._sent]
                 # Without the wait, reading a result that found no memory aborts the process.
                 outputs = [x.block_until_ready() for x in self._run(self._constants, *feeds)]

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import dtypes
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
-from pixgraph._src.core.registry import Op, Rule, op
+from pixgraph._src.core.registry import Op, Rule, op, ops
 from pixgraph._src.core.shapes import Shape
+from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import as_sizes
 
 
@@ -65,6 +67,20 @@ def _glimpse(name: str, corners: Rule, what: str) -> Op:
             part = image[max(int(top), 0) :, max(int(left), 0) :][: len(target), : target.shape[1]]
             target[: len(part), : part.shape[1]] = part
         return windows
+
+    @definition.gradient("input")
+    def _(g: Tensor, images: Tensor, size: Tensor, offsets: Tensor, **attrs: Any) -> Tensor:
+        """A glimpse of the pixels' own places, counted from 1, tells where each was taken from."""
+        sizes = ops.Shape(images)
+        counts = (
+            ops.Cast(ops.Range(1, sizes[axis] + 1, 1), DstT=dtypes.float32) for axis in range(3)
+        )
+        axes = [ops.Reshape(x, [-1] + [1] * (2 - axis)) for axis, x in enumerate(counts)]
+        places = ops.Pack([ops.BroadcastTo(x, sizes[:3]) for x in axes], axis=3)
+        flags = {name: attrs[name] for name in ("centered", "normalized")}
+        taken = definition(places, size, offsets, **flags, uniform_noise=False, noise="zero")
+        indices = ops.Cast(taken, DstT=dtypes.int32)
+        return ops.ScatterNd(indices, g, ops.AddV2(sizes, [1, 1, 1, 0]))[1:, 1:, 1:]
 
     definition.flat_in("offsets")
     return definition

@@ -1,0 +1,1 @@
+"""PyTorch's, JAX's and TensorFlow's arrays. `core.foreign` loads each module on first use."""
