@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,8 @@ def write_png(path: Path, pixels: Pixels) -> None:
     """Write uint8 pixels of shape [height, width], or with 1, 3 or 4 channels."""
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
     with replacing(path) as file:
-        image.save(file, "PNG", compress_level=3)  # Five times as fast as `png.encode`.
+        # On filtered photos, runs compress as well as a search for repeats, in half the time.
+        image.save(file, "PNG", compress_type=zlib.Z_RLE)
 
 
 def _orientation(image: Image.Image, data: bytes) -> int:
