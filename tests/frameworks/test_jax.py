@@ -95,6 +95,19 @@ def test_second_derivatives_and_integer_results():
     assert (curve, index, index.dtype) == (12, 0, np.int32)
 
 
+def test_pythons_numbers_adapt_in_a_trace_too():
+    assert jax.grad(pg.sin)(0.0) == 1
+    assert jax.jit(pg.multiply)(2, jnp.array([1.5])).tolist() == [3]
+
+
+def test_sizes_from_shapes_and_traced_offsets():
+    def enlarged_part(x, top):
+        part = pg.image.crop_to_bounding_box(x, top, 2, 4, 5)
+        return pg.image.resize(part, pg.shape(part)[1:3] * 2)
+
+    equal(jax.jit(enlarged_part)(IMAGES, 3), pg.image.resize(IMAGES[:, 3:7, 2:7], [8, 10]))
+
+
 def test_a_result_shares_no_memory_that_could_change():
     array = np.zeros(1 << 16, np.float32)
     array = array[-array.ctypes.data % 64 // 4 :]  # Aligned, so that JAX could use it in place.

@@ -1,7 +1,9 @@
 """Torch tensors in, torch tensors out."""
 
+import copy
 import runpy
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -13,6 +15,15 @@ import pixgraph as pg
 torch = pytest.importorskip("torch")
 equal = np.testing.assert_array_equal
 WITHOUT_GRADIENT = pg.image.combined_non_max_suppression, pg.image.non_max_suppression_with_scores
+
+
+class Squaring(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.traced = pg.function(lambda x: x * x if self.training else x)
+
+    def forward(self, x):
+        return self.traced(x)
 
 
 def tensor_of(array):
@@ -179,8 +190,36 @@ def test_a_gradient_is_never_dropped_silently():
         torch.func.vmap(pg.square)(x.detach())
     with pytest.raises(TypeError, match="cannot follow"):
         torch.jit.trace(lambda x: pg.square(x), x.detach())
+    with pytest.raises(TypeError, match="cannot follow"):
+        torch.export.export(Squaring(), (x.detach(),))
+    with pytest.raises(TypeError, match="cannot follow"):
+        torch.fx.experimental.proxy_tensor.make_fx(Squaring())(x.detach())
     with torch.no_grad():
         assert not pg.square(x).requires_grad
+        with pytest.warns(UserWarning, match="traced as a constant"):
+            pg.function(lambda y: y * x)(x)
+
+
+def test_backward_frees_what_was_recorded():
+    x = images(256, 256, 3, requires_grad=True)
+    lent = weakref.ref((doubled := x * 2).untyped_storage())
+    loss = pg.image.resize(doubled, [8, 8]).sum()
+    del doubled
+    loss.backward(retain_graph=True)
+    assert lent()
+    loss.backward()
+    assert not lent()
+
+
+def test_a_copy_of_a_module_has_its_own_function():
+    twin = copy.deepcopy(Squaring()).eval()
+    assert twin(torch.tensor(3)) == 3
+
+
+def test_loops_take_tensors():
+    x = images(3, 2, requires_grad=True)
+    pg.map_fn(lambda row: row * row, x).sum().backward()
+    torch.testing.assert_close(x.grad, 2 * x)
 
 
 def test_our_own_tapes_and_graphs_take_a_tensor_as_an_array(session):

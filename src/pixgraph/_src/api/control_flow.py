@@ -13,6 +13,7 @@ from pixgraph._src.api.v1 import either
 from pixgraph._src.core import bodies, context, dtypes, nest, shapes
 from pixgraph._src.core.bodies import BodyGraph
 from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
+from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.graph import Graph, Operation, graph_for
 from pixgraph._src.core.shapes import TensorShape
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor, TensorLike, TensorSpec
@@ -68,6 +69,7 @@ def cond_v1(
     )
 
 
+@bridged
 def while_loop(
     cond: Function,
     body: Function,
@@ -119,6 +121,7 @@ def while_loop(
     return packed(values[1:] if back_prop else list(map(ops.stop_gradient, values[1:])))
 
 
+@bridged
 def while_loop_v1(
     cond: Function,
     body: Function,
@@ -137,6 +140,7 @@ def while_loop_v1(
     return result if return_same_structure or len(result) > 1 else result[0]
 
 
+@bridged
 def map_fn(
     fn: Function,
     elems: Any,

@@ -109,6 +109,8 @@ def to_operand(
 ) -> Array | SymbolicTensor:
     """Convert as `convert_to_tensor` does, but leave a concrete value as an array."""
     operand, say = _read(value)
+    if isinstance(operand, SymbolicTensor):
+        return operand if dtype is None else _convert((operand, say), dtypes.as_dtype(dtype))
     if dtype is not None:
         wanted = dtypes.as_dtype(dtype)
         if say in (Say.NUMPY, Say.NUMPY_SCALAR) and dtypes.string not in (wanted, operand.dtype):
@@ -248,7 +250,7 @@ def _read(value: Any) -> _Input:
     if kind is np.ndarray and value.dtype.kind in "biuf" and value.dtype.isnative:
         return value, _NUMPY
     if kind is SymbolicTensor:
-        return value, _TENSOR
+        return value, value._say or _TENSOR
     if kind is LentTensor:
         return value._array, _NUMPY
     if isinstance(value, Readable):
@@ -264,17 +266,22 @@ def _packed(value: Any) -> Any:
         return value
     if not foreign.may_be_present():
         return apply("Pack", (value,), {}, "packed")
-    # The result must be ours, and if it is made of lent tensors it converts as they do.
+    # A torch tensor in the list must not make the result torch's.
     packed = apply("Pack", (nest.map_leaves(foreign.unwrapped, value),), {}, "packed")
-    if all(_is_lent(x) for x in nest.leaves(value) if isinstance(x, Tensor | Readable)):
-        if isinstance(packed, EagerTensor):
-            return LentTensor(packed)
-        packed._is_lent = True
-    return packed
+    tensors = (x for x in nest.leaves(value) if isinstance(x, Tensor | Readable))
+    return lent(packed) if all(map(_is_lent, tensors)) else packed
+
+
+def lent(tensor: Any, say: Say = Say.NUMPY) -> Tensor:
+    """Return a tensor that stands for another library's array, and so converts as an array does."""
+    if isinstance(tensor, SymbolicTensor):
+        tensor._say = say
+        return tensor
+    return LentTensor(tensor)
 
 
 def _is_lent(value: object) -> bool:
-    return type(value) is LentTensor or (type(value) is SymbolicTensor and value._is_lent)
+    return type(value) is LentTensor or (type(value) is SymbolicTensor and bool(value._say))
 
 
 def _admitted(value: Any) -> Any:
@@ -306,7 +313,7 @@ def _convert(value: _Input, dtype: DType) -> Any:
     if not isinstance(operand, Tensor):
         return conversion.coerce(operand, say, dtype)
     if operand.dtype not in (dtype, dtypes.unknown):
-        if _is_lent(operand) and (dtype.is_floating or not operand.dtype.is_floating):
+        if say is not _TENSOR and (dtype.is_floating or not operand.dtype.is_floating):
             return _cast(operand, dtype)
         raise TypeError(
             f"expected {dtype.name}, got a {operand.dtype.name} tensor. Convert it with pg.cast."

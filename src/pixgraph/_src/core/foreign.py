@@ -30,6 +30,7 @@ _CLASSES = {
 }
 _ANSWERED_IN_KIND = frozenset(("torch", "jax"))
 _OWN = frozenset((EagerTensor, SymbolicTensor, np.ndarray, bool, int, float, str, type(None)))
+_libraries: dict[type, str] = {}  # torch.compile warns of each functools.cache that it meets.
 
 
 class Adapter(Protocol):
@@ -48,12 +49,11 @@ class Adapter(Protocol):
         """
 
 
-def _find_library(kind: type) -> str:
-    names = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)
-    return next(filter(None, map(_CLASSES.get, names)), "")
-
-
-_library_of: Callable[[type], str] = functools.lru_cache(1024)(_find_library)
+def _library_of(kind: type) -> str:
+    if (library := _libraries.get(kind)) is None:
+        names = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)
+        library = _libraries[kind] = next(filter(None, map(_CLASSES.get, names)), "")
+    return library
 
 
 def unwrapped(value: Any) -> Any:
@@ -97,22 +97,25 @@ def call_across(
     function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Any:
     leaves = nest.leaves((args, kwargs))
-    found = {at: x for at, x in enumerate(leaves) if is_among([x])}
-    library, *more = {_library_of(type(x)) for x in found.values()}
+    found = [x for x in leaves if _library_of(type(x)) in _ANSWERED_IN_KIND]
+    library, *more = {_library_of(type(x)) for x in found}
     if more:
         raise TypeError("Got both a torch tensor and a JAX array. Convert one kind to the other.")
 
     def call_on(values: Sequence[Any]) -> Any:
-        replaced = dict(enumerate(leaves)) | dict(zip(found, values, strict=True))
-        own_args, own_kwargs = nest.with_leaves((args, kwargs), replaced.values())
+        remaining = iter(values)
+        own_args, own_kwargs = nest.map_leaves(
+            lambda x: next(remaining) if _library_of(type(x)) in _ANSWERED_IN_KIND else x,
+            (args, kwargs),
+        )
         return function(*own_args, **own_kwargs)
 
     # A graph or a tape of ours can follow only our own tensors.
     is_symbolic = any(type(x) is SymbolicTensor for x in leaves)
     if is_symbolic or context.thread.tapes or not context.executing_eagerly():
-        return call_on(list(map(unwrapped, found.values())))
+        return call_on(list(map(unwrapped, found)))
     others = [np.asarray(x) for x in leaves if isinstance(x, np.ndarray | EagerTensor)]
-    return _adapter(library).call(call_on, list(found.values()), others)
+    return _adapter(library).call(call_on, found, others)
 
 
 def seed_of_worker() -> int | None:
@@ -121,6 +124,5 @@ def seed_of_worker() -> int | None:
     return int(worker.seed) if find and (worker := find()) else None
 
 
-@functools.cache
 def _adapter(library: str) -> Adapter:
     return cast(Adapter, importlib.import_module(f"pixgraph._src.interop.{library}"))

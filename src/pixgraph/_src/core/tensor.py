@@ -240,7 +240,7 @@ def _block(text: str) -> str:
 class SymbolicTensor(Tensor):
     """Output `value_index` of the node `op`."""
 
-    __slots__ = ("_captured", "_dtype", "_is_lent", "_known", "op", "value_index")
+    __slots__ = ("_captured", "_dtype", "_known", "_say", "op", "value_index")
 
     def __init__(self, op: Operation, value_index: int, dtype: DType, known: Known) -> None:
         self.op = op
@@ -248,7 +248,7 @@ class SymbolicTensor(Tensor):
         self._dtype = dtype
         self._known = known
         self._captured: Tensor | None = None  # What a constant or an argument stands for.
-        self._is_lent = False  # It stands for an array of JAX's, and converts as arrays do.
+        self._say: Any = None  # Set if it stands for an array, and converts as that would.
 
     @property
     def dtype(self) -> DType:

@@ -12,7 +12,8 @@ import numpy as np
 from pixgraph._src.backends.xla.embedding import check_traceable, embed
 from pixgraph._src.compiler.simplify import simplify
 from pixgraph._src.core import context, nest, shapes
-from pixgraph._src.core.dispatch import apply, convert_to_tensor
+from pixgraph._src.core.conversion import Say
+from pixgraph._src.core.dispatch import apply, convert_to_tensor, lent
 from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.graph import Graph, Operation
 from pixgraph._src.core.kernels import Array
@@ -48,10 +49,16 @@ def call(
 
 
 def _is_on_host(array: Any) -> bool:
-    if not isinstance(array, jax.Array):
-        return True
-    is_traced = isinstance(array, jax.core.Tracer)
-    return not is_traced and all(device.platform == "cpu" for device in array.devices())
+    """Tell whether NumPy can read it. JAX also passes on plain numbers and NumPy's arrays."""
+    if isinstance(array, jax.core.Tracer):
+        return False
+    return not isinstance(array, jax.Array) or all(x.platform == "cpu" for x in array.devices())
+
+
+def _placeholder(array: Any) -> Any:
+    kind = jax.typeof(array)
+    symbol = apply("Placeholder", [], {"dtype": kind.dtype, "shape": kind.shape})
+    return lent(symbol, Say.PYTHON if kind.weak_type else Say.NUMPY)
 
 
 def _handed_over(like: jax.Array, others: Sequence[Array], leaf: Any) -> Any:
@@ -73,17 +80,17 @@ class _Program:
         graph = Graph()
         graph.building_function = True
         with graph.as_default(), context.without_tapes():
-            inputs = [
-                apply("Placeholder", [], {"dtype": x.dtype, "shape": x.shape}) for x in arrays
-            ]
-            for symbol in inputs:
-                symbol._is_lent = True
+            inputs = list(map(_placeholder, arrays))
             result = function(inputs)
         outputs = [x for x in nest.leaves(result) if isinstance(x, SymbolicTensor)]
         program = cls(inputs, outputs, side_effects(graph.get_operations()))
         run = jax.custom_vjp(program._forward)
         run.defvjp(lambda *values: (run(*values), values), program._backward)
-        results = iter(run(*arrays))
+        # Sizes stay concrete, so that pg.shape(x)[1:3] * 2 can be the size of a resize.
+        results = (
+            slot.value.copy() if slot.value is not None and slot.dtype.is_integer else array
+            for slot, array in zip(program._plan.fetches, run(*arrays), strict=True)
+        )
         return nest.map_leaves(
             lambda x: next(results) if isinstance(x, SymbolicTensor) else x, result
         )
@@ -102,9 +109,11 @@ class _Program:
 
     def _forward(self, *arrays: Any) -> list[jax.Array]:
         if not all(map(_is_on_host, arrays)):
-            return embed(self._plan, arrays)
-        with np.errstate(all="ignore"):  # As under jax.grad with no jax.jit.
-            return [jax.device_put(x) for x in link(self._plan)(*map(np.asarray, arrays))]
+            return embed(self._plan, list(map(jax.numpy.asarray, arrays)))
+        # As under jax.grad with no jax.jit.
+        values = [np.asarray(x, jax.typeof(x).dtype) for x in arrays]
+        with np.errstate(all="ignore"):
+            return [jax.device_put(x) for x in link(self._plan)(*values)]
 
     def _backward(self, arrays: Sequence[Any], weights: Sequence[Any]) -> tuple[Any, ...]:
         """Compute the forward values again. XLA finds those that it has."""

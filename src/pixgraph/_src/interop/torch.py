@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,17 +12,26 @@ import torch
 from torch.autograd import forward_ad
 
 from pixgraph._src.core import context, dtypes, nest, user_ops
+from pixgraph._src.core.graph import get_default_graph
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import names_keyword
 from pixgraph._src.core.tensor import EagerTensor, LentTensor
 from pixgraph._src.interop.recording import Recording
+
+_CANNOT_TRACE = "torch's tracers and exporters cannot follow pixgraph, and would keep one result."
 
 
 def as_array(tensor: torch.Tensor) -> Array:
     if _needs_gradient(tensor):
         raise TypeError(
             "a torch tensor that requires a gradient would become a constant here. Pass it as an "
-            "argument of the pg.function, outside any pg.GradientTape, or else detach() it."
+            "argument of the call, outside any pg.GradientTape, or else detach() it."
+        )
+    if tensor.requires_grad and get_default_graph().building_function:
+        warnings.warn(
+            "A torch tensor that requires a gradient is traced as a constant, for later calls too. "
+            "Pass it as an argument of the pg.function, or else detach() it.",
+            stacklevel=1,
         )
     return _shared(tensor)
 
@@ -30,12 +41,21 @@ def call(
     tensors: Sequence[torch.Tensor],
     others: Sequence[Array],
 ) -> Any:
+    if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined,no-untyped-call]
+        raise TypeError(_CANNOT_TRACE)
     if torch.compiler.is_compiling():  # It would rewrite our NumPy calls as its own ops.
-        return torch.compiler.disable(call)(function, tensors, others)  # type: ignore[no-untyped-call]
-    if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
-        raise TypeError(
-            "torch.jit.trace cannot follow pixgraph, and would keep one result for ever."
-        )
+        return torch.compiler.disable(_call_now)(function, tensors, others)  # type: ignore[no-untyped-call]
+    return _call_now(function, tensors, others)
+
+
+def _call_now(
+    function: Callable[[Sequence[Any]], Any],
+    tensors: Sequence[torch.Tensor],
+    others: Sequence[Array],
+) -> Any:
+    fx = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    if fx and fx.get_proxy_mode():
+        raise TypeError(_CANNOT_TRACE)
     arrays = list(map(_shared, tensors))
     if not any(map(_needs_gradient, tensors)):
         result = function(arrays)
@@ -46,10 +66,10 @@ def call(
     with recording.on():
         result = function(lent)
     inputs = sorted(tensors, key=lambda tensor: not tensor.requires_grad)  # The sources first.
-    return _replaced(result, _Call.attach(recording, _numeric(result), inputs, [*others, *arrays]))
+    return _replaced(result, _Node.attach(recording, _numeric(result), inputs, [*others, *arrays]))
 
 
-class _Call(torch.autograd.Function):
+class _Node(torch.autograd.Function):
     """A call that has been made and recorded already. Its gradient is such a call too."""
 
     @classmethod
@@ -84,7 +104,8 @@ class _Call(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
-        first, inputs, count = ctx.recording, ctx.saved_tensors, len(ctx.recording.sources)
+        inputs = ctx.saved_tensors  # Which raises if the graph has been freed.
+        first, count = ctx.recording, len(ctx.recording.sources)
         targets = [x for x, g in zip(ctx.outputs, gradients, strict=True) if g is not None]
         weights = [g for g in gradients if g is not None]
         upstream = [EagerTensor(_shared(g)) for g in weights]
@@ -95,10 +116,12 @@ class _Call(torch.autograd.Function):
                 with second.on():
                     found = first.pull_back(targets, upstream)
                 again = [*inputs[:count], *weights, *inputs[count:]]
-                results = _Call.attach(second, _numeric(found), again, given)
+                results = _Node.attach(second, _numeric(found), again, given)
             else:
                 found = first.pull_back(targets, upstream)
                 results = _handed_over(_numeric(found), given)
+        if not torch._C._autograd._get_current_graph_task_keep_graph():
+            del ctx.recording, ctx.outputs  # Torch frees only tensors, and users keep their losses.
         return None, None, None, *_replaced(found, results), *[None] * (len(inputs) - count)
 
 
@@ -134,7 +157,8 @@ def _has_torch_dtype(leaf: object) -> bool:
 
 
 def _numeric(result: Any) -> list[EagerTensor]:
-    return [getattr(x, "tensor", x) for x in nest.leaves(result) if _has_torch_dtype(x)]
+    tensors = filter(_has_torch_dtype, nest.leaves(result))
+    return [x.tensor if isinstance(x, LentTensor) else x for x in tensors]
 
 
 def _replaced(result: Any, tensors: Sequence[torch.Tensor]) -> Any:
@@ -147,7 +171,11 @@ def _handed_over(
     untouchable: Sequence[Array],
     lenders: Sequence[tuple[Array, torch.Tensor]] = (),
 ) -> list[torch.Tensor]:
-    """Return tensors that the caller may write to. Torch has no read-only ones."""
+    """Return tensors that the caller may write to, since torch has no read-only ones.
+
+    An output is copied if it is read-only, or overlaps what is `untouchable` or an earlier output.
+    One in the memory of a lender, which is an input as an array and a tensor, is a view of that.
+    """
     taken, results = list(untouchable), []
     for array in (x._array for x in outputs):
         is_free = array.flags.writeable and not any(np.may_share_memory(array, x) for x in taken)

@@ -43,7 +43,10 @@ def restart_streams(seed: int | None) -> None:
 
 
 def key_of(seed: int) -> int:
-    """A DataLoader's workers inherit one seed, and would repeat one another and each epoch."""
+    """Return the key of a seeded stream, which is the seed, unless a worker inherited that.
+
+    A DataLoader's workers would repeat one another, and every epoch, so torch's seed is mixed in.
+    """
     worker = foreign.seed_of_worker()
     if worker is None or Progress.seeded_in == (worker, seed):
         return seed % 2**64

@@ -17,6 +17,7 @@ import numpy as np
 
 from pixgraph._src.core.pickling import Shared
 from pixgraph._src.core.tensor import Readable, Tensor
+from pixgraph._src.runtime.explanation import Explained
 
 Packed = tuple[bytes, list[Any]]  # A pickle, and the objects that it refers to by their places.
 
@@ -29,7 +30,7 @@ def pack(value: Any, also_shared: object = None) -> Packed:
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def persistent_id(self, obj: Any) -> int | None:
             is_shared = isinstance(obj, Shared | Tensor | Readable | np.ndarray)
-            if obj is None or not (is_shared or obj is also_shared):
+            if obj is None or not (is_shared or obj is also_shared or _is_an_owner(obj)):
                 return None
             shared.append(obj)
             return len(shared) - 1
@@ -42,6 +43,14 @@ def pack(value: Any, also_shared: object = None) -> Packed:
 
     Pickler(file := io.BytesIO()).dump(value)
     return file.getvalue(), shared
+
+
+def _is_an_owner(obj: Any) -> bool:
+    """Tell the `self` of a function that is an attribute, from which a copy must not come apart."""
+    kind = type(obj)
+    if isinstance(obj, type | types.ModuleType | types.FunctionType) or "<" in kind.__qualname__:
+        return False
+    return any(isinstance(x, Explained) for x in getattr(obj, "__dict__", {}).values())
 
 
 def unpack(packed: Packed) -> Any:

@@ -77,7 +77,9 @@ def crop_to_bounding_box(
             target=size,
             image=whole,
         )
-    return restore(ops.slice(batch, [0, top, left, 0], [-1, height, width, -1]))
+    # With no -1 among the sizes, XLA need not know the offsets in advance.
+    count, _, _, channels = (-1 if size is None else size for size in batch.shape.as_list())
+    return restore(ops.slice(batch, [0, top, left, 0], [count, height, width, channels]))
 
 
 @bridged

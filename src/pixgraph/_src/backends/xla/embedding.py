@@ -33,7 +33,10 @@ from pixgraph._src.core.errors import (
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.plans import Plan, Step, all_steps
 
-_HARMLESS = ONLY_LOOK | {"Assert", "VarHandleOp", "VariableV2", "HashTableV2", "CheckNumerics"}
+# Stateful by their OpDefs, and yet the same on each call.
+_HARMLESS = ONLY_LOOK.union(
+    ("Assert", "BipartiteMatch", "CheckNumerics", "HashTableV2", "VarHandleOp", "VariableV2")
+)
 
 
 def check_traceable(plan: Plan) -> None:
@@ -78,14 +81,14 @@ def embed(plan: Plan, arrays: Sequence[Any]) -> list[Array]:
 
 # The kernels need 64 bits inside, whatever the caller has chosen. JAX looks at that setting again
 # whenever it batches or lowers a program, so ours is one primitive, whose rules all set it.
-_call: Any = Primitive("pixgraph")
-_call.multiple_results = True
+_primitive: Any = Primitive("pixgraph")
+_primitive.multiple_results = True
 
 
 def _bind(function: Callable[..., Sequence[Array]], arrays: Sequence[Array]) -> list[Array]:
     with settings():
         program = jax.make_jaxpr(function)(*(outline(x.shape, x.dtype) for x in arrays))
-    return list(_call.bind(*arrays, program=program))
+    return list(_primitive.bind(*arrays, program=program))
 
 
 def _execute(*arrays: Array, program: ClosedJaxpr) -> Any:
@@ -103,10 +106,10 @@ def _batch(arrays: Sequence[Array], axes: Sequence[int | None], *, program: Clos
     return results, [0] * len(results)
 
 
-_call.def_impl(_execute)
-_call.def_abstract_eval(lambda *_, program: program.out_avals)
-mlir.register_lowering(_call, _lower)
-batching.primitive_batchers[_call] = _batch
+_primitive.def_impl(_execute)
+_primitive.def_abstract_eval(lambda *_, program: program.out_avals)
+mlir.register_lowering(_primitive, _lower)
+batching.primitive_batchers[_primitive] = _batch
 
 
 def _run(scope: Scope, step: Step) -> None:
