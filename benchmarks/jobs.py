@@ -24,9 +24,10 @@ SIZE = 1152, 864
 FLOOR, MOST_GROWTH = 2, 1.2
 
 OURS = """
-    import time, pixgraph as pg
+    import time
+    from pixgraph._src.cli.main import app
     start = time.perf_counter()
-    assert not pg.run({model!r}, {photos!r}, {out!r}).failed
+    assert not app(["run", {model!r}, {photos!r}, "--out", {out!r}], standalone_mode=False)
     print({measure})
 """
 # `tuned` chooses the size of its batches, and whether an op may use several threads.

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,31 @@ def test_each_worker_loads_once_and_few_tasks_are_in_flight(cluster, monkeypatch
     )
     assert len(loads) == 1 + len(cluster.workers)
     assert 1 < max(in_flight) < 20
+
+
+def test_tasks_of_a_stopped_job_write_no_more(cluster):
+    exported, stopped = hooked_model("pass")[0], threading.Event()
+
+    @pg.register_kernel("Hook")
+    def hold_all_but_the_first(images):
+        assert images[0, 0, 0, 0] == 0 or stopped.wait(30)
+        return images
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pg.run(
+            exported,
+            numbered_photos(4),
+            "out",
+            cluster=cluster.scheduler_address,
+            progress=interrupt,
+        )
+    stopped.set()
+    for worker in cluster.workers.values():
+        worker.executor.shutdown()
+    assert [path.name for path in Path("out/half").iterdir()] == ["000.png.png"]
 
 
 def test_a_lost_workers_files_run_again_and_a_deadly_one_fails():

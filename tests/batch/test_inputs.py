@@ -33,11 +33,11 @@ def files():
 @pytest.mark.parametrize(
     "pattern", ["p/*.png", "p/*/*.png", "p/**/*.png", "p/x*/?.png", "*/**/[ac].png", "p/**/y/*"]
 )
-def test_a_pattern_matches_what_pythons_glob_does(pattern):
+def test_a_pattern_is_pythons_but_for_the_case_of_an_extension(pattern):
     for name in TREE:
         photo(f"p/{name}")
     run(model(), pattern)
-    expected = glob.glob(pattern, recursive=True)  # noqa: PTH207
+    expected = glob.glob(pattern.replace("png", "[pP][nN][gG]"), recursive=True)  # noqa: PTH207
     assert inputs() == sorted(expected, key=Path)
 
 
@@ -75,6 +75,12 @@ def test_a_list_that_cannot_be_used(text, cause):
     Path("list.txt").write_bytes(text)
     assert cause in run(model(), "--files-from", "list.txt", exits=2)
     assert "no inputs" in run("model", exits=2)
+
+
+def test_a_folder_is_not_hidden_by_an_output_that_has_no_files():
+    run(model(lambda x: {"sizes": pg.size(x)}), photo("data/a.png"), out="data")
+    photo("data/sizes/b.png")
+    assert "2 ran" in run("model", "data")
 
 
 def test_no_name_leads_outside_the_folder(tmp_path, monkeypatch):

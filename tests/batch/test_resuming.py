@@ -39,10 +39,10 @@ def test_a_killed_job_goes_on_where_it_was():
 _KILLED_AT_EACH_STEP = """
 import itertools, os, shutil, sys
 import pixgraph as pg
-pg.run("model", "photos", "unbroken", preview=True)
+pg.run("model", "photos", "not/killed", preview=True)
 for step in itertools.count():
-    if os.path.exists("start"):
-        shutil.copytree("start", f"killed/{step}")
+    if os.path.exists("the/start"):
+        shutil.copytree("the/start", f"killed/{step}")
     if not os.fork():
         steps = itertools.count()
         def die(event, arguments):
@@ -61,12 +61,12 @@ for step in itertools.count():
 def test_a_kill_at_any_point(before):
     numbered_photos(2)
     if before == "another job":
-        run(model(lambda x: {"same": x // 2}), "photos", out="start")
+        run(model(lambda x: {"same": x // 2}), "photos", out="the/start")
     model()
     if before == "half a job":
-        run("model", "photos", out="start")
-        text = Path("start/results.jsonl").read_text()
-        Path("start/results.jsonl").rename("start/results.jsonl.part").write_text(text[:-9])
+        run("model", "photos", out="the/start")
+        text = Path("the/start/results.jsonl").read_text()
+        Path("the/start/results.jsonl").rename("the/start/results.jsonl.part").write_text(text[:-9])
     mode = "overwrite" if before == "another job" else "resume"
     subprocess.run([sys.executable, "-c", _KILLED_AT_EACH_STEP, mode], check=True)
     folders, refused = list(Path("killed").iterdir()), 0
@@ -76,7 +76,7 @@ def test_a_kill_at_any_point(before):
         except ValueError:  # It died before the folder became its own.
             refused += 1
         else:
-            assert contents(folder) == contents("unbroken")
+            assert contents(folder) == contents("not/killed")
     assert len(folders) - refused > 10
     assert bool(refused) == (before == "another job")
 
@@ -157,3 +157,25 @@ def test_a_folder_that_this_release_wrote_resumes():
     exported, options = DATA / "written/0.1/model", {"resize": (10, 14), "resume": True}
     summary = pg.run(exported, "photos", "out", **options)
     assert (summary.resumed, summary.ran) == (1, 1)
+
+
+def test_a_path_means_what_it_meant_where_the_job_ran(monkeypatch):
+    exported = model(lambda x: {"first": x[:, 0, 0, 0]}).absolute()
+    for day in (1, 2):
+        photo(f"day{day}/photos/a.png", PIXELS * 0 + day)
+        with monkeypatch.context() as patch:
+            patch.chdir(f"day{day}")
+            assert "1 ran" in run(exported, "photos", "--resume", out="../out")
+    assert "0 ran, 0 failed, 2 done" in run(exported, "day1", "day2", "--resume")
+    assert [line["outputs"]["first"] for line in lines()] == [1, 2]
+
+
+def test_a_job_with_no_result_yet_takes_other_options():
+    run(model(shape=(1, 8, 8, 3)), photo("a.png"), exits=1)
+    assert "1 ran" in run("model", "a.png", "--resize=8x8", "--resume")
+
+
+def test_a_plugin_that_has_changed_is_not_passed_off_as_loaded():
+    run(*(arguments := hooked_model("pass")), photo("a.png"))
+    hooked_model("images = images * 0")
+    assert "has changed" in run(*arguments, "a.png", out="other", exits=2)

@@ -100,6 +100,10 @@ def test_sparse_and_ragged_outputs_are_shared_out():
     assert [x.numpy().tolist() for x in parts] == [[[0, 0], [0, 2]], [8, 9], [1, 3]]
 
 
+def detector():
+    return model(lambda x: {"boxes": pg.zeros([1, 3, 4]), "scores": pg.cast(x[:, 0, 0], "half")})
+
+
 def classifier(scores=(0.1, np.nan, 0.5, 0.25)):
     return model(lambda x: {"scores": pg.zeros_like(x[:, 0, 0, :1], "float32") + scores, "x": x})
 
@@ -131,8 +135,9 @@ def test_top_needs_no_labels_and_nan_comes_last():
 @pytest.mark.parametrize(
     ("make_model", "text", "cause"),
     [
-        (classifier, b"a\nb\nc", "names 3 classes, and the model gives 4 scores. If class 0"),
+        (classifier, b"a\nb\nc", "has 3 names, and the model gives 4 scores. If class 0"),
         (classifier, b"caf\xe9", "not UTF-8"),
+        (detector, b"a\nb\nc", "are of boxes"),
         (lambda: AUGMENT, b"a", "vector of scores"),
     ],
 )

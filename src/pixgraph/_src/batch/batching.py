@@ -27,7 +27,7 @@ class BatchFunction(ImageFunction):
         if shape is not None and shape[:1] != (None,):
             raise ValueError(
                 f"The input {call.image_key!r} has shape {shapes.describe(shape)}, which is not "
-                f"that of a batch of {size}. Change --batch."
+                f"that of a batch of {size}. Leave out --batch, or change it."
             )
         super().__init__(call, preparation, shape)
 

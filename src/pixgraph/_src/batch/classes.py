@@ -33,6 +33,15 @@ class Ranking:
 
     def __call__(self, outputs: Outputs) -> dict[str, Any]:
         vectors = {key: x.ravel() for key, x in outputs.items() if self._is_vector(x)}
+        # A detector has a score for each box, which labels would pass off as a class.
+        boxes = {
+            len(x) for x in outputs.values() if isinstance(x, np.ndarray) and x.shape[1:] == (4,)
+        }
+        vectors = {key: x for key, x in vectors.items() if len(x) not in boxes}
+        if boxes and not vectors:
+            raise ValueError(
+                "--labels and --top are for classifiers, and these scores are of boxes."
+            )
         fitting = [key for key, x in vectors.items() if not self._labels or len(x) in self._labels]
         if not fitting:
             raise self._mismatch(sorted(set(map(len, vectors.values()))))
@@ -60,6 +69,6 @@ class Ranking:
         given = min(self._labels)
         hint = " If class 0 is the background, add a first line for it." * (given + 1 in counts)
         return ValueError(
-            f"--labels names {given} classes, and the model gives "
+            f"--labels has {given} name{'s' * (given != 1)}, and the model gives "
             f"{' or '.join(map(str, counts))} scores.{hint}"
         )

@@ -21,9 +21,10 @@ except ImportError as error:
     raise ImportError("--cluster needs Dask. Run: pip install 'pixgraph[cluster]'") from error
 
 from pixgraph import _native
-from pixgraph._src.batch.journal import Line
+from pixgraph._src.batch.feeding import Outputs
+from pixgraph._src.batch.journal import PERMIT, Line
 from pixgraph._src.batch.manifest import Input
-from pixgraph._src.batch.processing import Processor, line_for
+from pixgraph._src.batch.processing import Processor, Stream, line_for
 from pixgraph._src.batch.recipe import Recipe
 from pixgraph._src.batch.threads import chunked
 from pixgraph._src.storage.images import ignore_pillows_warnings
@@ -31,6 +32,7 @@ from pixgraph._src.storage.images import ignore_pillows_warnings
 _USUAL_TASK = 16  # Files. A task costs the scheduler about a millisecond.
 _TASKS_PER_THREAD = 3
 _DEATHS_TO_CONVICT = 2  # One may be chance, such as a machine being taken away.
+_SHARING = "Workers must see the same files, at the same paths."
 _PATIENCE = 10  # Seconds without a worker, before the user is told.
 
 
@@ -45,6 +47,8 @@ def connected(address: str, workers: int | None) -> Iterator[Any]:
             target = stack.enter_context(_local_cluster(workers or _native.num_threads()))
         connect: Any = distributed.Client
         try:
+            if address != "local":  # A client that fails on its address lingers for a minute.
+                distributed.comm.addressing.resolve_address(address)
             client = connect(target, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ConnectionError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
@@ -62,6 +66,7 @@ def _local_cluster(workers: int) -> Any:
         # Its HTTP server cannot be turned off, and would else take port 8787.
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         memory_limit=0,  # There are no results to spill, so a paused worker would never go on.
+        preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],  # We stop them.
         silence_logs=logging.CRITICAL,
     )
 
@@ -74,32 +79,42 @@ class Station(distributed.WorkerPlugin):
         # Still pickled, so that a failure to load is reported by a task, and not only logged.
         self._recipe = pickle.dumps(recipe)
         self._out, self._here, self._identity = out, Path.cwd(), identity
+        # Dask cannot stop a running task, which would write over the files of the next job.
+        self.permit = out.absolute() / f"{PERMIT}{self.name}"
 
     def setup(self, worker: Any) -> None:
         self._lock = threading.Lock()
         self._threads = _native.num_threads()
         _native.set_num_threads(1)  # Dask counts a task as one core.
         ignore_pillows_warnings()
+        for other in worker.plugins.values():  # Free the models of jobs that were killed.
+            if isinstance(other, Station) and not other.permit.exists():
+                vars(other).pop("_processor", None)
 
     def teardown(self, worker: Any) -> None:
         _native.set_num_threads(self._threads)
 
     def process(self, chunk: Sequence[Input]) -> list[Line]:
+        self._require_permit()
         with self._lock:
             processor = self._processor
-        if processor.depends_on_order:
-            with self._lock:
-                return processor(chunk)
-        return processor(chunk)
+        with self._lock if processor.depends_on_order else contextlib.nullcontext():
+            return processor.write(chunk, self._permitted(processor.compute(processor.read(chunk))))
+
+    def _permitted(self, computed: Stream[Outputs]) -> Stream[Outputs]:
+        for outputs in computed:
+            self._require_permit()
+            yield outputs
+
+    def _require_permit(self) -> None:
+        if not self.permit.exists():
+            raise FileNotFoundError(f"A worker cannot find this job in {self._out}. {_SHARING}")
 
     @functools.cached_property
     def _processor(self) -> Processor:
-        advice = "Workers must see the same files, at the same paths."
-        if not (self._here / self._out).is_dir():
-            raise FileNotFoundError(f"A worker cannot find {self._here / self._out}. {advice}")
         processor = Processor(pickle.loads(self._recipe), self._out, self._here)
         if processor.start() != self._identity:
-            raise ValueError(f"A worker has another model or plugin at the same path. {advice}")
+            raise ValueError(f"A worker has another model or plugin at the same path. {_SHARING}")
         return processor
 
 
@@ -113,11 +128,12 @@ def on_cluster(
 ) -> Generator[Line]:
     """Yield the lines of `count` inputs, in order."""
     tasks = _Tasks(client, station.name)
+    station.permit.touch()
     try:
-        client.register_plugin(station)
-    except ImportError as error:
-        raise ImportError(f"The scheduler and its workers need pixgraph too: {error}") from None
-    try:
+        try:
+            client.register_plugin(station)
+        except ImportError as error:
+            raise ImportError(f"The scheduler and its workers need pixgraph too: {error}") from None
         size = max(least_task, min(_USUAL_TASK, count // tasks.most_in_flight()))
         for chunk in chunked(inputs, size):
             tasks.add(chunk)
@@ -128,6 +144,7 @@ def on_cluster(
     except distributed.CancelledError:
         raise ConnectionError("The scheduler is gone. Pass --resume to go on later.") from None
     finally:
+        station.permit.unlink(missing_ok=True)
         with contextlib.suppress(Exception):  # If the scheduler is gone, so is all this.
             tasks.cancel()
             client.unregister_worker_plugin(station.name)

@@ -21,7 +21,7 @@ from pixgraph._src.storage.images import is_image
 _IMAGE_SUFFIXES = frozenset(
     ".avif .bmp .gif .heic .heif .jfif .jpe .jpeg .jpg .jxl .png .tif .tiff .webp".split()  # noqa: SIM905
 )
-_WILDCARD = re.compile(r"[*?[]")
+WILDCARD = re.compile(r"[*?[]")
 
 # What is left of a pattern to match, part by part. An empty one has matched, and takes all below.
 _Pattern: TypeAlias = tuple[str, ...]
@@ -63,7 +63,7 @@ def read_list(path: Path) -> Iterator[Path]:
 def _split(argument: Path) -> tuple[Path, _Pattern]:
     """What exists is never a pattern, so that "trip [2024]" needs no escapes."""
     folder = argument
-    while _WILDCARD.search(str(folder)) and not os.path.lexists(folder):
+    while WILDCARD.search(str(folder)) and not os.path.lexists(folder):
         folder = folder.parent
     return folder, argument.parts[len(folder.parts) :]
 
@@ -111,5 +111,11 @@ def _after(name: str, pattern: _Pattern) -> Iterator[_Pattern]:
     elif pattern[0] == "**":
         yield pattern
         yield from _after(name, pattern[1:])
-    elif fnmatch.fnmatchcase(name, pattern[0]):
+    elif any(fnmatch.fnmatchcase(own, pattern[0]) for own in _spellings(name)):
         yield pattern[1:]
+
+
+def _spellings(name: str) -> set[str]:
+    """Cameras write .JPG, which whoever asks for *.jpg wants too."""
+    stem, dot, extension = name.rpartition(".")
+    return {name, f"{stem}.{extension.lower()}", f"{stem}.{extension.upper()}"} if dot else {name}

@@ -10,13 +10,13 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from pixgraph._src.batch import preview, resuming
-from pixgraph._src.batch.inputs import read_list
-from pixgraph._src.batch.journal import INDEX, PREVIEW, Journal, Line, encode
+from pixgraph._src.batch.inputs import WILDCARD, read_list
+from pixgraph._src.batch.journal import INDEX, PREVIEW, Description, Journal, Line, encode
 from pixgraph._src.batch.manifest import Manifest
 from pixgraph._src.batch.processing import Processor
 from pixgraph._src.batch.recipe import Recipe
@@ -27,7 +27,8 @@ from pixgraph._src.storage.images import ignore_pillows_warnings, write_png
 _MOST_SAMPLES = 100  # Of the inputs, in which to find one that the model takes.
 
 
-class Job(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Job:
     recipe: Recipe
     inputs: Iterable[Path]
     out: Path
@@ -59,12 +60,16 @@ def run_job(job: Job, progress: Callable[[Line, Summary], object]) -> Summary:
         stack.enter_context(journal.held())
         carried = None
         if job.resume and processor.results.earlier_results():
-            resuming.check_same_job(job.out, identity)
-            resuming.take_over(job.out, manifest)
+            resuming.take_over(job.out, identity, manifest)
             carried = itertools.chain(manifest.kept(), (line for _, line in manifest if line))
         processor.results.remove_unfinished()
-        description = identity | {"folders": processor.results.names}
-        with journal.writing(description, carried, preview=job.preview) as index:
+        description = Description(
+            identity,
+            processor.results.names,
+            here=os.path.relpath(Path.cwd(), job.out.resolve()),
+            has_preview=job.preview or journal.has_preview(),
+        )
+        with journal.writing(description, carried) as index:
             fresh = process(manifest.to_do(), manifest.count - manifest.done)
             with contextlib.closing(fresh):
                 summary = _record(job, manifest, fresh, index, progress)
@@ -83,7 +88,7 @@ def _find_inputs(job: Job, manifest: Manifest) -> None:
         raise FileNotFoundError(f"There are no images in {first}.")
     if not any(os.access(item.path, os.F_OK) for item in manifest.to_do()):
         missing = next(manifest.to_do()).path
-        problem = "matches no file" if "*" in missing else "does not exist"
+        problem = "matches no file" if WILDCARD.search(missing) else "does not exist"
         raise FileNotFoundError(f"{missing} {problem}.")
 
 
@@ -101,7 +106,7 @@ def _check_folder(job: Job, processor: Processor, manifest: Manifest) -> None:
         raise FileExistsError(
             f"{earlier} is there already. Pass --resume to go on, or --overwrite to replace it."
         )
-    is_ours = job.overwrite or Journal(job.out).description().get("has_preview")
+    is_ours = job.overwrite or Journal(job.out).has_preview()
     if job.preview and sheet.exists() and not is_ours:
         raise FileExistsError(f"{sheet} is there already. Pass --overwrite to replace it.")
 

@@ -11,19 +11,27 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from pixgraph._src.storage.atomic import replacing
 
 INDEX, UNFINISHED_INDEX, PREVIEW = "results.jsonl", "results.jsonl.part", "preview.png"
 _DESCRIPTION = ".pixgraph-job.json"
 _CARRIED = ".pixgraph-done.jsonl"  # The lines that a resumed job took over, until it ends.
+PERMIT = ".pixgraph-permit-"  # How a file's name starts that lets the workers of one job write.
 _INDEXES = (UNFINISHED_INDEX, _CARRIED, INDEX)
 _VERSION = 1
 
 Line: TypeAlias = dict[str, Any]
+
+
+class Description(NamedTuple):
+    job: Mapping[str, Any]  # The identity of its recipe.
+    folders: Sequence[str]  # Those that its outputs may have.
+    here: str  # Where the relative paths in its lines start, seen from the result folder.
+    has_preview: bool
 
 
 def encode(line: Line) -> bytes:
@@ -37,12 +45,15 @@ class Journal:
     def indexes(self) -> list[Path]:
         return [path for name in _INDEXES if (path := self._root / name).is_file()]
 
-    def description(self) -> dict[str, Any]:
-        """Return what the job that wrote the folder said of itself, or nothing."""
+    def description(self) -> Description | None:
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             stored = json.loads((self._root / _DESCRIPTION).read_bytes())
-            return dict(stored["job"]) | {"has_preview": stored["has_preview"]}
-        return {}
+            return Description(*(stored[field] for field in Description._fields))
+        return None
+
+    def has_preview(self) -> bool:
+        """Tell whether the folder's preview, if it has one, is a job's and not the user's."""
+        return bool((description := self.description()) and description.has_preview)
 
     def lines(self) -> Iterator[Line]:
         """Yield those that are whole. After a kill, an input may have several."""
@@ -64,13 +75,15 @@ class Journal:
             except OSError as error:
                 if isinstance(error, BlockingIOError):
                     raise BlockingIOError(f"Another job is writing in {self._root}.") from None
+            for permit in self._root.glob(f"{PERMIT}*"):  # Workers outlive a job that is killed.
+                permit.unlink(missing_ok=True)
             yield
         finally:
             os.close(folder)
 
     @contextlib.contextmanager
     def writing(
-        self, job: Mapping[str, Any], carried: Iterable[bytes] | None, *, preview: bool
+        self, description: Description, carried: Iterable[bytes] | None
     ) -> Iterator[BinaryIO]:
         """Yield the new index. Of the earlier lines, only the `carried` ones survive a kill."""
         if carried is None:
@@ -78,13 +91,10 @@ class Journal:
         else:
             with replacing(self._root / _CARRIED, durably=True) as file:
                 file.writelines(carried)
-        had_preview = self.description().get("has_preview", False)
-        outdated = [PREVIEW] if had_preview and carried is None else []
-        for name in (INDEX, UNFINISHED_INDEX, *outdated):
+        for name in (INDEX, UNFINISHED_INDEX):
             (self._root / name).unlink(missing_ok=True)
-        has_preview = preview or (had_preview and not outdated)
         with replacing(self._root / _DESCRIPTION, durably=True) as file:
-            file.write(encode({"version": _VERSION, "job": job, "has_preview": has_preview}))
+            file.write(encode({"version": _VERSION} | description._asdict()))
         with (self._root / UNFINISHED_INDEX).open("xb") as file:
             yield file
             file.flush()
@@ -96,8 +106,9 @@ class Journal:
 def names_of_results(folder: Path) -> set[str]:
     """Return the names of what jobs have written in a folder."""
     journal = Journal(folder)
-    job = journal.description()
-    names = {*job.get("folders", ()), *([PREVIEW] if job.get("has_preview") else [])}
+    names = {PREVIEW} if journal.has_preview() else set()
+    if not (folder / INDEX).is_file() and (unfinished := journal.description()):
+        names.update(unfinished.folders)  # It may have files that no line mentions yet.
     for index in journal.indexes():
         with index.open(errors="replace") as lines:
             mentions = {name for line in lines for name in re.findall(r'{"file": ("[^"/]+)/', line)}

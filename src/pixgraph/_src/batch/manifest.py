@@ -98,9 +98,8 @@ class Manifest:
         """Do as `naming.distinct` does."""
         run = self._store.execute
         for row, name, compared in run("SELECT rowid, name, compared FROM inputs WHERE is_repeat"):
-            (last,) = run("SELECT last FROM numbers WHERE compared = ?", [compared]).fetchone() or [
-                1
-            ]
+            row_of_last = run("SELECT last FROM numbers WHERE compared = ?", [compared]).fetchone()
+            last = row_of_last[0] if row_of_last else 1
             name, last = naming.numbered(os.fsdecode(name), last, self.has_name)
             run("REPLACE INTO numbers VALUES (?, ?)", [compared, last])
             new = os.fsencode(name), _compared(name), row

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from pixgraph._src.core.identifiers import identifier
 
+_sources: dict[Path, bytes] = {}
+
 
 def load_plugins(paths: Iterable[Path] | None) -> None:
     for path in paths or ():
@@ -18,8 +20,18 @@ def load_plugins(paths: Iterable[Path] | None) -> None:
             raise FileNotFoundError(f"The plugin {path} is not a file.")
         try:
             _import(path.resolve())
+            _sources.setdefault(path.resolve(), path.read_bytes())
         except (Exception, SystemExit) as error:
             raise ValueError(f"{path}{_line_and_cause(error, path.resolve())}") from None
+
+
+def source_as_loaded(path: Path) -> bytes:
+    """A plugin is run once in a process, which a worker may long outlive."""
+    if (source := _sources[path.resolve()]) != path.read_bytes():
+        raise ValueError(
+            f"The plugin {path} has changed since it was loaded. Restart Python, or the workers."
+        )
+    return source
 
 
 def _import(path: Path) -> None:

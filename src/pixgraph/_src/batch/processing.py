@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from pixgraph._src.batch.batching import BatchFunction
 from pixgraph._src.batch.choosing import choose_call
-from pixgraph._src.batch.classes import USUAL_TOP, Ranking
+from pixgraph._src.batch.classes import Ranking
 from pixgraph._src.batch.failures import EXPECTED_ERRORS, explain
 from pixgraph._src.batch.feeding import ImageFunction, Outputs
 from pixgraph._src.batch.journal import Line
@@ -49,8 +49,7 @@ class Processor:
             if recipe.batch > 1
             else ImageFunction(call, recipe.preparation)
         )
-        is_ranked = recipe.labels is not None or recipe.top
-        self._ranking = Ranking(recipe.labels, recipe.top or USUAL_TOP) if is_ranked else None
+        self._ranking = Ranking(recipe.labels, recipe.ranked) if recipe.ranked else None
         self.results = ResultFolder(here / out, self._function.output_keys)
         self.chunk_size = recipe.batch * _BATCHES_IN_A_CHUNK if recipe.batch > 1 else 1
         self.depends_on_order = any(

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixgraph._src.batch.choosing import Call, Request, open_model
-from pixgraph._src.batch.plugins import load_plugins
+from pixgraph._src.batch.classes import USUAL_TOP
+from pixgraph._src.batch.plugins import load_plugins, source_as_loaded
 from pixgraph._src.batch.preparing import Preparation
 from pixgraph._src.models.loading import Model
 from pixgraph._src.ops.state.cell import Cell
@@ -34,6 +35,11 @@ class Recipe(NamedTuple):
     labels: Sequence[str] | None = None
     top: int | None = None
     batch: int = 1
+
+    @property
+    def ranked(self) -> int | None:
+        """How many classes each line lists."""
+        return self.top or (None if self.labels is None else USUAL_TOP)
 
     def open(self) -> Model:
         load_plugins(self.plugins)
@@ -61,7 +67,7 @@ class Recipe(NamedTuple):
         asked, definition = self.preparation, call.signature._definition
         return {
             "model": _digest(_contents(model)),
-            "--plugin": _digest(path.read_bytes() for path in self.plugins),
+            "--plugin": _digest(map(source_as_loaded, self.plugins)),
             "--signature, --input or --output": _digest([_serialized(definition), call.image_key]),
             "--set": _digest(_settings(call)),
             "--example-key": asked.example_key,
@@ -70,7 +76,7 @@ class Recipe(NamedTuple):
             "--mean": list(map(repr, asked.mean)),
             "--scale": list(map(repr, asked.scale)),
             "--labels": None if self.labels is None else _digest(self.labels),
-            "--top": self.top,
+            "--top": self.ranked,
         }
 
 

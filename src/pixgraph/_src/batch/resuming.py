@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,24 @@ from pixgraph._src.batch.journal import Journal, encode
 from pixgraph._src.batch.manifest import Manifest
 
 _ADVICE = "Change --out, or start again with --overwrite."
+_PART = re.compile(r"\.(\d+|indices|values|dense_shape|flat_values|row_splits_\d+)$")
 
 
-def check_same_job(root: Path, job: Mapping[str, Any]) -> None:
-    earlier = Journal(root).description()
-    if not earlier:
-        raise FileExistsError(f"{root} does not say which model wrote it. {_ADVICE}")
-    if differing := [key for key in job if job[key] != earlier.get(key)]:
-        raise ValueError(f"{root} was written with another {differing[0]}. {_ADVICE}")
-
-
-def take_over(root: Path, manifest: Manifest) -> None:
+def take_over(root: Path, job: Mapping[str, Any], manifest: Manifest) -> None:
     """Note the inputs that ran and still have their files, and keep the lines of any others."""
-    for line in (x for x in Journal(root).lines() if "outputs" in x):
+    journal = Journal(root)
+    if not (earlier := journal.description()):
+        raise FileExistsError(f"{root} does not say which model wrote it. {_ADVICE}")
+    differing = [key for key in job if job[key] != earlier.job.get(key)]
+    there = (root / earlier.here).resolve()
+    has_moved = there != Path.cwd()
+    for line in (x for x in journal.lines() if "outputs" in x):
+        if differing:
+            what = "model or other weights" if "model" in differing else differing[0]
+            raise ValueError(f"{root} was written with another {what}. {_ADVICE}")
+        # From another working folder, one path may name another photo.
+        if has_moved and (there / line["input"]).exists():
+            line["input"] = str(there / line["input"])
         files = [file for output in line["outputs"].values() for file in _files_of(output)]
         inputs = manifest.names_of(line["input"])
         if not inputs:
@@ -54,9 +60,10 @@ def _nests(value: Any) -> bool:
 
 def _names_for(file: str) -> Iterator[str]:
     """Yield the names that an input with the file KEY/NAME.ENDING could have."""
-    below = file.partition("/")[2]
-    start = below.rfind("/") + 1
-    return (below[:at] for at in range(start, len(below)) if below[at] == ".")
+    name = file.partition("/")[2].rpartition(".")[0]
+    yield name
+    while part := _PART.search(name):
+        yield (name := name[: part.start()])
 
 
 def _is_written(path: Path) -> bool:

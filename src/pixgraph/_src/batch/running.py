@@ -16,7 +16,7 @@ from pixgraph._src.models.loading import Model, PathLike
 
 def run(
     model: PathLike | Model,
-    inputs: PathLike | Iterable[PathLike],
+    inputs: PathLike | Iterable[PathLike] | None,
     out: PathLike,
     *,
     files_from: PathLike | None = None,
@@ -78,6 +78,8 @@ def run(
         raise TypeError("Pass tags, checkpoint, allow_file_io and backend to pg.load instead.")
     else:
         source = model
+    if isinstance(labels, str | os.PathLike):
+        labels = read_labels(_path(labels))
     recipe = Recipe(
         source,
         Request(
@@ -85,13 +87,20 @@ def run(
         ),
         Preparation(exif, example_key, _size(resize), _numbers(mean), _numbers(scale)),
         list(_paths(plugins)),
-        read_labels(_path(labels)) if isinstance(labels, str | os.PathLike) else labels,
-        top,
-        batch,
+        labels=None if labels is None else list(map(str, labels)),
+        top=top and operator.index(top),
+        batch=operator.index(batch),
     )
-    listed = None if files_from is None else _path(files_from)
     job = Job(
-        recipe, _paths(inputs), _path(out), listed, workers, cluster, overwrite, resume, preview
+        recipe=recipe,
+        inputs=_paths(() if inputs is None else inputs),
+        out=_path(out),
+        files_from=None if files_from is None else _path(files_from),
+        workers=workers,
+        cluster=cluster,
+        overwrite=overwrite,
+        resume=resume,
+        preview=preview,
     )
     return run_job(job, progress or (lambda *_: None))
 

@@ -109,7 +109,15 @@ def run(
                 say(f"pixgraph: {line['input']}: {line['error']}")
 
         job = Job(
-            recipe, inputs or (), out, files_from, workers, cluster, overwrite, resume, preview
+            recipe=recipe,
+            inputs=inputs or (),
+            out=out,
+            files_from=files_from,
+            workers=workers,
+            cluster=cluster,
+            overwrite=overwrite,
+            resume=resume,
+            preview=preview,
         )
         summary = run_job(job, report)
     say(str(summary))

@@ -64,7 +64,8 @@ def read_image(path: Path, channels: int, *, upright: bool = True) -> Pixels:
     except MemoryError:
         raise
     except Exception as error:  # Pillow meets a damaged file with errors of many classes.
-        raise ValueError(f"the image cannot be decoded: {error}") from None
+        cause = str(error).partition(" try_recover_truncated")[0]  # Which only the op has.
+        raise ValueError(f"the image cannot be decoded: {cause}") from None
 
     if image.format == "TIFF":  # Pillow has turned this one already.
         orientation = 1 if upright else {6: 8, 8: 6}.get(orientation, orientation)

@@ -103,7 +103,11 @@ def _as_bytes(planes: Array) -> tuple[Array, str]:
     finite = np.isfinite(values)
     known = values[finite]
     least, most = (known.min(), known.max()) if known.size else (math.nan, math.nan)
-    black, white = _black_and_white(least, most)
+    # By the bulk of the values, or a few that overshoot would change the range from row to row.
+    low, high = np.percentile(known, [1, 99]) if known.size else (least, most)
+    black, white = (
+        (low < high and _usual_range(low, high)) or _usual_range(least, most) or (least, most)
+    )
     scaled = np.nan_to_num((values - black) / (white - black))
     pixels = np.rint(scaled.clip(0, 1) * 255).astype(np.uint8)
     if not finite.all():
@@ -112,10 +116,10 @@ def _as_bytes(planes: Array) -> tuple[Array, str]:
     return pixels.astype(np.uint8), note
 
 
-def _black_and_white(least: float, most: float) -> tuple[float, float]:
+def _usual_range(least: float, most: float) -> tuple[float, float] | None:
     for black, white in _USUAL_RANGES:
         slack = (white - black) / 10  # Networks and sharp filters overshoot.
         would_be_black = white == 255 and most < slack  # Such as depths in metres.
         if black - slack <= least and most <= white + slack and not would_be_black:
             return black, white
-    return least, most
+    return None
