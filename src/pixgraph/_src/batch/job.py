@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pixgraph._src.batch import preview, resuming
+from pixgraph._src.batch import resuming
 from pixgraph._src.batch.inputs import WILDCARD, read_list
 from pixgraph._src.batch.journal import INDEX, PREVIEW, Description, Journal, Line, encode
 from pixgraph._src.batch.manifest import Manifest
@@ -156,6 +156,8 @@ def _record(
 
 
 def _draw_preview(job: Job) -> None:
+    from pixgraph._src.batch import preview  # A job on one photo would notice its import.
+
     lines = list(itertools.islice(Journal(job.out).lines(), preview.MOST_ROWS))
     asked = job.recipe.preparation
     sheet = preview.contact_sheet(lines, job.out, upright=asked.upright, fed_size=asked.size)
