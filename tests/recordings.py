@@ -1,7 +1,9 @@
 """Reads what was recorded from TensorFlow. data/README.md describes the formats."""
 
 import base64
+import functools
 import json
+import pickle
 from pathlib import Path
 
 import ml_dtypes
@@ -60,9 +62,14 @@ def assert_saved_model_matches(tf, path, case):
 
 
 def op_cases(folder):
-    for path in sorted((DATA / folder).glob("*.json")):
-        for case in load(path, path.with_suffix(".npz")):
-            yield path.stem, case
+    """Return each op's name with each of its cases. A caller gets copies of its own."""
+    return pickle.loads(_pickled_cases(folder))
+
+
+@functools.cache
+def _pickled_cases(folder):  # Thousands of small arrays are slow to get out of their archives.
+    paths = sorted((DATA / folder).glob("*.json"))
+    return pickle.dumps([(x.stem, case) for x in paths for case in load(x, x.with_suffix(".npz"))])
 
 
 def attrs_of(case):
