@@ -29,7 +29,7 @@ from pixgraph._src.batch.recipe import Recipe
 from pixgraph._src.batch.threads import chunked
 from pixgraph._src.storage.images import ignore_pillows_warnings
 
-_USUAL_TASK = 16  # Files. A task costs the scheduler about a millisecond.
+_USUAL_TASK = 16  # Files. Fewer would busy the scheduler, and more be lost with a worker.
 _TASKS_PER_THREAD = 3
 _DEATHS_TO_CONVICT = 2  # One may be chance, such as a machine being taken away.
 _SHARING = "Workers must see the same files, at the same paths."
