@@ -4,7 +4,7 @@ import pytest
 
 import pixgraph as pg
 from pixgraph import _native
-from pixgraph._src.core import user_ops
+from pixgraph._src.core import limits, user_ops
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.models import collections
 
@@ -13,8 +13,9 @@ os.environ.pop("PIXGRAPH_BACKEND", None)  # Tests name the backends other than t
 
 @pytest.fixture(autouse=True)
 def _restore_process_state():
-    target, ops = _native.target(), dict(OPS)
+    target, ops, usual_limits = _native.target(), dict(OPS), limits.current
     yield
+    limits.current = usual_limits
     pg.compat.v1.enable_v2_behavior()
     pg.compat.v1.reset_default_graph()
     pg.set_num_threads(0)

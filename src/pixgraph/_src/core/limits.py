@@ -1,0 +1,80 @@
+"""How much a model or a file may ask for. Each limit is checked before the memory is allocated."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import os
+
+from pixgraph._src.core.errors import ResourceExhaustedError
+
+_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, slots=True)
+class Limits:
+    """The limits of this process. See `set_limits`."""
+
+    tensor_bytes: int = max(_MEMORY // 2, 1 << 32)
+    image_pixels: int = 1 << 29
+    nesting_depth: int = 100
+    call_depth: int = 1000
+
+
+def _variable(name: str) -> str:
+    return f"PIXGRAPH_MAX_{name.upper()}"
+
+
+def _from_environment() -> Limits:
+    given = {}
+    for field in dataclasses.fields(Limits):
+        if text := os.environ.get(_variable(field.name)):
+            if not (text.isdecimal() and int(text)):
+                variable = _variable(field.name)
+                raise ValueError(f"{variable} must be a whole number above 0, got {text!r}.")
+            given[field.name] = int(text)
+    return Limits(**given)
+
+
+current = _from_environment()
+
+
+def get_limits() -> Limits:
+    """Return the limits on what a model or a file may ask for."""
+    return current
+
+
+def set_limits(
+    *,
+    tensor_bytes: int | None = None,
+    image_pixels: int | None = None,
+    nesting_depth: int | None = None,
+    call_depth: int | None = None,
+) -> None:
+    """Change some of the limits, for all threads. Those that are not given stay as they are."""
+    global current
+    given = {
+        "tensor_bytes": tensor_bytes,
+        "image_pixels": image_pixels,
+        "nesting_depth": nesting_depth,
+        "call_depth": call_depth,
+    }
+    changes = {name: operator.index(most) for name, most in given.items() if most is not None}
+    for name, most in changes.items():
+        if most < 1:
+            raise ValueError(f"{name} must be above 0, got {most}.")
+    current = dataclasses.replace(current, **changes)
+
+
+def exceeded(name: str, found: str) -> ResourceExhaustedError:
+    """Return the error for a limit. `found` is a clause: "the image has 9,000 x 9,000 pixels"."""
+    message = (
+        f"{found}, and the limit is {getattr(current, name):,}. To raise it, call "
+        f"pixgraph.config.set_limits({name}=...) or set {_variable(name)}."
+    )
+    return ResourceExhaustedError(None, None, message)
+
+
+def check_bytes(size: int, what: str = "a tensor") -> None:
+    if size > current.tensor_bytes:
+        raise exceeded("tensor_bytes", f"{what} would take {size:,} bytes")
