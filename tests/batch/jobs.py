@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from builders import image_signature, meta_graph, save
-from test_cli import photo
+from commands import photo
 
 import pixgraph as pg
 

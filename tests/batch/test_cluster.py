@@ -7,8 +7,8 @@ import threading
 from pathlib import Path
 
 import pytest
+from commands import AUGMENT, lines, model, run
 from jobs import COMMAND, contents, hooked_model, numbered_photos
-from test_cli import AUGMENT, lines, model, run
 
 import pixgraph as pg
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import PIXELS, equal, lines, model, photo, run, stored
 from jobs import COMMAND, contents
 from PIL import Image
-from test_cli import PIXELS, equal, lines, model, photo, run, stored
 
 import pixgraph as pg
 from pixgraph._src.batch.manifest import Manifest

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from commands import PIXELS, equal, lines, model, photo, run, stored
 from jobs import COMMAND, contents, hooked_model, numbered_photos
 from recordings import DATA
-from test_cli import PIXELS, equal, lines, model, photo, run, stored
 
 import pixgraph as pg
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import AUGMENT, PIXELS, equal, lines, model, photo, run, stored
 from jobs import contents, hooked_model, numbered_photos
 from PIL import Image
-from test_cli import AUGMENT, PIXELS, equal, lines, model, photo, run, stored
 
 import pixgraph as pg
 from pixgraph._src.batch import results

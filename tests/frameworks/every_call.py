@@ -5,7 +5,7 @@ import operator
 import numpy as np
 import pytest
 from differential.drawn_calls import CALLS, CODECS, Draw
-from test_recorded_functions import CASES, MODULES, revive
+from recorded_calls import CASES, MODULES, revive
 
 import pixgraph as pg
 from pixgraph._src.core import nest

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builders import image_signature, meta_graph, save
+from commands import PIXELS, equal, lines, model, photo, run, stored
 from PIL import Image
 from recordings import DATA, assert_matches, load
-from test_cli import PIXELS, equal, lines, model, photo, run, stored
 
 import pixgraph as pg
 from pixgraph._src.proto.example_pb2 import Example

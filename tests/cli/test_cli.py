@@ -1,6 +1,5 @@
 """The commands, as a user calls them."""
 
-import json
 import os
 import pty
 import subprocess
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builders import image_signature, meta_graph, save
+from commands import AUGMENT, PIXELS, equal, lines, model, photo, run, stored
 from PIL import ExifTags, Image
 from recordings import DATA, assert_matches, load
 from typer.testing import CliRunner
@@ -19,47 +19,16 @@ from pixgraph._src.cli.main import app
 from pixgraph._src.demo import scene
 from pixgraph._src.demo.sheet import run_demo
 
-AUGMENT = DATA / "models/augment/model"
-PIXELS = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
-equal = np.testing.assert_array_equal
-
 
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def photo(path, pixels=PIXELS, **options):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, "PNG", **options)
-    return path
-
-
-def model(body=lambda x: {"same": x}, **input_spec):
-    return save(Path("model"), meta_graph({"only": image_signature(body, **input_spec)}))
-
-
 def model_with_unknown_op():
     meta = meta_graph({"only": image_signature(lambda x: {"y": pg.identity(x)})})
     meta.graph_def.node[-1].op = "Mystery"
     return save(Path("model"), meta)
-
-
-def run(*arguments, out="out", exits=0):
-    result = CliRunner().invoke(
-        app, ["run", *map(str, arguments), "--out", out], catch_exceptions=False
-    )
-    assert result.exit_code == exits, result.output
-    return result.output
-
-
-def lines(out="out"):
-    return [json.loads(line) for line in Path(out, "results.jsonl").read_text().splitlines()]
-
-
-def stored(line, key="same"):
-    path = Path("out", line["outputs"][key]["file"])
-    return np.load(path) if path.suffix == ".npy" else np.asarray(Image.open(path))
 
 
 def test_augment_gives_tensorflows_pixels():

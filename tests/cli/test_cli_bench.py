@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 from builders import meta_graph, save
+from commands import AUGMENT, model, photo, run
 from recordings import DATA
-from test_cli import AUGMENT, model, photo, run
 from typer.testing import CliRunner
 
 import pixgraph as pg

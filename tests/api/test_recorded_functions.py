@@ -4,23 +4,13 @@ import inspect
 
 import numpy as np
 import pytest
-from recordings import DATA, assert_matches, load
+from recorded_calls import CASES, MODULES, RECORDED, revive
+from recordings import assert_matches
 
 import pixgraph as pg
 from pixgraph._src.core import nest
 
 v1 = pg.compat.v1
-MODULES = {"contrib": pg.contrib.image, "addons": pg.addons.image}
-RECORDED = {
-    library: load(DATA / f"functions/{library}.json", DATA / f"functions/{library}.npz")
-    for library in MODULES
-}
-CASES = [
-    pytest.param(library, case, id=f"{library}-{case['function']}-{number}")
-    for library, recorded in RECORDED.items()
-    for number, case in enumerate(recorded["cases"])
-]
-
 # The error allowed in float16, float32 and float64, as epsilons of a result's largest value.
 # Integer results, and all that is not listed, must match exactly.
 EPSILONS = {
@@ -48,14 +38,6 @@ def tolerance(library, case, want):
     count = EPSILONS[name][[16, 32, 64].index(np.finfo(want.dtype).bits)]
     error = 2 * np.finfo(np.float32).eps if single else count * np.finfo(want.dtype).eps
     return float(error) * float(np.abs(want).max())
-
-
-def revive(value, make_input=None):
-    if isinstance(value, list):
-        return [revive(item, make_input) for item in value]
-    if isinstance(value, dict):
-        return pg.as_dtype(value["type"])
-    return make_input(value) if isinstance(value, np.ndarray) else value
 
 
 def call(library, case, make_input=pg.constant):
