@@ -20,13 +20,13 @@ try:
 except ImportError as error:
     raise ImportError("--cluster needs Dask. Run: pip install 'pixgraph[cluster]'") from error
 
-from pixgraph import _native
 from pixgraph._src.batch.feeding import Outputs
 from pixgraph._src.batch.journal import PERMIT, Line
 from pixgraph._src.batch.manifest import Input
 from pixgraph._src.batch.processing import Processor, Stream, line_for
 from pixgraph._src.batch.recipe import Recipe
 from pixgraph._src.batch.threads import chunked
+from pixgraph._src.core import deadlines, native
 from pixgraph._src.storage.images import ignore_pillows_warnings
 
 _USUAL_TASK = 16  # Files. Fewer would busy the scheduler, and more be lost with a worker.
@@ -44,7 +44,7 @@ def connected(address: str, workers: int | None) -> Iterator[Any]:
         if address == "local":
             # Dask would try a deadly task three more times, and then still blame its neighbours.
             stack.enter_context(dask.config.set({"distributed.scheduler.allowed-failures": 0}))
-            target = stack.enter_context(_local_cluster(workers or _native.num_threads()))
+            target = stack.enter_context(_local_cluster(workers or native.num_threads()))
         connect: Any = distributed.Client
         try:
             if address != "local":  # A client that fails on its address lingers for a minute.
@@ -84,21 +84,25 @@ class Station(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self._lock = threading.Lock()
-        self._threads = _native.num_threads()
-        _native.set_num_threads(1)  # Dask counts a task as one core.
+        self._whole_job = deadlines.Deadline()
+        self._threads = native.num_threads()
+        native.set_num_threads(1)  # Dask counts a task as one core.
         ignore_pillows_warnings()
         for other in worker.plugins.values():  # Free the models of jobs that were killed.
             if isinstance(other, Station) and not other.permit.exists():
                 vars(other).pop("_processor", None)
 
     def teardown(self, worker: Any) -> None:
-        _native.set_num_threads(self._threads)
+        self._whole_job.cancel()
+        native.set_num_threads(self._threads)
 
     def process(self, chunk: Sequence[Input]) -> list[Line]:
         self._require_permit()
-        with self._lock:
-            processor = self._processor
-        with self._lock if processor.depends_on_order else contextlib.nullcontext():
+        with deadlines.under(self._whole_job), contextlib.ExitStack() as stack:
+            with self._lock:
+                processor = self._processor
+            if processor.depends_on_order:
+                stack.enter_context(self._lock)
             return processor.write(chunk, self._permitted(processor.compute(processor.read(chunk))))
 
     def _permitted(self, computed: Stream[Outputs]) -> Stream[Outputs]:

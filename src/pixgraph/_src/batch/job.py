@@ -22,6 +22,7 @@ from pixgraph._src.batch.processing import Processor
 from pixgraph._src.batch.recipe import Recipe
 from pixgraph._src.batch.summary import Summary
 from pixgraph._src.batch.threads import on_threads
+from pixgraph._src.core import deadlines
 from pixgraph._src.storage.images import ignore_pillows_warnings, write_png
 
 _MOST_SAMPLES = 100  # Of the inputs, in which to find one that the model takes.
@@ -49,7 +50,8 @@ def run_job(job: Job, progress: Callable[[Line, Summary], object]) -> Summary:
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         ignore_pillows_warnings()
-        processor, journal = Processor(job.recipe, job.out), Journal(job.out)
+        with deadlines.timeout(job.recipe.timeout):
+            processor, journal = Processor(job.recipe, job.out), Journal(job.out)
         manifest = stack.enter_context(contextlib.closing(Manifest()))
         _find_inputs(job, manifest)
         _check_folder(job, processor, manifest)

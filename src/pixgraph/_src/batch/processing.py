@@ -21,7 +21,7 @@ from pixgraph._src.batch.manifest import Input
 from pixgraph._src.batch.recipe import Recipe
 from pixgraph._src.batch.results import ResultFolder
 from pixgraph._src.compiler.prune import definition_of, is_seeded, with_called_nodes
-from pixgraph._src.core import user_ops
+from pixgraph._src.core import deadlines, user_ops
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import Array
 
@@ -59,7 +59,8 @@ class Processor:
     def start(self) -> dict[str, Any]:
         """Read the variables, which takes longest, and return the recipe's identity."""
         if self._model is not self._recipe.model:
-            self._model._start(self._call.signature)
+            with deadlines.timeout(self._recipe.timeout):
+                self._model._start(self._call.signature)
         return self._recipe.identity(self._model, self._call)
 
     def portable_recipe(self) -> Recipe:
@@ -72,13 +73,14 @@ class Processor:
         if not (ranking or isinstance(function, BatchFunction)):
             return
         for feed in (x for _, x in self.read(samples) if not isinstance(x, str)):
-            if isinstance(function, BatchFunction) and not function.check(*feed):
-                continue
-            if not ranking:
-                return
-            if not isinstance(outputs := _attempt(function, *feed), str):
-                ranking(outputs)
-                return
+            with deadlines.timeout(self._recipe.timeout):
+                if not isinstance(function, BatchFunction) or function.check(*feed):
+                    if not ranking:
+                        return
+                    if not isinstance(outputs := _attempt(function, *feed), str):
+                        ranking(outputs)
+                        return
+                deadlines.check()  # Each of the other samples might take as long.
 
     def __call__(self, chunk: Sequence[Input]) -> list[Line]:
         return self.write(chunk, self.compute(self.read(chunk)))
@@ -116,11 +118,17 @@ class Processor:
 
     def _together(self, group: dict[Input, Feed]) -> Stream[Outputs]:
         if len(group) > 1 and isinstance(self._function, BatchFunction):
-            results = _attempt(self._function.each, [array for array, _ in group.values()])
+            results = self._in_time(self._function.each, [array for array, _ in group.values()])
             if not isinstance(results, str):
                 return zip(group, results, strict=True)
         # After a batch fails, this finds out which of its images is at fault.
-        return [(item, _attempt(self._function, *feed)) for item, feed in group.items()]
+        return [(item, self._in_time(self._function, *feed)) for item, feed in group.items()]
+
+    def _in_time(self, function: Callable[..., T], *arguments: Any) -> T | str:
+        with deadlines.timeout(self._recipe.timeout):
+            outcome = _attempt(function, *arguments)
+        deadlines.check()  # If it is the whole job that has to stop, the input is not at fault.
+        return outcome
 
     def _stored(self, name: str, outputs: Outputs) -> Line:
         top = {"top": self._ranking(outputs)} if self._ranking else {}

@@ -35,6 +35,7 @@ class Recipe(NamedTuple):
     labels: Sequence[str] | None = None
     top: int | None = None
     batch: int = 1
+    timeout: float | None = None  # Seconds, for loading and for each call.
 
     @property
     def ranked(self) -> int | None:

@@ -34,6 +34,7 @@ def run(
     batch: int = 1,
     workers: int | None = None,
     cluster: str | None = None,
+    timeout: float | None = None,
     resume: bool = False,
     overwrite: bool = False,
     preview: bool = False,
@@ -56,6 +57,7 @@ def run(
     settings : the values of the model's other inputs, by key. A `str` is read as `--set` reads it.
     resize : a height and a width.
     labels : a file with a class's name on each line, or those names.
+    timeout : the most seconds for loading the model, and for each call of it.
     tags, checkpoint, allow_file_io, backend : as for `pg.load`, if `model` is a path.
     progress : is called with each new line and the summary so far, in the order of the inputs.
     """
@@ -90,6 +92,7 @@ def run(
         labels=None if labels is None else list(map(str, labels)),
         top=top and operator.index(top),
         batch=operator.index(batch),
+        timeout=timeout,
     )
     job = Job(
         recipe=recipe,

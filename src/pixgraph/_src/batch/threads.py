@@ -9,10 +9,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from pixgraph import _native
 from pixgraph._src.batch.journal import Line
 from pixgraph._src.batch.manifest import Input
 from pixgraph._src.batch.processing import Processor
+from pixgraph._src.core import deadlines, native
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,16 +27,18 @@ def on_threads(
     processor: Processor, inputs: Iterable[Input], count: int, workers: int | None
 ) -> Generator[Line]:
     """Yield the lines of `count` inputs, in order."""
-    cores, size = _native.num_threads(), processor.chunk_size
+    cores, size = native.num_threads(), processor.chunk_size
     workers = max(1, min(workers or cores, -(-count // size)))
     chunks = chunked(inputs, size)
     with contextlib.ExitStack() as stack:
         if workers > 1 and not processor.depends_on_order:
             # Whole images share out better than their rows, and two pools would fight for cores.
-            _native.set_num_threads(max(1, cores // workers))
-            stack.callback(_native.set_num_threads, cores)
-        pool = ThreadPoolExecutor(workers, "pixgraph")
+            native.set_num_threads(max(1, cores // workers))
+            stack.callback(native.set_num_threads, cores)
+        whole_job = deadlines.Deadline(outer=deadlines.current.get())
+        pool = ThreadPoolExecutor(workers, "pixgraph", deadlines.current.set, (whole_job,))
         stack.callback(pool.shutdown, cancel_futures=True)
+        stack.callback(whole_job.cancel)  # After Ctrl-C, the shutdown would wait for the model.
         if processor.depends_on_order:
             read = _ahead(pool, lambda own: (own, list(processor.read(own))), chunks, workers)
             computed = ((own, list(processor.compute(feeds))) for own, feeds in read)

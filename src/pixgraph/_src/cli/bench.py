@@ -9,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from pixgraph import _native
 from pixgraph._src.batch.choosing import open_model
 from pixgraph._src.batch.plugins import load_plugins
 from pixgraph._src.batch.timing import Timing, time_model
@@ -21,9 +20,11 @@ from pixgraph._src.cli.options import (
     ModelPath,
     Plugins,
     Tags,
+    Timeout,
     split_tags,
 )
 from pixgraph._src.cli.output import errors_as_messages, print_lines, visible
+from pixgraph._src.core import deadlines, native
 
 
 def bench(
@@ -51,9 +52,10 @@ def bench(
         typer.Option(metavar="N", min=1, max=1024, help="The default is one for each core."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every node.")] = False,
+    timeout: Timeout = None,
 ) -> None:
     """Time a model on one image, and show which backend runs which of its nodes."""
-    with errors_as_messages():
+    with errors_as_messages(), deadlines.timeout(timeout):
         request = feeding.parse_request(signature, image_input, outputs, settings)
         preparation = feeding.parse_preparation(exif, example_key, resize, mean, scale)
         load_plugins(plugins)
@@ -61,13 +63,13 @@ def bench(
             model, split_tags(tags), checkpoint, allow_file_io=allow_file_io, backend=backend
         )
         if threads:
-            _native.set_num_threads(threads)
+            native.set_num_threads(threads)
         timing = time_model(opened, request, image, preparation)
         print_lines([_json(timing)] if as_json else map(visible, _table(timing)))
 
 
 def _table(timing: Timing) -> Iterator[str]:
-    threads = _native.num_threads()
+    threads = native.num_threads()
     yield f"Input       {timing.key}: {timing.dtype} {list(timing.shape)}"
     yield f"First call  {timing.first_seconds * 1e3:.2f} ms, with compiling"
     yield (
@@ -83,4 +85,4 @@ def _json(timing: Timing) -> str:
     explanation = fields.pop("explanation")
     partitions = [partition._asdict() for partition in explanation.partitions]
     more = {"partitions": partitions, "left_out": explanation.left_out}
-    return json.dumps(fields | {"threads": _native.num_threads()} | more, indent=2)
+    return json.dumps(fields | {"threads": native.num_threads()} | more, indent=2)

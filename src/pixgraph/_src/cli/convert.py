@@ -10,11 +10,20 @@ import typer
 
 from pixgraph._src.batch.plugins import load_plugins
 from pixgraph._src.cli import feeding
-from pixgraph._src.cli.options import AllowFileIo, Checkpoint, ModelPath, Plugins, Tags, split_tags
+from pixgraph._src.cli.options import (
+    AllowFileIo,
+    Checkpoint,
+    ModelPath,
+    Plugins,
+    Tags,
+    Timeout,
+    split_tags,
+)
 from pixgraph._src.cli.output import errors_as_messages, print_lines, visible
 from pixgraph._src.converting.checking import Check
 from pixgraph._src.converting.formats import Conversion, Format
 from pixgraph._src.converting.parts import Source
+from pixgraph._src.core import deadlines
 from pixgraph._src.core.shapes import Dims
 
 
@@ -57,9 +66,10 @@ def convert(
     plugins: Plugins = None,
     allow_file_io: AllowFileIo = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.")] = False,
+    timeout: Timeout = None,
 ) -> None:
     """Write a model as a SavedModel for TensorFlow 2, a frozen graph, ONNX, or its weights."""
-    with errors_as_messages():
+    with errors_as_messages(), deadlines.timeout(timeout):
         request = feeding.parse_request(signature, None, outputs, settings)
         preparation = feeding.parse_preparation(True, example_key, resize, mean, scale)
         if check is None and (example_key or resize or mean or scale):

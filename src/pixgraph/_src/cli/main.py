@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pixgraph import _native
+from pixgraph._src.cli import watchdog
 from pixgraph._src.cli.bench import bench
 from pixgraph._src.cli.convert import convert
 from pixgraph._src.cli.demo import demo
@@ -14,6 +14,7 @@ from pixgraph._src.cli.opgen import opgen
 from pixgraph._src.cli.run import run
 from pixgraph._src.cli.saved_model_cli.command import saved_model_cli
 from pixgraph._src.cli.show import show
+from pixgraph._src.core import native
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(show)
@@ -33,7 +34,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version  # Slow to import, and needed nowhere else.
 
-        typer.echo(f"pixgraph {version('pixgraph')}, with {_native.target()} kernels")
+        typer.echo(f"pixgraph {version('pixgraph')}, with {native.target()} kernels")
         raise typer.Exit
 
 
@@ -53,4 +54,5 @@ def _options(
 
 
 def main() -> None:
+    watchdog.start()
     app(prog_name="pixgraph")

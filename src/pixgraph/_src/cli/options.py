@@ -24,6 +24,8 @@ Backend = Annotated[str | None, typer.Option(metavar="NAME", help=BACKEND_HELP)]
 AllowFileIo = Annotated[
     bool, typer.Option("--allow-file-io", help="Let the model read and write any file.")
 ]
+TIMEOUT_HELP = "Give up after this long."
+Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help=TIMEOUT_HELP)]
 
 
 def split_tags(tags: str | None) -> list[str] | None:

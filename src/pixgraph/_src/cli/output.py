@@ -15,7 +15,7 @@ from pixgraph._src.core.errors import InSeveralLines
 from pixgraph._src.models.files import TagsError
 from pixgraph._src.storage.images import ignore_pillows_warnings
 
-SOME_FAILED, CANNOT_RUN = 1, 2
+SOME_FAILED, CANNOT_RUN, INTERRUPTED = 1, 2, 130
 
 
 def visible(text: str) -> str:

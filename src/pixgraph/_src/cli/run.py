@@ -53,6 +53,10 @@ Cluster = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler, or a `local` one."),
 ]
+Timeout = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="The most time for loading, and for each model call."),
+]
 Resume = Annotated[bool, typer.Option("--resume", help="Skip the inputs that are done.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 Preview = Annotated[
@@ -87,6 +91,7 @@ def run(
     cluster: Cluster = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
+    timeout: Timeout = None,
 ) -> None:
     """Run a model on each image, and write a line for each to DIR/results.jsonl.
 
@@ -101,6 +106,7 @@ def run(
             read_labels(labels) if labels else None,
             top,
             batch,
+            timeout,
         )
 
         def report(line: Line, so_far: Summary) -> None:

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n pixgraph/_src/proto/config.proto\x12\x08pixgraph\"\x82\x03\n\x0b\x43onfigProto\x12<\n\x0c\x64\x65vice_count\x18\x01 \x03(\x0b\x32&.pixgraph.ConfigProto.DeviceCountEntry\x12$\n\x1cintra_op_parallelism_threads\x18\x02 \x01(\x05\x12$\n\x1cinter_op_parallelism_threads\x18\x05 \x01(\x05\x12)\n\x0bgpu_options\x18\x06 \x01(\x0b\x32\x14.pixgraph.GPUOptions\x12\x1c\n\x14\x61llow_soft_placement\x18\x07 \x01(\x08\x12\x1c\n\x14log_device_placement\x18\x08 \x01(\x08\x12\x1f\n\x17use_per_session_threads\x18\t \x01(\x08\x12-\n\rgraph_options\x18\n \x01(\x0b\x32\x16.pixgraph.GraphOptions\x1a\x32\n\x10\x44\x65viceCountEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\x9e\x01\n\nGPUOptions\x12\'\n\x1fper_process_gpu_memory_fraction\x18\x01 \x01(\x01\x12\x16\n\x0e\x61llocator_type\x18\x02 \x01(\t\x12\x14\n\x0c\x61llow_growth\x18\x04 \x01(\x08\x12\x1b\n\x13visible_device_list\x18\x05 \x01(\t\x12\x1c\n\x14\x66orce_gpu_compatible\x18\x08 \x01(\x08\"w\n\x0cGraphOptions\x12\x35\n\x11optimizer_options\x18\x03 \x01(\x0b\x32\x1a.pixgraph.OptimizerOptions\x12\x14\n\x0cinfer_shapes\x18\x05 \x01(\x08\x12\x1a\n\x12place_pruned_graph\x18\x06 \x01(\x08\"\xdb\x02\n\x10OptimizerOptions\x12+\n#do_common_subexpression_elimination\x18\x01 \x01(\x08\x12\x1b\n\x13\x64o_constant_folding\x18\x02 \x01(\x08\x12\x33\n\topt_level\x18\x03 \x01(\x0e\x32 .pixgraph.OptimizerOptions.Level\x12\x1c\n\x14\x64o_function_inlining\x18\x04 \x01(\x08\x12\x43\n\x10global_jit_level\x18\x05 \x01(\x0e\x32).pixgraph.OptimizerOptions.GlobalJitLevel\" \n\x05Level\x12\x06\n\x02L1\x10\x00\x12\x0f\n\x02L0\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\"C\n\x0eGlobalJitLevel\x12\x0b\n\x07\x44\x45\x46\x41ULT\x10\x00\x12\x10\n\x03OFF\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x12\x08\n\x04ON_1\x10\x01\x12\x08\n\x04ON_2\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n pixgraph/_src/proto/config.proto\x12\x08pixgraph\"\x82\x03\n\x0b\x43onfigProto\x12<\n\x0c\x64\x65vice_count\x18\x01 \x03(\x0b\x32&.pixgraph.ConfigProto.DeviceCountEntry\x12$\n\x1cintra_op_parallelism_threads\x18\x02 \x01(\x05\x12$\n\x1cinter_op_parallelism_threads\x18\x05 \x01(\x05\x12)\n\x0bgpu_options\x18\x06 \x01(\x0b\x32\x14.pixgraph.GPUOptions\x12\x1c\n\x14\x61llow_soft_placement\x18\x07 \x01(\x08\x12\x1c\n\x14log_device_placement\x18\x08 \x01(\x08\x12\x1f\n\x17use_per_session_threads\x18\t \x01(\x08\x12-\n\rgraph_options\x18\n \x01(\x0b\x32\x16.pixgraph.GraphOptions\x1a\x32\n\x10\x44\x65viceCountEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"#\n\nRunOptions\x12\x15\n\rtimeout_in_ms\x18\x02 \x01(\x03\"\x9e\x01\n\nGPUOptions\x12\'\n\x1fper_process_gpu_memory_fraction\x18\x01 \x01(\x01\x12\x16\n\x0e\x61llocator_type\x18\x02 \x01(\t\x12\x14\n\x0c\x61llow_growth\x18\x04 \x01(\x08\x12\x1b\n\x13visible_device_list\x18\x05 \x01(\t\x12\x1c\n\x14\x66orce_gpu_compatible\x18\x08 \x01(\x08\"w\n\x0cGraphOptions\x12\x35\n\x11optimizer_options\x18\x03 \x01(\x0b\x32\x1a.pixgraph.OptimizerOptions\x12\x14\n\x0cinfer_shapes\x18\x05 \x01(\x08\x12\x1a\n\x12place_pruned_graph\x18\x06 \x01(\x08\"\xdb\x02\n\x10OptimizerOptions\x12+\n#do_common_subexpression_elimination\x18\x01 \x01(\x08\x12\x1b\n\x13\x64o_constant_folding\x18\x02 \x01(\x08\x12\x33\n\topt_level\x18\x03 \x01(\x0e\x32 .pixgraph.OptimizerOptions.Level\x12\x1c\n\x14\x64o_function_inlining\x18\x04 \x01(\x08\x12\x43\n\x10global_jit_level\x18\x05 \x01(\x0e\x32).pixgraph.OptimizerOptions.GlobalJitLevel\" \n\x05Level\x12\x06\n\x02L1\x10\x00\x12\x0f\n\x02L0\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\"C\n\x0eGlobalJitLevel\x12\x0b\n\x07\x44\x45\x46\x41ULT\x10\x00\x12\x10\n\x03OFF\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x12\x08\n\x04ON_1\x10\x01\x12\x08\n\x04ON_2\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -27,14 +27,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CONFIGPROTO']._serialized_end=433
   _globals['_CONFIGPROTO_DEVICECOUNTENTRY']._serialized_start=383
   _globals['_CONFIGPROTO_DEVICECOUNTENTRY']._serialized_end=433
-  _globals['_GPUOPTIONS']._serialized_start=436
-  _globals['_GPUOPTIONS']._serialized_end=594
-  _globals['_GRAPHOPTIONS']._serialized_start=596
-  _globals['_GRAPHOPTIONS']._serialized_end=715
-  _globals['_OPTIMIZEROPTIONS']._serialized_start=718
-  _globals['_OPTIMIZEROPTIONS']._serialized_end=1065
-  _globals['_OPTIMIZEROPTIONS_LEVEL']._serialized_start=964
-  _globals['_OPTIMIZEROPTIONS_LEVEL']._serialized_end=996
-  _globals['_OPTIMIZEROPTIONS_GLOBALJITLEVEL']._serialized_start=998
-  _globals['_OPTIMIZEROPTIONS_GLOBALJITLEVEL']._serialized_end=1065
+  _globals['_RUNOPTIONS']._serialized_start=435
+  _globals['_RUNOPTIONS']._serialized_end=470
+  _globals['_GPUOPTIONS']._serialized_start=473
+  _globals['_GPUOPTIONS']._serialized_end=631
+  _globals['_GRAPHOPTIONS']._serialized_start=633
+  _globals['_GRAPHOPTIONS']._serialized_end=752
+  _globals['_OPTIMIZEROPTIONS']._serialized_start=755
+  _globals['_OPTIMIZEROPTIONS']._serialized_end=1102
+  _globals['_OPTIMIZEROPTIONS_LEVEL']._serialized_start=1001
+  _globals['_OPTIMIZEROPTIONS_LEVEL']._serialized_end=1033
+  _globals['_OPTIMIZEROPTIONS_GLOBALJITLEVEL']._serialized_start=1035
+  _globals['_OPTIMIZEROPTIONS_GLOBALJITLEVEL']._serialized_end=1102
 # @@protoc_insertion_point(module_scope)

@@ -34,6 +34,12 @@ class ConfigProto(_message.Message):
     graph_options: GraphOptions
     def __init__(self, device_count: _Optional[_Mapping[str, int]] = ..., intra_op_parallelism_threads: _Optional[int] = ..., inter_op_parallelism_threads: _Optional[int] = ..., gpu_options: _Optional[_Union[GPUOptions, _Mapping]] = ..., allow_soft_placement: _Optional[bool] = ..., log_device_placement: _Optional[bool] = ..., use_per_session_threads: _Optional[bool] = ..., graph_options: _Optional[_Union[GraphOptions, _Mapping]] = ...) -> None: ...
 
+class RunOptions(_message.Message):
+    __slots__ = ("timeout_in_ms",)
+    TIMEOUT_IN_MS_FIELD_NUMBER: _ClassVar[int]
+    timeout_in_ms: int
+    def __init__(self, timeout_in_ms: _Optional[int] = ...) -> None: ...
+
 class GPUOptions(_message.Message):
     __slots__ = ("per_process_gpu_memory_fraction", "allocator_type", "allow_growth", "visible_device_list", "force_gpu_compatible")
     PER_PROCESS_GPU_MEMORY_FRACTION_FIELD_NUMBER: _ClassVar[int]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
-from pixgraph._src.core import explaining
+from pixgraph._src.core import deadlines, explaining
 from pixgraph._src.core.errors import KERNEL_FAILURES, OpError, blame
 from pixgraph._src.core.kernels import DEAD, Array, Kernel
 from pixgraph._src.core.plans import Choice, Loop, Plan, Slot, Step, read_later
@@ -77,12 +77,14 @@ def _written(steps: Sequence[Step]) -> list[Slot]:
 
 
 def _in_turn(linked: Sequence[_Linked]) -> _Action:
-    listening = explaining.listener.get
+    listening, timing = explaining.listener.get, deadlines.current.get
 
     def run_all(values: list[Any]) -> None:
-        listener = listening()
+        listener, deadline = listening(), timing()
         for run, releases, guards, step in linked:
             try:
+                if deadline:
+                    deadline.check()
                 if listener is None or _any_dead(values, guards):
                     run(values)
                 else:
@@ -162,9 +164,12 @@ def _loop(
     (head, body, tail), ((condition,), nexts, exits) = parts, results
 
     def run(values: list[Any]) -> None:
+        deadline = deadlines.current.get()
         _move(values, starts, variables)
         head(values)
         while values[condition]:
+            if deadline:  # Folding may have left the loop no steps at all.
+                deadline.check()
             body(values)
             _move(values, nexts, variables)
             head(values)

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, NoReturn, Self
 import numpy as np
 from google.protobuf.message import Message
 
-from pixgraph._src.core import composite, context, conversion, dtypes, nest, shapes
+from pixgraph._src.core import composite, context, conversion, deadlines, dtypes, nest, shapes
 from pixgraph._src.core.composite import RaggedTensor, SparseTensor
 from pixgraph._src.core.graph import Graph, Operation, get_default_graph
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.pickling import Shared
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor
 from pixgraph._src.ops.state.cell import cell_of
-from pixgraph._src.proto.config_pb2 import ConfigProto
+from pixgraph._src.proto.config_pb2 import ConfigProto, RunOptions
 from pixgraph._src.proto.graph_pb2 import GraphDef
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.explanation import Explanation, explain
@@ -75,13 +75,22 @@ class Session(Shared):
     def graph_def(self) -> GraphDef:
         return self.graph.as_graph_def()
 
-    def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
+    def run(
+        self,
+        fetches: Any,
+        feed_dict: Mapping[Any, Any] | None = None,
+        options: RunOptions | None = None,
+    ) -> Any:
         """Return `fetches` with an array in place of each tensor, and None for each node.
 
         `fetches` is a tensor, a node or a name, or lists, tuples and dicts of those. `feed_dict`
         gives values for any tensors, by object or by name; each is cast to its tensor's dtype.
         A tensor that was computed at once, outside any graph, gives the value that it has.
+        `options` may set `timeout_in_ms`.
         """
+        if options is not None and options.timeout_in_ms > 0:
+            with deadlines.timeout(options.timeout_in_ms / 1000):
+                return self.run(fetches, feed_dict)
         if self._closed:
             raise RuntimeError("This session is closed.")
         if not isinstance(feed_dict, Mapping | None):

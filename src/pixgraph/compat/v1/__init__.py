@@ -136,6 +136,7 @@ from pixgraph._src.proto.config_pb2 import (
     GPUOptions as GPUOptions,
     GraphOptions as GraphOptions,
     OptimizerOptions as OptimizerOptions,
+    RunOptions as RunOptions,
 )
 from pixgraph._src.proto.graph_pb2 import GraphDef as GraphDef, NodeDef as NodeDef
 from pixgraph._src.proto.meta_graph_pb2 import (

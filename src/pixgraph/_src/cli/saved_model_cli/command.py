@@ -9,9 +9,10 @@ from pathlib import Path
 import typer
 
 from pixgraph._src.batch.plugins import load_plugins
-from pixgraph._src.cli.options import BACKEND_HELP
+from pixgraph._src.cli.options import BACKEND_HELP, TIMEOUT_HELP
 from pixgraph._src.cli.output import errors_as_messages, print_lines
 from pixgraph._src.cli.saved_model_cli import listing, running
+from pixgraph._src.core import deadlines
 from pixgraph._src.models import loading
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SignatureDef
 
@@ -47,7 +48,7 @@ def saved_model_cli(context: typer.Context) -> None:
     missing = [name for name in _REQUIRED[flags.command] if getattr(flags, name) is None]
     if missing and not unknown:
         parser.error(f"{flags.command} needs --{', --'.join(missing)}.")
-    with errors_as_messages(status=1, tags_flag="--tag_set"):
+    with errors_as_messages(status=1, tags_flag="--tag_set"), deadlines.timeout(flags.timeout):
         if unknown:
             raise ValueError(f"{unknown[0]} is not a flag of saved_model_cli. See --help.")
         if refused := [name for name in _UNSUPPORTED if getattr(flags, name)]:
@@ -69,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(f"--no{name}", dest=name, action="store_false", help=argparse.SUPPRESS)
     plugin = "Python that registers ops. Repeatable."
     parser.add_argument("--plugin", action="append", type=Path, metavar="FILE.py", help=plugin)
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help=TIMEOUT_HELP)
     # The spelling that pixgraph's messages give.
     parser.add_argument("--allow-file-io", action="store_true", help=argparse.SUPPRESS)
     return parser
