@@ -1,5 +1,22 @@
 cmake_minimum_required(VERSION 3.18...3.31)
-project(pixgraph LANGUAGES CXX)
+project(pixgraph LANGUAGES NONE)
+
+# With no compiler, the package runs on its portable kernels. Only the program's absence counts:
+# check_language would take a compiler that fails for none. If the user has not set CXX, it names
+# whatever built Python, so the usual names are tried too.
+if(NOT CMAKE_CXX_COMPILER)
+  get_filename_component(compiler "$ENV{CXX}" PROGRAM PROGRAM_ARGS flags)
+  if(NOT compiler AND NOT IS_ABSOLUTE "$ENV{CXX}")
+    find_program(usual_compiler NAMES c++ g++ clang++ NO_CMAKE_SYSTEM_PATH)
+    set(compiler "${usual_compiler}")
+    set(ENV{CXX} "${compiler}")
+  endif()
+  if(NOT compiler)
+    message(WARNING "There is no C++ compiler, so pixgraph will run on its slower portable kernels.")
+    return()
+  endif()
+endif()
+enable_language(CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -167,7 +167,7 @@ def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None)
     """Put the slices along the first axis in a random order."""
     seeds, x = seed_attrs(seed), convert_to_tensor(value)
     if _is_used_once(seed, seeds) and not isinstance(x, SymbolicTensor) and x.ndim:
-        draw: Any = random_ops.RandomShuffle.native_kernel
+        draw: Any = random_ops.RandomShuffle.native_kernel or random_ops.RandomShuffle.kernel
         return ops.gather_v2(x, draw(np.arange(len(x)), **seeds, resources={}, instance=""), 0)
     return ops.random_shuffle(x, seeds["seed"], seeds["seed2"], name)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 
-from pixgraph import _native
+from pixgraph._src.core import native
 
 
 def set_num_threads(count: int) -> None:
@@ -14,9 +14,9 @@ def set_num_threads(count: int) -> None:
     """
     if operator.index(count) < 0:
         raise ValueError(f"The number of threads cannot be {count}. Use 0 for the default.")
-    _native.set_num_threads(operator.index(count))
+    native.set_num_threads(operator.index(count))
 
 
 def get_num_threads() -> int:
     """Return the most threads that a native kernel will use."""
-    return _native.num_threads()
+    return native.num_threads()

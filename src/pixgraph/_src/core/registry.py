@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from pixgraph._src.core import op_spec
+from pixgraph._src.core import native, op_spec
 from pixgraph._src.core.interface import Attrs, Interface
 
 if TYPE_CHECKING:
@@ -86,8 +86,8 @@ class Op:
         return rule
 
     def native(self, kernel: R) -> R:
-        """Define a faster kernel, which must equal the portable one."""
-        self.native_kernel = kernel
+        """Define a faster kernel, which must equal the portable one, for where C++ was built."""
+        self.native_kernel = kernel if native.IS_BUILT else None
         return kernel
 
     def gradient(self, *inputs: str) -> Callable[[R], R]:

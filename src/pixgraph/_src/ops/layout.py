@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._src.core import shapes
+from pixgraph._src.core import native, shapes
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
@@ -142,7 +141,7 @@ def _packed(view: Array) -> Array:
     whole_pixels = view.shape[-1] == 1 or view.strides[-1] == view.itemsize
     if not whole_pixels or view.strides[-2] == view.shape[-1] * view.itemsize:
         return view
-    memory: Any = _native.pack_pixels((view if view.ndim == 4 else view[None]).view(np.uint8))
+    memory: Any = native.pack_pixels((view if view.ndim == 4 else view[None]).view(np.uint8))
     return np.ndarray(view.shape, view.dtype, memory)
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
@@ -45,7 +44,7 @@ def _(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
     """Colour matrices get TensorFlow's last bit, which decides a pixel of a grey uint8 image."""
     if b.shape not in COLOUR_MATRICES or a.dtype != np.float32 or transpose_a or transpose_b:
         return MatMul.kernel(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
-    return materialize(_native.multiply_pixels(source(a), floats(b)))[0, 0]
+    return materialize(native.multiply_pixels(source(a), floats(b)))[0, 0]
 
 
 @MatMul.shape

@@ -11,8 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 
@@ -39,7 +38,7 @@ def blocks_at(key: int, counter: int, offsets: Array) -> Array:
 
 def blocks_natively(key: int, counter: int, count: int, stride: int) -> Array:
     words = np.empty((count, 4), np.uint32)
-    _native.philox(key, counter & _LONG, counter >> 64 & _LONG, stride, words)
+    native.philox(key, counter & _LONG, counter >> 64 & _LONG, stride, words)
     return words
 
 

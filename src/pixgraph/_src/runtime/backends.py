@@ -8,12 +8,11 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from pixgraph._src.backends import fused
 from pixgraph._src.backends.interface import Backend
 from pixgraph._src.compiler.loops import SWITCHES
 from pixgraph._src.compiler.partition import partition
 from pixgraph._src.compiler.simplify import simplify
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.kernels import Kernel
 from pixgraph._src.core.plans import SHAPE_READERS, Choice, Plan, Slot, Step, all_steps, transformed
 from pixgraph._src.runtime.executor import link
@@ -103,4 +102,13 @@ def _with_regions(plan: Plan, compiler: Backend, offers: int = _MOST_OFFERS) -> 
 
 
 def _fused(plan: Plan) -> Kernel:
+    if not native.IS_BUILT:
+        return link(transformed(plan, _unfused))
+    from pixgraph._src.backends import fused  # Whose tables name what is native.
+
     return link(transformed(plan, fused.claim))
+
+
+def _unfused(steps: list[Step], _: set[Slot]) -> list[Step]:
+    reason = "the native kernels are not installed"
+    return [replace(x, left_out=x.left_out or reason) if x.op else x for x in steps]

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._native import Arithmetic, Element
 from pixgraph._src.backends.fused.images import Images, UnfusableError
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.native import Arithmetic, Element
 from pixgraph._src.core.registry import Rule
 from pixgraph._src.ops.image.stages import ELEMENTS, dtype_of, floats
 
@@ -36,7 +35,7 @@ def _cast(x: Images, *, SrcT: DType, DstT: DType, Truncate: bool) -> Images:
 
 
 def _as(x: Images, element: Element) -> Images:
-    return x if x.stage.element is element else x.with_values(_native.cast(x.stage, element))
+    return x if x.stage.element is element else x.with_values(native.cast(x.stage, element))
 
 
 def _calculated(x: Images, op: Arithmetic, y: Array = _ZERO, swapped: bool = False) -> Images:
@@ -50,7 +49,7 @@ def _calculated(x: Images, op: Arithmetic, y: Array = _ZERO, swapped: bool = Fal
     )
     if not is_exact:
         raise UnfusableError(f"float32 would round its {dtype_of(x.stage)} values")
-    stage = _native.calculate(_as(x, Element.float32).stage, op, swapped, operands)
+    stage = native.calculate(_as(x, Element.float32).stage, op, swapped, operands)
     return _as(x.with_values(stage), element)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
 from pixgraph._src.backends.fused.images import Images, UnfusableError
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import OPS, Rule, with_attrs
 from pixgraph._src.ops.image.stages import dtype_of
@@ -28,11 +28,11 @@ def _picked(x: Images, picks: Sequence[Array]) -> Images:
     rows, columns, *channels = (np.array(some, np.int32) for some in picks[x.rows_axis :])
     stage = x.stage
     if not all(is_whole[x.rows_axis : x.rows_axis + 2]):
-        stage = _native.pick_pixels(stage, rows, columns)
+        stage = native.pick_pixels(stage, rows, columns)
     if channels and not is_whole[-1]:
         if len(channels[0]) > _MOST_PICKED_CHANNELS:
             raise UnfusableError("it picks many channels")
-        stage = _native.pick_channels(stage, channels[0])
+        stage = native.pick_channels(stage, channels[0])
     return x.then(stage)
 
 
@@ -89,7 +89,7 @@ def _pad(x: Images, paddings: list[list[int]], value: Array = 0) -> Images:
         raise UnfusableError("it adds whole images or channels")
     (top, bottom), (left, right) = paddings[at : at + 2]
     fill = np.asarray(value, dtype_of(x.stage)).tobytes()
-    return x.then(_native.pad(x.stage, top, bottom, left, right, fill))
+    return x.then(native.pad(x.stage, top, bottom, left, right, fill))
 
 
 def _transpose(x: Images, order: list[int]) -> Images:
@@ -104,7 +104,7 @@ def _select(condition: Array, then: Images, otherwise: Images) -> Images:
     if then.shape != otherwise.shape or sizes[at:] != (1,) * (len(then.shape) - at):
         raise UnfusableError("it chooses pixel by pixel")
     flags = np.broadcast_to(condition.reshape(sizes[:at]), then.shape[:at]).astype(np.int32)
-    return then.with_values(_native.choose_images(otherwise.stage, then.stage, flags.ravel()))
+    return then.with_values(native.choose_images(otherwise.stage, then.stage, flags.ravel()))
 
 
 def _reshaping(name: str) -> Rule:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from pixgraph._native import Stage
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.native import Stage
 from pixgraph._src.ops.image.stages import materialize, source
 
 Sizes = tuple[int, ...]

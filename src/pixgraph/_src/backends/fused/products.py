@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pixgraph import _native
-from pixgraph._native import Element
 from pixgraph._src.backends.fused.images import Images, PixelList, UnfusableError
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.native import Element
 from pixgraph._src.core.registry import Rule
 from pixgraph._src.ops.image.stages import floats
 
@@ -16,7 +16,7 @@ def _multiply(x: Images, matrix: Array, *, transpose_a: bool, transpose_b: bool)
     is_colour = type(x) is PixelList and x.stage.element is Element.float32
     if not is_colour or transpose_a or transpose_b:
         raise UnfusableError("it is no colour matrix on float32 pixels")
-    stage = _native.multiply_pixels(x.stage, floats(matrix))
+    stage = native.multiply_pixels(x.stage, floats(matrix))
     return PixelList(stage, (x.shape[0], matrix.shape[1]), is_grey=False)
 
 
@@ -36,8 +36,8 @@ def _filter(
     stage = x.stage
     if padding == "SAME":
         borders = (rows - 1) // 2, rows // 2, (columns - 1) // 2, columns // 2
-        stage = _native.pad(stage, *borders, bytes(4))
-    return x.then(_native.correlate(stage, floats(weights[..., 0])))
+        stage = native.pad(stage, *borders, bytes(4))
+    return x.then(native.correlate(stage, floats(weights[..., 0])))
 
 
 RULES: dict[str, Rule] = {"MatMul": _multiply, "DepthwiseConv2dNative": _filter}

@@ -10,9 +10,9 @@ import weakref
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from pixgraph import _native
 from pixgraph._src.backends.onnx.models import Model
 from pixgraph._src.backends.onnx.nodes import Node
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array
 
 _SKIPPED_OPTIMIZERS = [
@@ -43,13 +43,13 @@ class Session:
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         threads, session, names = self._loaded
-        if threads != _native.num_threads():
+        if threads != native.num_threads():
             threads, session, names = self._loaded = self._load()
         results: list[Array] = session.run(None, dict(zip(names, arrays, strict=True)))
         return results
 
     def _load(self) -> tuple[int, Any, list[str]]:
-        ort, threads = runtime(), _native.num_threads()
+        ort, threads = runtime(), native.num_threads()
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = FATAL_ONLY

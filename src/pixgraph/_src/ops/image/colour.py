@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._native import Stage
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -66,8 +65,8 @@ def RGBToHSV(images: Array) -> Array:
 
 
 @stage(RGBToHSV)
-def _(images: Stage) -> Stage:
-    return _native.recolour(images, _native.Colour.RGB_TO_HSV)
+def _(images: native.Stage) -> native.Stage:
+    return native.recolour(images, native.Colour.RGB_TO_HSV)
 
 
 @op("HSVToRGB", ["images: T"], _OUTPUTS, _ANY_FLOAT, shape=_pixels_shape)
@@ -83,8 +82,8 @@ def HSVToRGB(images: Array) -> Array:
 
 
 @stage(HSVToRGB)
-def _(images: Stage) -> Stage:
-    return _native.recolour(images, _native.Colour.HSV_TO_RGB)
+def _(images: native.Stage) -> native.Stage:
+    return native.recolour(images, native.Colour.HSV_TO_RGB)
 
 
 @op("AdjustHue", ["images: T", "delta: float"], _OUTPUTS, _HALF_OR_FLOAT, shape=adjusted_rgb_shape)
@@ -118,8 +117,8 @@ def AdjustHue(images: Array, delta: Array) -> Array:
 
 
 @stage(AdjustHue)
-def _(images: Stage, delta: Array) -> Stage:
-    return _native.recolour(images, _native.Colour.ADJUST_HUE, float(delta))
+def _(images: native.Stage, delta: Array) -> native.Stage:
+    return native.recolour(images, native.Colour.ADJUST_HUE, float(delta))
 
 
 @op(
@@ -144,8 +143,8 @@ def AdjustSaturation(images: Array, scale: Array) -> Array:
 
 
 @stage(AdjustSaturation)
-def _(images: Stage, scale: Array) -> Stage:
-    return _native.recolour(images, _native.Colour.ADJUST_SATURATION, float(scale))
+def _(images: native.Stage, scale: Array) -> native.Stage:
+    return native.recolour(images, native.Colour.ADJUST_SATURATION, float(scale))
 
 
 @op(
@@ -165,5 +164,5 @@ def AdjustContrastv2(images: Array, factor: Array) -> Array:
 
 
 @stage(AdjustContrastv2)
-def _(images: Stage, factor: Array) -> Stage:
-    return _native.adjust_contrast(images, float(factor))
+def _(images: native.Stage, factor: Array) -> native.Stage:
+    return native.adjust_contrast(images, float(factor))

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._native import Stage
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import OWN_PREFIX, op, ops
@@ -128,17 +127,17 @@ def _(image: Array, boxes: Array, box_ind: Array, crop_size: list[int]) -> None:
 
 @stage(CropAndResize)
 def _(
-    image: Stage,
+    image: native.Stage,
     boxes: Array,
     box_ind: Array,
     crop_size: list[int],
     *,
     method: str,
     extrapolation_value: float,
-) -> Stage:
-    (height, width), interpolation = crop_size, _native.Interpolation[method.upper()]
+) -> native.Stage:
+    (height, width), interpolation = crop_size, native.Interpolation[method.upper()]
     own = _native_boxes(boxes, box_ind)
-    return _native.crop(image, *own, height, width, interpolation, extrapolation_value)
+    return native.crop(image, *own, height, width, interpolation, extrapolation_value)
 
 
 @CropAndResize.gradient("image")
@@ -186,9 +185,9 @@ def _(g: Array, boxes: Array, box_ind: Array, shape: list[int]) -> None:
 
 @CropAndResizeGradImage.native
 def _(g: Array, boxes: Array, box_ind: Array, shape: list[int], *, method: str) -> Array:
-    (batch, height, width, _), interpolation = shape, _native.Interpolation[method.upper()]
+    (batch, height, width, _), interpolation = shape, native.Interpolation[method.upper()]
     own = _native_boxes(boxes, box_ind)
-    memory: Any = _native.crop_grad_images(source(g), *own, batch, height, width, interpolation)
+    memory: Any = native.crop_grad_images(source(g), *own, batch, height, width, interpolation)
     return np.ndarray(shape, np.float32, memory)
 
 
@@ -244,7 +243,7 @@ def _(g: Array, image: Array, boxes: Array, box_ind: Array) -> None:
 @CropAndResizeGradBoxes.native
 def _(g: Array, image: Array, boxes: Array, box_ind: Array, *, on_centres: bool = False) -> Array:
     own = _native_boxes(boxes, box_ind)
-    memory: Any = _native.crop_grad_boxes(source(g), source(image), *own, on_centres)
+    memory: Any = native.crop_grad_boxes(source(g), source(image), *own, on_centres)
     return np.ndarray(boxes.shape, np.float32, memory)
 
 

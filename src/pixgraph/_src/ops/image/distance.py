@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import op
@@ -48,7 +47,7 @@ def EuclideanDistanceTransform(images: Array, *, dtype: DType) -> Array:
 def _(images: Array, *, dtype: DType) -> Array:
     result = "float32" if dtype is dtypes.float32 else "float64"
     mask = source(images if images.dtype == np.uint8 else (images != 0).view(np.uint8))
-    memory: Any = _native.distances_to_zero(mask, _native.Element[result], _if_no_zero(dtype))
+    memory: Any = native.distances_to_zero(mask, native.Element[result], _if_no_zero(dtype))
     return np.ndarray(images.shape, result, memory)
 
 

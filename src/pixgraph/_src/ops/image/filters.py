@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._native import Stage
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.ops.image.geometry import along_axis
 
@@ -80,12 +79,12 @@ class Filter:
             return self.rows.apply(self.columns.apply(images, 2), 1) * self.gain
         return self.columns.apply(self.rows.apply(images, 1) * self.gain, 2)
 
-    def stage(self, images: Stage) -> Stage:
+    def stage(self, images: native.Stage) -> native.Stage:
         """Filter in float32."""
         if self.columns_first:
-            images = _native.filter_columns(images, *self.columns[:2])
-        images = _native.filter_rows(images, *self.rows[:2], self.gain)
-        return images if self.columns_first else _native.filter_columns(images, *self.columns[:2])
+            images = native.filter_columns(images, *self.columns[:2])
+        images = native.filter_rows(images, *self.rows[:2], self.gain)
+        return images if self.columns_first else native.filter_columns(images, *self.columns[:2])
 
 
 def normalised(weights: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pixgraph import _native
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.ops.image.stages import floats
 
@@ -55,7 +55,7 @@ def suppress(boxes: Array, scores: Array, rules: Rules) -> Kept:
 
 def suppress_natively(boxes: Array, scores: Array, rules: Rules) -> Kept:
     kept = Kept.room_for(scores, rules.limit)
-    _native.suppress_boxes(floats(boxes), floats(scores), *rules[1:], *kept)
+    native.suppress_boxes(floats(boxes), floats(scores), *rules[1:], *kept)
     return kept
 
 

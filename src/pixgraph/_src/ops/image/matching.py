@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -57,7 +57,7 @@ def _(distances: Array, num_valid_rows: Any, *, top_k: int) -> tuple[Array, Arra
     row_to_column, column_to_row = (np.full(size, -1, np.int32) for size in distances.shape)
     rows = _valid_rows(num_valid_rows, len(distances))
     candidates = floats(distances[:rows])
-    _native.match_greedily(candidates, top_k, row_to_column[:rows], column_to_row)
+    native.match_greedily(candidates, top_k, row_to_column[:rows], column_to_row)
     return row_to_column, column_to_row
 
 

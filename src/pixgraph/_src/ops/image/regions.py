@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import OWN_PREFIX, Op, Rule, op
@@ -52,7 +52,7 @@ def _label(image: Array, diagonals: bool) -> Array:
 
 
 def _label_natively(image: Array, diagonals: bool) -> Array:
-    labels: Array = _native.label_regions(source(_as_numbers(image)[..., None]), diagonals)
+    labels: Array = native.label_regions(source(_as_numbers(image)[..., None]), diagonals)
     return np.ndarray(image.shape, np.int64, labels)
 
 

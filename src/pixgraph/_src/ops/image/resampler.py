@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._native import Stage
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -33,7 +32,7 @@ def _weights(x: Array, y: Array) -> list[Array]:
     return [column * row for row in (top, 1 - top) for column in (left, 1 - left)]
 
 
-def _as_stage(points: Array) -> Stage:
+def _as_stage(points: Array) -> native.Stage:
     """Return any number of points in each image as one row."""
     row = len(points), 1, math.prod(points.shape[1:-1]), points.shape[-1]
     return source(widen_halves(points).reshape(row))
@@ -63,7 +62,7 @@ def _sampled_shape(data: Operand, warp: Operand) -> Shape:
 @Resampler.native
 def _(data: Array, warp: Array) -> Array:
     wide = widen_halves(data)
-    memory: Any = _native.resample(source(wide), _as_stage(warp))
+    memory: Any = native.resample(source(wide), _as_stage(warp))
     return np.ndarray((*warp.shape[:-1], data.shape[3]), wide.dtype, memory)
 
 
@@ -98,7 +97,7 @@ def _(data: Operand, warp: Operand, g: Operand) -> tuple[Shape, Shape]:
 @ResamplerGrad.native
 def _(data: Array, warp: Array, g: Array) -> tuple[Array, ...]:
     wide = widen_halves(data)
-    both: Any = _native.resample_grad(source(wide), _as_stage(warp), _as_stage(g))
+    both: Any = native.resample_grad(source(wide), _as_stage(warp), _as_stage(g))
     return tuple(map(np.ndarray, (data.shape, warp.shape), [wide.dtype] * 2, both))
 
 

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._native import Stage
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
@@ -136,9 +134,11 @@ def ResizeBilinear(images: Array, size: list[int], **attrs: Any) -> Array:
 
 
 @stage(ResizeBilinear)
-def _(images: Stage, size: list[int], *, align_corners: bool, half_pixel_centers: bool) -> Stage:
+def _(
+    images: native.Stage, size: list[int], *, align_corners: bool, half_pixel_centers: bool
+) -> native.Stage:
     height, width = size
-    return _native.resize_bilinear(images, height, width, align_corners, half_pixel_centers)
+    return native.resize_bilinear(images, height, width, align_corners, half_pixel_centers)
 
 
 @op("ResizeNearestNeighbor", _INPUTS, ["resized_images: T"], _ATTRS, shape=_shape, static=["size"])
@@ -149,9 +149,9 @@ def ResizeNearestNeighbor(images: Array, size: list[int], **attrs: Any) -> Array
 
 
 @stage(ResizeNearestNeighbor)
-def _(images: Stage, size: list[int], **attrs: Any) -> Stage:
+def _(images: native.Stage, size: list[int], **attrs: Any) -> native.Stage:
     rows, columns = map(_nearest, _axes(images.shape[1:3], size, attrs))
-    return _native.pick_pixels(images, rows.pixels[:, 0], columns.pixels[:, 0])
+    return native.pick_pixels(images, rows.pixels[:, 0], columns.pixels[:, 0])
 
 
 def _filtering(name: str, attrs: list[str], taps: Callable[[_Axis], Taps], summary: str) -> Op:
@@ -162,7 +162,7 @@ def _filtering(name: str, attrs: list[str], taps: Callable[[_Axis], Taps], summa
         )
 
     @stage(resize)
-    def _(images: Stage, size: list[int], **attrs: Any) -> Stage:
+    def _(images: native.Stage, size: list[int], **attrs: Any) -> native.Stage:
         return _filter(taps, *_axes(images.shape[1:3], size, attrs)).stage(images)
 
     return resize
@@ -192,7 +192,7 @@ def _adjoint(resize: Op, name: str, taps: Callable[[_Axis], Taps], types: list[D
         _check_flags(**attrs)
         return original_shape(grads, original)
 
-    def plan(grads: Array | Stage, original: Array, attrs: dict[str, Any]) -> Filter:
+    def plan(grads: Array | native.Stage, original: Array, attrs: dict[str, Any]) -> Filter:
         return _filter(taps, *_axes(original.shape[1:3], grads.shape[1:3], attrs)).transposed
 
     @op(
@@ -207,7 +207,7 @@ def _adjoint(resize: Op, name: str, taps: Callable[[_Axis], Taps], types: list[D
         return plan(grads, original, attrs).apply(grads).astype(original.dtype)
 
     @stage(adjoint)
-    def _(grads: Stage, original: Array, **attrs: Any) -> Stage:
+    def _(grads: native.Stage, original: Array, **attrs: Any) -> native.Stage:
         return converted(plan(grads, original, attrs).stage(grads), attrs["T"])
 
     @resize.gradient("images")
@@ -244,7 +244,7 @@ def ResizeNearestNeighborGrad(grads: Array, size: list[int], **attrs: Any) -> Ar
 
 
 @stage(ResizeNearestNeighborGrad)
-def _(grads: Stage, size: list[int], **attrs: Any) -> Stage | None:
+def _(grads: native.Stage, size: list[int], **attrs: Any) -> native.Stage | None:
     if not attrs["T"].is_floating or dtype_of(grads) == np.float64:
         return None
     plan = _filter(_nearest, *_axes(size, grads.shape[1:3], attrs)).transposed

@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pixgraph._native import Stage
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import OWN_PREFIX, op, ops
@@ -77,7 +76,7 @@ def _(images: Operand, size: Operand, scale: Operand, shift: Operand, *, kernel_
 
 
 @stage(ScaleAndTranslate)
-def _(images: Stage, size: list[int], scale: Any, shift: Any, **attrs: Any) -> Stage:
+def _(images: native.Stage, size: list[int], scale: Any, shift: Any, **attrs: Any) -> native.Stage:
     return _filter(images.shape[1:3], size, scale, shift, attrs).stage(images)
 
 
@@ -111,7 +110,7 @@ def _adjoint_shape(
 
 
 @stage(ScaleAndTranslateGrad)
-def _(grads: Stage, original: Array, scale: Any, shift: Any, **attrs: Any) -> Stage:
+def _(grads: native.Stage, original: Array, scale: Any, shift: Any, **attrs: Any) -> native.Stage:
     forward = _filter(original.shape[1:3], grads.shape[1:3], scale, shift, attrs)
     return forward.transposed.stage(grads)
 

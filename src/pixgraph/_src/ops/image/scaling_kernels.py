@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixgraph import _native
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.ops.image.filters import Taps, normalised
 
@@ -24,8 +24,10 @@ class Kernel(NamedTuple):
 
 def _sine(x: Array) -> Array:
     """The C library's float32 sine, as in TensorFlow. NumPy's differs in the last bit."""
+    if not native.IS_BUILT:  # Rounded from float64, it is nearly always the same.
+        return np.sin(np.asarray(x, np.float32), dtype=np.float64).astype(np.float32)
     sines = np.array(x, np.float32, order="C")
-    _native.take_sines(sines)
+    native.take_sines(sines)
     return sines
 
 

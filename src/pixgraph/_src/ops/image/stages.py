@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 import functools
-import os
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import Op, R
 
-ELEMENTS = {dtypes.as_dtype(name): x for name, x in _native.Element.__members__.items()}
+ELEMENTS = {dtypes.as_dtype(x.name): x for x in native.Element} if native.IS_BUILT else {}
 _DTYPES = {element: dtype for dtype, element in ELEMENTS.items()}
-
-try:
-    if _cap := os.environ.get("PIXGRAPH_ISA"):
-        _native.cap_target(_cap)
-except ValueError as error:  # Only a warning, since every instruction set gives the same results.
-    warnings.warn(str(error), stacklevel=1)
 
 
 def stage(op: Op) -> Callable[[R], R]:
@@ -43,30 +34,30 @@ def stage(op: Op) -> Callable[[R], R]:
                 return result
             return result.reshape(images.shape[:-3] + result.shape[-min(images.ndim, 3) :])
 
-        op.stage_rule = rule
+        op.stage_rule = rule if native.IS_BUILT else None
         op.native(kernel)
         return rule
 
     return define
 
 
-def source(images: Array) -> _native.Stage:
+def source(images: Array) -> native.Stage:
     """Return a stage that reads an array whose last axes are height, width and channels.
 
     Only an array that is strided or misaligned is copied.
     """
     element = ELEMENTS[dtypes.of_numpy(images.dtype)]
-    return _native.source(np.ascontiguousarray(images), element)
+    return native.source(np.ascontiguousarray(images), element)
 
 
-def materialize(last: _native.Stage) -> Array:
+def materialize(last: native.Stage) -> Array:
     """Run a chain of stages on the thread pool."""
-    memory: Any = _native.materialize(last)
+    memory: Any = native.materialize(last)
     return np.ndarray(last.shape, dtype_of(last), memory)
 
 
-def converted(images: _native.Stage, dtype: DType) -> _native.Stage:
-    return _native.convert(images, ELEMENTS[dtype])
+def converted(images: native.Stage, dtype: DType) -> native.Stage:
+    return native.convert(images, ELEMENTS[dtype])
 
 
 def floats(values: Array) -> Array:
@@ -75,5 +66,5 @@ def floats(values: Array) -> Array:
     return values if values.flags.aligned else values.copy()
 
 
-def dtype_of(images: _native.Stage) -> np.dtype[Any]:
+def dtype_of(images: native.Stage) -> np.dtype[Any]:
     return dtypes.to_numpy(_DTYPES[images.element])

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pixgraph import _native
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
@@ -175,7 +175,7 @@ def _(overlaps: Operand, scores: Operand, limit: Operand, *thresholds: Operand) 
 
 @NonMaxSuppressionWithOverlaps.native
 def _(overlaps: Array, scores: Array, *rules: Any) -> Array:
-    return _native.suppress_overlaps(floats(overlaps), floats(scores), *rules)
+    return native.suppress_overlaps(floats(overlaps), floats(scores), *rules)
 
 
 def _combined_size(per_class: Dim, total: Dim, classes: Dim, pad_per_class: bool) -> Dim:

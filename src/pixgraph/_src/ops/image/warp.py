@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._native import Stage
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -21,8 +20,8 @@ _INPUTS = ["images: dtype", "transforms: float", "output_shape: int32", "fill_va
 _OUTPUTS = ["transformed_images: dtype"]
 MODE_ATTRS = ["interpolation: string", 'fill_mode: string = "CONSTANT"']
 _ATTRS = ["dtype: {uint8, int32, int64, floats}", *MODE_ATTRS]
-_INTERPOLATIONS = _native.Interpolation.__members__
-_FILL_MODES = _native.FillMode.__members__
+_INTERPOLATIONS = ("NEAREST", "BILINEAR")
+_FILL_MODES = ("CONSTANT", "NEAREST", "REFLECT", "WRAP")
 
 
 def warped_shape(
@@ -99,18 +98,18 @@ def ImageProjectiveTransformV3(
 
 @stage(ImageProjectiveTransformV3)
 def _stage(
-    images: Stage,
+    images: native.Stage,
     transforms: Array,
     output_shape: list[int],
     fill_value: float,
     *,
     interpolation: str,
     fill_mode: str,
-) -> Stage:
+) -> native.Stage:
     fill = _fill_element(fill_value, dtype_of(images)).tobytes()
     height, width = output_shape
     modes = native_modes(interpolation, fill_mode)
-    return _native.warp(images, floats(transforms), height, width, *modes, fill)
+    return native.warp(images, floats(transforms), height, width, *modes, fill)
 
 
 @op(
@@ -132,8 +131,13 @@ def ImageProjectiveTransformV2(
 
 @stage(ImageProjectiveTransformV2)
 def _(
-    images: Stage, transforms: Array, output_shape: list[int], *, interpolation: str, fill_mode: str
-) -> Stage:
+    images: native.Stage,
+    transforms: Array,
+    output_shape: list[int],
+    *,
+    interpolation: str,
+    fill_mode: str,
+) -> native.Stage:
     return _stage(
         images, transforms, output_shape, 0, interpolation=interpolation, fill_mode=fill_mode
     )
@@ -149,7 +153,7 @@ def ImageProjectiveTransform(images: Array, transforms: Array, *, interpolation:
 
 
 @stage(ImageProjectiveTransform)
-def _(images: Stage, transforms: Array, *, interpolation: str) -> Stage:
+def _(images: native.Stage, transforms: Array, *, interpolation: str) -> native.Stage:
     size = list(images.shape[1:3])
     return _stage(images, transforms, size, 0, interpolation=interpolation, fill_mode="CONSTANT")
 
@@ -159,8 +163,8 @@ ImageProjectiveTransformV2.alias("Addons>ImageProjectiveTransformV2")
 
 def native_modes(
     interpolation: str, fill_mode: str
-) -> tuple[_native.Interpolation, _native.FillMode]:
-    return _INTERPOLATIONS[interpolation], _FILL_MODES[fill_mode]
+) -> tuple[native.Interpolation, native.FillMode]:
+    return native.Interpolation[interpolation], native.FillMode[fill_mode]
 
 
 def project(transforms: Array, output_shape: Sequence[int]) -> tuple[Array, Array, Array]:

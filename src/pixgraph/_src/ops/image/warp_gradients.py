@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import OWN_PREFIX, op, ops
@@ -58,7 +57,7 @@ def _(grads: Operand, transforms: Operand, shape: Operand, **modes: str) -> Shap
 
 @WarpGradImages.native
 def _(g: Array, transforms: Array, shape: list[int], **modes: str) -> Array:
-    memory: Any = _native.warp_grad_images(
+    memory: Any = native.warp_grad_images(
         source(g), floats(transforms), shape[1], shape[2], *warp.native_modes(**modes)
     )
     return np.ndarray(shape, np.float32, memory)
@@ -114,7 +113,7 @@ def _(
 @WarpGradTransforms.native
 def _(g: Array, images: Array, transforms: Array, fill_value: Array, *, fill_mode: str) -> Array:
     _, mode = warp.native_modes("BILINEAR", fill_mode)
-    sums = _native.warp_grad_transforms(
+    sums = native.warp_grad_transforms(
         source(g), source(images), floats(transforms), mode, float(fill_value)
     )
     return np.reshape(sums, (-1, 8))

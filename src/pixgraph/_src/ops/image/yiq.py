@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pixgraph import _native
-from pixgraph._native import Stage
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, native
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
@@ -61,10 +59,12 @@ def _(images: Operand, turn: Operand, saturation: Operand, value: Operand) -> Sh
 
 
 @stage(AdjustHsvInYiq)
-def _(images: Stage, turn: Array, saturation: Array, value: Array, *, T: DType) -> Stage | None:
+def _(
+    images: native.Stage, turn: Array, saturation: Array, value: Array, *, T: DType
+) -> native.Stage | None:
     if not T.is_floating or T is dtypes.float64:
         return None
-    return _native.mix_channels(images, _matrix(turn, saturation, value, np.dtype(np.float32)))
+    return native.mix_channels(images, _matrix(turn, saturation, value, np.dtype(np.float32)))
 
 
 def _parts(turn: Tensor, dtype: DType) -> tuple[Tensor, Tensor, Tensor]:

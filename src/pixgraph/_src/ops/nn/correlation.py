@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pixgraph import _native
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.ops.image.stages import floats, materialize, source
 from pixgraph._src.ops.nn.windows import Index, Sweep
@@ -47,7 +47,7 @@ def correlate_natively(images: Array, weights: Array, sweep: Sweep) -> Array:
     if is_dense and images.dtype == np.float32 and is_depthwise(images.shape, weights.shape):
         padded = sweep.padded(repeated(images, weights.shape[-1]))
         if padded.size and all(sweep.steps):
-            return materialize(_native.correlate(source(padded), floats(weights[:, :, 0])))
+            return materialize(native.correlate(source(padded), floats(weights[:, :, 0])))
     return correlate(images, weights, sweep)
 
 

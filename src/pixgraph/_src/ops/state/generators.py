@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import native
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import Rule, op
 from pixgraph._src.ops import philox
@@ -68,7 +69,8 @@ def _define_draw(name: str, draw: Rule, dtype: str, what: str, *bounds: str) -> 
     def _(resource: Array, algorithm: Array, shape: list[int], *bounds: Array, dtype: Any) -> Array:
         count = math.prod(shape)
         low, high, key = _skip(resource, algorithm, count).tolist()
-        stream = Stream(philox.blocks_natively, key % 2**64, philox.joined(low, high))
+        blocks = philox.blocks_natively if native.IS_BUILT else philox.blocks
+        stream = Stream(blocks, key % 2**64, philox.joined(low, high))
         return draw(stream, count, *bounds or [dtype]).reshape(shape)
 
 
