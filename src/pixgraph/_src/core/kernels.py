@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, interface
+from pixgraph._src.core import dtypes, interface, limits, shapes
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, with_attrs
@@ -27,6 +28,7 @@ STAND_INS: dict[type, dict[Rule, Rule]] = {}
 
 _R = TypeVar("_R", bound=Rule)
 _REMEMBERED_SHAPES = 64
+_WIDEST_ELEMENT = 16  # Bytes.
 _SHAPE_OF = operator.attrgetter("shape")
 
 
@@ -66,6 +68,8 @@ def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
         match 0 if op.interface.has_list_inputs else len(op.interface.inputs):
             case 1:
                 return lambda x: (asarray(compute(x), only),)
+            case 2 if op.self_checking and op.shape_rule and op.is_pure:
+                return _broadcasting(compute, _check_shapes(compute, op, attrs), only)
             case 2:
                 return lambda x, y: (asarray(compute(x, y), only),)
         return lambda *arrays: (asarray(compute(*arrays), only),)
@@ -105,6 +109,17 @@ def static_positions(op: Op, attrs: Attrs) -> list[int]:
     return [position for position, name in enumerate(names) if name in op.static]
 
 
+def _broadcasting(quick: Rule, careful: Rule, dtype: Any) -> Kernel:
+    """A row and a column make a matrix, so large inputs have their result's size checked first."""
+    asarray = np.asarray
+
+    def kernel(x: Array, y: Array) -> Sequence[Array]:
+        is_small = x.size * y.size * _WIDEST_ELEMENT <= limits.current.tensor_bytes
+        return (asarray(quick(x, y) if is_small else careful(x, y), dtype),)
+
+    return kernel
+
+
 def _check_values(compute: Rule, check: Rule) -> Rule:
     def checked(*arguments: Any) -> Any:
         check(*arguments)
@@ -134,20 +149,30 @@ def _check_shapes(compute: Rule, op: Op, attrs: Attrs) -> Rule:
     static = static_positions(op, attrs)
     names = interface.flat_names(op.interface.inputs, attrs)
     positions = interface.positions(op.interface.inputs, attrs)
-    accepted: set[tuple[Any, ...]] = set()
+    accepted: dict[tuple[Any, ...], int] = {}  # With the bytes of the largest output.
 
     def checked(*arrays: Array) -> Any:
         key = tuple(map(_SHAPE_OF, arrays))
         for position in static:
             key += (arrays[position].tobytes(),)
-        if key not in accepted:
+        if accepted.get(key, math.inf) > limits.current.tensor_bytes:
             operands = [Operand(name, a.shape) for name, a in zip(names, arrays, strict=True)]
             for position in static:
                 operands[position].value = arrays[position].tolist()
-            rule(*[operands[where] for where in positions])
+            size = _check_sizes(op, attrs, rule(*[operands[where] for where in positions]))
             if len(accepted) >= _REMEMBERED_SHAPES:
                 accepted.clear()
-            accepted.add(key)
+            accepted[key] = size
         return compute(*arrays)
 
     return checked
+
+
+def _check_sizes(op: Op, attrs: Attrs, output_shapes: Any) -> int:
+    """Return the bytes of the largest output. A kernel checks the sizes that depend on its data."""
+    outputs, sizes = op.interface.outputs, [0]
+    types = interface.flat_types(outputs, attrs)
+    for shape, dtype in zip(interface.flatten(outputs, output_shapes), types, strict=True):
+        if dtype is not dtypes.unknown and shapes.count_elements(shape) is not None:
+            sizes.append(limits.check_array(shape, dtypes.to_numpy(dtype)))
+    return max(sizes)

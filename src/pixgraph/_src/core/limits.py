@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import operator
 import os
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
 
 from pixgraph._src.core.errors import ResourceExhaustedError
 
@@ -78,3 +83,12 @@ def exceeded(name: str, found: str) -> ResourceExhaustedError:
 def check_bytes(size: int, what: str = "a tensor") -> None:
     if size > current.tensor_bytes:
         raise exceeded("tensor_bytes", f"{what} would take {size:,} bytes")
+
+
+def check_array(shape: Sequence[int], dtype: npt.DTypeLike) -> int:
+    """Return the bytes of an array that is about to be made, unless they are too many."""
+    sizes = list(map(int, shape))  # NumPy's integers would overflow.
+    size = math.prod(sizes) * np.dtype(dtype).itemsize
+    if size > current.tensor_bytes:
+        raise exceeded("tensor_bytes", f"a tensor of shape {sizes} would take {size:,} bytes")
+    return size

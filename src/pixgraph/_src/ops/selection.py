@@ -42,7 +42,6 @@ def _(g: Tensor, condition: Tensor, *_: Tensor) -> tuple[Tensor, Tensor]:
     ["output: T"],
     ["T: type"],
     shape=broadcast,
-    self_checking=True,
 )
 def SelectV2(condition: Array, then: Array, otherwise: Array) -> Array:
     """Take `t` where `condition` holds, else `e`. All three broadcast."""
