@@ -64,6 +64,8 @@ def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
     # asarray, because NumPy returns a scalar where a tensor of rank 0 is meant.
     if op.interface.has_one_output:
         (only,), asarray = types, np.asarray
+        if only == np.dtype(object) and not op.self_checking:
+            return lambda *arrays: (_measured(asarray(compute(*arrays), only)),)
         # On small arrays, passing on `*arrays` would be a quarter of a step's cost.
         match 0 if op.interface.has_list_inputs else len(op.interface.inputs):
             case 1:
@@ -107,6 +109,11 @@ def apply_rule(op: Op, rule: Rule, attrs: Attrs, inputs: Sequence[Any]) -> list[
 def static_positions(op: Op, attrs: Attrs) -> list[int]:
     names = interface.flat_names(op.interface.inputs, attrs)
     return [position for position, name in enumerate(names) if name in op.static]
+
+
+def _measured(strings: Array) -> Array:
+    limits.check_strings(strings)
+    return strings
 
 
 def _broadcasting(quick: Rule, careful: Rule, dtype: Any) -> Kernel:
@@ -156,6 +163,8 @@ def _check_shapes(compute: Rule, op: Op, attrs: Attrs) -> Rule:
         for position in static:
             key += (arrays[position].tobytes(),)
         if accepted.get(key, math.inf) > limits.current.tensor_bytes:
+            for empty in (x for x in arrays if not x.size):
+                limits.check_array(empty.shape, empty.dtype)
             operands = [Operand(name, a.shape) for name, a in zip(names, arrays, strict=True)]
             for position in static:
                 operands[position].value = arrays[position].tolist()

@@ -7,6 +7,7 @@ import math
 import operator
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -86,9 +87,24 @@ def check_bytes(size: int, what: str = "a tensor") -> None:
 
 
 def check_array(shape: Sequence[int], dtype: npt.DTypeLike) -> int:
-    """Return the bytes of an array that is about to be made, unless they are too many."""
+    """Return the bytes of an array that is about to be made, unless they are too many.
+
+    A size of 0 counts as 1, since kernels lay out tables and loops for each of the other axes.
+    """
     sizes = list(map(int, shape))  # NumPy's integers would overflow.
-    size = math.prod(sizes) * np.dtype(dtype).itemsize
+    size = math.prod(filter(None, sizes)) * np.dtype(dtype).itemsize
     if size > current.tensor_bytes:
         raise exceeded("tensor_bytes", f"a tensor of shape {sizes} would take {size:,} bytes")
     return size
+
+
+def check_strings(strings: npt.NDArray[Any], more: int = 0) -> None:
+    """Copies of a string share its memory, but only until an op edits them."""
+    check_bytes(sum(map(len, strings.flat)) + more, "the strings")
+
+
+def check_joined(parts: Sequence[npt.NDArray[Any]], separator_length: int = 0) -> None:
+    """Refuse strings that broadcast together, if they would be too long once joined."""
+    count = math.prod(np.broadcast_shapes(*(x.shape for x in parts)))
+    lengths = (sum(map(len, x.flat)) * count // max(x.size, 1) for x in parts)
+    check_bytes(sum(lengths) + separator_length * count * len(parts), "the strings")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pixgraph._src.core import handles
+from pixgraph._src.core import handles, limits
 from pixgraph._src.core.kernels import Array, namespace
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
@@ -84,6 +84,12 @@ def _sigmoid(x: Array) -> Array:
 
 def _round(x: Array) -> Array:
     return x if is_integer(x) else namespace(x).rint(x)
+
+
+def _add(x: Array, y: Array) -> Array:
+    if x.dtype.hasobject:
+        limits.check_joined([x, y])
+    return x + y
 
 
 def _divide(x: Array, y: Array) -> Array:
@@ -166,7 +172,7 @@ PopulationCount = unary(
 LogicalNot = unary("LogicalNot", BOOL, "logical_not", "Return `not x`.")
 
 _SHIFTS = "`y` is clipped to the positions of the bits."
-Add = binary("Add", "{floats, complexes, signed, uint8, string}", operator.add, "Return `x + y`.")
+Add = binary("Add", "{floats, complexes, signed, uint8, string}", _add, "Return `x + y`.")
 AddV2 = binary("AddV2", NUMBERS, operator.add, "Return `x + y`.")
 Sub = binary("Sub", NUMBERS, operator.sub, "Return `x - y`.")
 Mul = binary("Mul", NUMBERS, operator.mul, "Return `x * y`.")

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import limits
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -72,6 +73,7 @@ def StringStrip(strings: Array) -> Array:
 @op("StringJoin", ["inputs: N * string"], ["output: string"], ["N: int >= 0", _SEPARATOR])
 def StringJoin(inputs: list[Array], *, separator: str) -> Array:
     """Join the strings at each position of `inputs`. A scalar goes to every position."""
+    limits.check_joined(inputs, len(separator))
     join = as_bytes(separator).join
     return each(lambda *parts: join(parts), *inputs) if inputs else b""
 
@@ -93,6 +95,7 @@ def _(inputs: list[Operand]) -> Shape:
 )
 def ReduceJoin(strings: Array, axes: int | list[int], *, keep_dims: bool, separator: str) -> Array:
     """Join strings along each of `reduction_indices` in turn."""
+    limits.check_strings(strings, len(separator) * strings.size)
     joined = [axis % strings.ndim for axis in np.ravel(axes).tolist()]
     kept = [axis for axis in range(strings.ndim) if axis not in joined]
     shape = [strings.shape[axis] for axis in kept]
@@ -114,6 +117,7 @@ def UnsortedSegmentJoin(strings: Array, ids: Array, count: int, *, separator: st
     """Join the slices of `inputs` that have the same id, in their order."""
     if (outside := ids[(ids < 0) | (ids >= count)]).size:
         raise ValueError(f"segment_ids must be from 0 to {count - 1}, got {outside[0]}.")
+    limits.check_strings(strings, len(separator) * strings.size)
     inner = strings.shape[ids.ndim :]
     columns = strings.reshape(ids.size, math.prod(inner))[np.argsort(ids, None, "stable")].T
     splits = splits_of(np.bincount(ids.ravel(), minlength=count))

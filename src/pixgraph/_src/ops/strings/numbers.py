@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, limits
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import op
@@ -70,6 +70,7 @@ def AsString(
         raise ValueError(f"precision, scientific and shortest are not for {T.name}.")
     if T.is_bool:
         return each(lambda truth: b"true" if truth else b"false", x)
+    limits.check_bytes(x.size * max(width, precision), "the strings")
     letter = "g" if shortest else "e" if scientific else "f"
     letter = "d" if T.is_integer else "s" if T is dtypes.string else letter
     sizes = f"{width}" * (width > 0) + f".{precision}" * (precision >= 0)

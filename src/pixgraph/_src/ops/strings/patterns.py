@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
+from typing import Any
 
+from pixgraph._src.core import limits
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Shape
 from pixgraph._src.ops.strings.editing import as_bytes, each
-from pixgraph._src.ops.strings.re2_syntax import compile_pattern
 
 _GLOBAL = "replace_global: bool = true"
 
 
 def _text(string: bytes) -> str:
     return string.decode(errors="surrogateescape")
+
+
+def _compiled(pattern: str) -> Any:
+    import re2  # Few models need it.
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(as_bytes(pattern), options)
+    except re2.error as error:
+        raise ValueError(f"{pattern[:80]!r} is not a pattern: {_text(error.args[0])}") from None
 
 
 def _shape(strings: Operand, *scalars: Operand) -> Shape:
@@ -28,8 +41,8 @@ def _shape(strings: Operand, *scalars: Operand) -> Shape:
 @op("StaticRegexFullMatch", ["input: string"], ["output: bool"], ["pattern: string"], shape=_shape)
 def StaticRegexFullMatch(strings: Array, *, pattern: str) -> Array:
     """Tell whether `pattern` matches the whole of each string."""
-    compiled = compile_pattern(pattern)
-    return each(lambda string: bool(compiled.fullmatch(_text(string))), strings)
+    compiled = _compiled(pattern)
+    return each(lambda string: bool(compiled.fullmatch(string)), strings)
 
 
 @op("RegexFullMatch", ["input: string", "pattern: string"], ["output: bool"], shape=_shape)
@@ -38,12 +51,12 @@ def RegexFullMatch(strings: Array, pattern: Array) -> Array:
     return StaticRegexFullMatch.kernel(strings, pattern=_text(pattern.item()))
 
 
-def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """Unlike Python, RE2 takes no empty match where the one before it ended."""
+def _matches(pattern: Any, string: bytes) -> Iterator[Any]:
+    """RE2 replaces no empty match where the one before it ended. Its `finditer` gives those."""
     position, last_end = 0, None
-    while position <= len(text) and (match := pattern.search(text, position)):
+    while position <= len(string) and (match := pattern.search(string, position)):
         if match.end() == last_end:
-            position += 1
+            position += len(as_bytes(_text(string[position : position + 4])[:1])) or 1
         else:
             yield match
             position = last_end = match.end()
@@ -60,20 +73,27 @@ def StaticRegexReplace(
     strings: Array, *, pattern: str, rewrite: str, replace_global: bool
 ) -> Array:
     """Put `rewrite` in place of each match, or of the first. It may name groups 0 to 9."""
-    compiled = compile_pattern(pattern)
+    compiled = _compiled(pattern)
     allowed = {"\\", *map(str, range(compiled.groups + 1))}
     if not allowed.issuperset(re.findall(r"(?s)\\(.?)", rewrite)):
         raise ValueError(f"a backslash in {rewrite!r} must precede another, or a group's number.")
-    template = re.sub(r"\\(.)", lambda x: x[0] if x[1] == "\\" else rf"\g<{x[1]}>", rewrite)
+    # A group's number, or bytes that stand for themselves.
+    pieces = [
+        int(group) if group else backslash or plain
+        for group, backslash, plain in re.findall(rb"\\(\d)|\\(\\)|([^\\]+)", as_bytes(rewrite))
+    ]
+    growth = 0
 
     def replace(string: bytes) -> bytes:
-        text, parts, done = _text(string), [], 0
-        for match in _matches(compiled, text):
-            parts += [text[done : match.start()], match.expand(template)]
+        nonlocal growth
+        view, parts, done = memoryview(string), [], 0
+        for match in itertools.islice(_matches(compiled, string), None if replace_global else 1):
+            new = [view[slice(*match.span(x))] if isinstance(x, int) else x for x in pieces]
+            growth += sum(map(len, new))
+            limits.check_bytes(growth, "the strings")
+            parts += [view[done : match.start()], *new]
             done = match.end()
-            if not replace_global:
-                break
-        return as_bytes("".join(parts) + text[done:])
+        return b"".join([*parts, view[done:]])
 
     return each(replace, strings)
 
