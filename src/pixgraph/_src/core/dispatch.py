@@ -20,6 +20,7 @@ from pixgraph._src.core import (
     nest,
     user_ops,
 )
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.conversion import Say
 from pixgraph._src.core.dtypes import DType, DTypeLike
 from pixgraph._src.core.errors import KERNEL_FAILURES, blame
@@ -159,7 +160,7 @@ class _Call:
             if dtype != kind[0]
         ]
 
-    @functools.cached_property
+    @cached_property
     def _kernel(self) -> kernels.Kernel:
         attrs, own = self.attrs, self.op.interface
         if self.op.routes or own.has_references or own.function_attrs:

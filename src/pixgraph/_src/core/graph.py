@@ -17,6 +17,7 @@ from pixgraph._src.core import (
     user_ops,
 )
 from pixgraph._src.core.adoption import adopt, describe
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.graph_defs import write_graph_def
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Attrs, Interface
@@ -152,7 +153,7 @@ class Graph(Shared):
         self._outer: Graph | None = None  # Set in the body of a condition or a loop.
         self._collections: dict[Any, list[Any]] = {}
         self._origin: Origin | None = None  # Of the last import, for its functions.
-        self._lock = threading.Lock()
+        self._lock = new_lock()
         # All of the GraphDef but its nodes: versions, functions and whatever else was loaded.
         self._header = GraphDef(versions={"producer": _PRODUCER})
         # Likewise of a MetaGraph that was loaded into the empty graph, for when it is saved again.

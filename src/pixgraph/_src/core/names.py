@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-import threading
+
+from pixgraph._src.core.concurrency import new_lock
 
 _VALID = r"[A-Za-z0-9_.][A-Za-z0-9_.\\/>-]*"
 
@@ -17,7 +18,7 @@ class Names:
     def __init__(self) -> None:
         self._counts: dict[str, int] = {}
         self._of_nodes: set[str] = set()
-        self._lock = threading.RLock()
+        self._lock = new_lock()
 
     def fresh(self, name: str) -> str:
         """Reserve the first of `name`, name_1, name_2, ... that is free, ignoring case."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from pixgraph._src.core import native, op_spec
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.interface import Attrs, Interface
 
 if TYPE_CHECKING:
@@ -56,14 +57,14 @@ class Op:
     gradient_rules: dict[tuple[str, ...], Rule] = dataclasses.field(default_factory=dict)
     flat_inputs: set[str] = dataclasses.field(default_factory=set)
 
-    @functools.cached_property
+    @cached_property
     def interface(self) -> Interface:
         """The parsed OpDef. It is made on first use, so that importing pixgraph parses nothing."""
         op_def = op_spec.parse(self.name, self.inputs, self.outputs, self.attrs)
         op_def.is_stateful = self.stateful
         return Interface(op_def)
 
-    @functools.cached_property
+    @cached_property
     def is_pure(self) -> bool:
         """Whether the outputs follow from the inputs' values alone."""
         own = self.interface

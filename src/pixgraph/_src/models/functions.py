@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.errors import DataLossError, NotFoundError
 from pixgraph._src.core.graph import Graph
@@ -36,7 +36,7 @@ class Library:
         self.functions = {function.signature.name: function for function in library.function}
         self._add_nodes = add_nodes
         self._bodies: dict[tuple[str, bytes], Body] = {}
-        self._lock = threading.Lock()
+        self._lock = new_lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Library, (self._stored, self._add_nodes, self.described, self.scope)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.core.graph import Graph
 from pixgraph._src.core.graph_keys import GraphKeys
@@ -89,7 +89,7 @@ class Model(RestoredObject):
         definition = define_signature(self.graph, inputs, outputs)
         return Signature(self.graph, definition, self._session._environment)
 
-    @functools.cached_property
+    @cached_property
     def variables(self) -> Any:
         """The attribute of this name that the model was saved with, or else all its variables."""
         if "variables" in self._children:

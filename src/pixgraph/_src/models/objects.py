@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import threading
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 from pixgraph._src.compiler.inlining import is_call
 from pixgraph._src.core import dtypes, handles
+from pixgraph._src.core.concurrency import cached_property, new_lock
 from pixgraph._src.core.errors import DataLossError, OpError, UnimplementedError
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.origins import Body
@@ -78,7 +78,7 @@ class Asset(Shared):
     def __getstate__(self) -> dict[str, Any]:
         return lasting(self)
 
-    @functools.cached_property
+    @cached_property
     def asset_path(self) -> Tensor:
         return EagerTensor(self._files.located_asset(self._path))
 
@@ -93,9 +93,9 @@ class ObjectGraph(Shared):
         self._made: dict[int, Any] = {}
         self._handles: dict[int, Tensor] = {}
         self._saved: TrackableObjectGraph | None = None  # The checkpoint's list of objects.
-        self._lock = threading.RLock()
+        self._lock = new_lock()
 
-    @functools.cached_property
+    @cached_property
     def _stored(self) -> SavedObjectGraph:
         return self._imported.meta_graph.object_graph_def
 
@@ -114,7 +114,7 @@ class ObjectGraph(Shared):
             return lasting(self, "_lock") | {"_made": made, "_handles": self._handles.copy()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())
+        vars(self).update(state, _lock=new_lock())
 
     def children(self, index: int) -> dict[str, int]:
         return {child.local_name: child.node_id for child in self._stored.nodes[index].children}
@@ -215,7 +215,7 @@ class ObjectGraph(Shared):
                 table.load(checkpoint.read(f"{prefix}-keys"), checkpoint.read(f"{prefix}-values"))
         return handle
 
-    @functools.cached_property
+    @cached_property
     def _nodes_of_objects(self) -> dict[int, SymbolicTensor]:
         found: dict[int, SymbolicTensor] = {}
         for node in filter(is_call, self._imported.nodes.built.values()):
@@ -254,12 +254,12 @@ class ObjectGraph(Shared):
             value = twin
         cell.keep(value)
 
-    @functools.cached_property
+    @cached_property
     def _restored(self) -> dict[Hashable, Cell]:
         cells = [x for x in self._environment.resources.copy().values() if isinstance(x, Cell)]
         return {_sample(x.value): x for x in cells if x.value is not None}
 
-    @functools.cached_property
+    @cached_property
     def _checkpoint(self) -> Checkpoint:
         return open_checkpoint(self._file.find_variables())
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import itertools
 import reprlib
@@ -15,6 +14,7 @@ import numpy as np
 
 from pixgraph._src.core import composite, nest
 from pixgraph._src.core.composite import Spec
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.origins import Body
 from pixgraph._src.core.pickling import lasting
@@ -57,7 +57,7 @@ class Trace:
     def __getstate__(self) -> dict[str, Any]:
         return lasting(self)
 
-    @functools.cached_property
+    @cached_property
     def _callee(self) -> tuple[Subgraph, list[Tensor], Any]:
         inputs, outputs, effects = self._body()
         subgraph = Subgraph(inputs, outputs, effects, self._environment)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import functools
 import itertools
 import re
 from collections.abc import Iterable, Mapping
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from pixgraph._src.compiler.prune import needed_nodes
 from pixgraph._src.core import composite, tensor_proto
 from pixgraph._src.core.composite import SparseTensorSpec, Spec
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.core.foreign import bridged
@@ -105,28 +105,28 @@ class Signature(Explained):
         inputs, outputs = sorted(self._definition.inputs), sorted(self._definition.outputs)
         return f"<pg signature ({', '.join(inputs)}) -> {', '.join(outputs)}>"
 
-    @functools.cached_property
+    @cached_property
     def _input_ports(self) -> dict[str, Port]:
         infos = self._definition.inputs
         return {key: read_port(self.graph, infos[key], key) for key in sorted(infos)}
 
-    @functools.cached_property
+    @cached_property
     def _output_ports(self) -> dict[str, Port]:
         infos = self._definition.outputs
         keys = [key for key in sorted(infos) if key not in self._actions]
         return {key: read_port(self.graph, infos[key], key) for key in keys}
 
-    @functools.cached_property
+    @cached_property
     def _actions(self) -> dict[str, Any]:
         """The outputs that name a node with no result, such as a training step."""
         nodes = {key: self.graph._nodes.get(x.name) for key, x in self._definition.outputs.items()}
         return {key: node for key, node in nodes.items() if node and not node.outputs}
 
-    @functools.cached_property
+    @cached_property
     def _defaults(self) -> dict[str, Any]:
         return {key: tensor_proto.make_ndarray(x) for key, x in self._definition.defaults.items()}
 
-    @functools.cached_property
+    @cached_property
     def _subgraph(self) -> Subgraph:
         return Subgraph(self.inputs, self.outputs, [*self._actions.values()], self._environment)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import random
 import secrets
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pixgraph._src.core import foreign
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
@@ -31,7 +31,7 @@ _STATIC = ["shape", "seed", "key", "counter", "alg"]
 class Progress:
     """How far the seeded ops have come in their streams."""
 
-    lock = threading.Lock()
+    lock = new_lock()
     restarts = 0
     seeded_in: tuple[int | None, int | None] = None, None  # A worker, and the seed set there.
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pixgraph._src.core import dtypes
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.errors import FailedPreconditionError, UnimplementedError
 from pixgraph._src.core.kernels import Array
@@ -36,13 +36,13 @@ class Table(Shared):
             self._reserved[:0],
             np.empty((0, *value_shape), dtypes.to_numpy(value_dtype)),
         )
-        self._lock = threading.Lock()
+        self._lock = new_lock()
 
     def __getstate__(self) -> dict[str, Any]:
         return lasting(self, "_lock")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        vars(self).update(state, _lock=new_lock())
 
     @property
     def size(self) -> int:

@@ -6,7 +6,6 @@ import contextlib
 import os
 import shutil
 import tempfile
-import threading
 import weakref
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.errors import PermissionDeniedError
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.pickling import Shared, lasting
 from pixgraph._src.storage.access import FileAccess, local_path
 from pixgraph._src.storage.failures import os_errors_as_op_errors
 
-_unpacking = threading.Lock()
+_unpacking = new_lock()
 
 
 class CarriedFiles(FileAccess, Shared):

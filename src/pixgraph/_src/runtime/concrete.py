@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from pixgraph._src.compiler import inlining, loops
 from pixgraph._src.compiler.prune import Needs
 from pixgraph._src.core import composite, context, nest, shapes
 from pixgraph._src.core.composite import Spec
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.dispatch import apply, convert_input
 from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.graph import Graph, Operation, add_constant, graph_for
@@ -67,7 +67,7 @@ class Subgraph:
     def __getstate__(self) -> dict[str, Any]:
         return lasting(self)
 
-    @functools.cached_property
+    @cached_property
     def nodes(self) -> list[Operation]:
         return self._environment.needed_nodes(self.inputs, self.fetches, self._targets)
 
@@ -77,11 +77,11 @@ class Subgraph:
         fed = {*self.inputs, *self._environment.presets}
         return list(loops.flattened(loops.schedule(self.nodes, fed, [])))
 
-    @functools.cached_property
+    @cached_property
     def needs(self) -> Needs:
         return Needs.of(self.nodes)
 
-    @functools.cached_property
+    @cached_property
     def run(self) -> Kernel:
         return self._environment.compile(self.inputs, self.fetches, self._targets)
 
@@ -112,7 +112,7 @@ class Subgraph:
         tensors = inlining.inline(graph, nodes, given, self._environment)
         return [tensors[tensor] for tensor in self.fetches]
 
-    @functools.cached_property
+    @cached_property
     def _opened(self) -> Subgraph:
         """The same as a tape can follow it, with no calls, and with handles for variables."""
         if not any(inlining.is_call(x) or x.type in VARIABLE_OPS for x in self.nodes):
@@ -126,7 +126,7 @@ class Subgraph:
             outputs = self._inline(inputs)
         return Subgraph(inputs, outputs, side_effects(graph.get_operations()), self._environment)
 
-    @functools.cached_property
+    @cached_property
     def _every_output(self) -> tuple[list[SymbolicTensor], Kernel]:
         read = {x for node in self.nodes for x in (*node.inputs, *node.outputs)}
         tensors = list(read.union(self.fetches))

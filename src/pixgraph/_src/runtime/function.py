@@ -6,7 +6,6 @@ import copy
 import functools
 import inspect
 import re
-import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
@@ -16,6 +15,7 @@ import numpy as np
 
 from pixgraph._src.core import context, nest
 from pixgraph._src.core.bodies import Built
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.dispatch import apply, convert_input, convert_to_tensor
 from pixgraph._src.core.dtypes import as_dtype
 from pixgraph._src.core.effects import keeping_order, side_effects
@@ -117,7 +117,7 @@ class Function(Explained):
         self._traces: _Traces = OrderedDict()
         self._traces_by_instance: dict[int, _Traces] = {}
         self._latest: tuple[Hashable, Subgraph] | None = None  # Of the calls with arrays alone.
-        self._lock = threading.RLock()
+        self._lock = new_lock()
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name if it can be imported, as a Python function. Otherwise by value, untraced."""

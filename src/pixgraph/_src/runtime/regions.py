@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import operator
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from pixgraph._src.backends.interface import Backend, DeclinedError
 from pixgraph._src.compiler.partition import decisive_feeds
 from pixgraph._src.compiler.simplify import simplify
 from pixgraph._src.core import explaining
+from pixgraph._src.core.concurrency import cached_property, new_lock
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.plans import Plan, Slot, Step, all_steps, constant, read_from_outside
 from pixgraph._src.runtime.executor import link
@@ -37,7 +37,7 @@ class Region:
         self._latest: Sequence[Array] = ()
         self._calls_unchanged = 0
         self._times_held = 0
-        self._lock = threading.Lock()
+        self._lock = new_lock()
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         if not self._weights:
@@ -67,7 +67,7 @@ class Region:
             self._held = _Held(weights, self._variants(plan, skipped=set(self._weights)))
             return self._held.run
 
-    @functools.cached_property
+    @cached_property
     def _as_it_stands(self) -> Kernel:
         """With any variables as inputs like the others."""
         plan = simplify(self._plan, folds_weights=self._backend.HOLDS_WEIGHTS)

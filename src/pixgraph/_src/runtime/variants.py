@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
 from pixgraph._src.core import explaining, inference
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.plans import Slot, Slots, constant
 
@@ -33,7 +33,7 @@ class Variants:
         self._by_value = by_value
         self._general = general
         self._kernels: dict[Hashable, Kernel] = {}
-        self._lock = threading.RLock()  # A function that calls itself comes back here.
+        self._lock = new_lock()  # A function that calls itself comes back here.
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         key: Hashable = tuple([arrays[at].shape for at in self._by_shape])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from google.protobuf import message, text_format
+
+from pixgraph._src.core.concurrency import cached_property
 
 M = TypeVar("M", bound=message.Message)
 
@@ -38,7 +39,7 @@ class TextFile:
             cause = re.sub(r"^\d+:\d+ : ", "", str(error)).replace('"pixgraph.', '"')
             raise ValueError(f"{self.path}:{line}: {cause}") from None
 
-    @functools.cached_property
+    @cached_property
     def lines(self) -> dict[Route, int]:
         """Where each message starts. The parser does not say, so this reads the tokens again."""
         tokens: Any = text_format.Tokenizer(self.text.split("\n"))

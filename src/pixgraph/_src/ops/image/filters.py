@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from pixgraph._src.core import native
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.ops.image.geometry import along_axis
 
@@ -67,7 +67,7 @@ class Filter:
     columns_first: bool = False
     gain: float = 1
 
-    @functools.cached_property
+    @cached_property
     def transposed(self) -> Filter:
         # The pass along the rows is the slower, so it gets the fewer of them.
         grows = self.rows.inputs > len(self.rows.pixels)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from pixgraph._src.core import dtypes, handles
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.errors import FailedPreconditionError
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
@@ -25,14 +25,14 @@ class Cell:
         self.name = name
         self.value: Array | None = None
         self.trainable = False  # For saving, which meets a cell without its Variable.
-        self.lock = threading.RLock()  # Held from a read to the write that depends on it.
+        self.lock = new_lock()  # Held from a read to the write that depends on it.
 
     def __getstate__(self) -> tuple[str, Array | None, bool]:
         return self.name, self.value, self.trainable
 
     def __setstate__(self, state: tuple[str, Array | None, bool]) -> None:
         self.name, self.value, self.trainable = state
-        self.lock = threading.RLock()
+        self.lock = new_lock()
         if self.value is not None:
             self.keep(self.value)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import difflib
-import functools
 import heapq
 import math
 import os
@@ -17,6 +16,7 @@ import numpy as np
 import numpy.typing as npt
 
 from pixgraph._src.core import dtypes, errors
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.proto.graph_pb2 import VersionDef
 from pixgraph._src.proto.tensor_pb2 import TensorShapeProto
 from pixgraph._src.storage.checkpoints import slices
@@ -62,7 +62,7 @@ class Checkpoint(abc.ABC):
     @abc.abstractmethod
     def _find(self, name: str) -> tuple[Spec, list[Piece]] | None: ...
 
-    @functools.cached_property
+    @cached_property
     def specs(self) -> Mapping[str, Spec]:
         """The dtype and the full shape of each tensor, by name."""
         return MappingProxyType(dict(self._list()))

@@ -9,19 +9,19 @@ from __future__ import annotations
 import contextlib
 import io
 import struct
-import threading
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.storage.codecs import jpeg_chroma
 from pixgraph._src.storage.codecs.common import Pixels, check_size, decompress
 from pixgraph._src.storage.codecs.jpeg_header import END, Header, read_header, tidied, untransformed
 
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
-_buffer_lock = threading.Lock()
+_buffer_lock = new_lock()
 
 
 class Options(NamedTuple):
