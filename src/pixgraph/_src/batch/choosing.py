@@ -49,7 +49,7 @@ def open_model(
     backend: str | None = None,
 ) -> Model:
     """Import a model, and do not yet restore its variables."""
-    file = loading.locate(path, checkpoint)
+    file = loading.locate(path, checkpoint, allow_file_io=allow_file_io)
     return Model(file, file.choose(tags), allow_file_io=allow_file_io, backend=backend)
 
 

@@ -17,6 +17,7 @@ from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import TensorSpec
 from pixgraph._src.models.signatures import Port, check_runnable
 from pixgraph._src.runtime.concrete import conform_parts
+from pixgraph._src.storage.access import distrusting
 from pixgraph._src.survey.propagation import Propagation
 
 # What is tried for an input that does not state its shape, until the nodes that read it agree.
@@ -59,7 +60,8 @@ class ImageFunction:
 
     def outputs_for(self, feed: Array) -> Any:
         try:
-            return self._signature(**{self._key: feed}, **self._settings)
+            with distrusting(feed):  # A file's bytes may spell a path.
+                return self._signature(**{self._key: feed}, **self._settings)
         except InvalidArgumentError as error:
             if self._example_key is None and error.op and "Example" in error.op.type:
                 raise ValueError(f"{error} To wrap the file in one, pass --example-key.") from None

@@ -110,19 +110,22 @@ def _copy_saved_model(source: Source, file: ModelFile, folder: ModelFolder, keep
     if all(own.signature_def.keys() <= set(INTERNAL_KEYS) for own in file.saved_model.meta_graphs):
         warnings.warn("The model has no signature, and so its copy has none.", stacklevel=1)
     files, home = FileAccess(unrestricted=source.allow_file_io), file.path.parent
-    files.allow_reading(home)
+    file.allow_its_folder(files)
     listed = [
         x for meta_graph in file.saved_model.meta_graphs for x in startup.assets_of(meta_graph)
     ]
     with os_errors_as_op_errors():
         for asset in listed:
             files.readable(startup.asset_path(file, asset).item()).stat()
-        _copy_variables(file, folder.staged / "variables", graph_defs)
+        _copy_variables(file, files, folder.staged / "variables", graph_defs)
     folder.copy_side_files(home, files)
     folder.publish(GRAPH_FILES[0], message_bytes(file.saved_model))
 
 
-def _copy_variables(file: ModelFile, target: Path, graph_defs: Sequence[GraphDef]) -> None:
+def _copy_variables(
+    file: ModelFile, files: FileAccess, target: Path, graph_defs: Sequence[GraphDef]
+) -> None:
+    """A link out of the folder may lead to any file, so only what passes its checksum is taken."""
     target.mkdir()
     try:
         checkpoint = open_checkpoint(file.find_variables())
@@ -131,7 +134,8 @@ def _copy_variables(file: ModelFile, target: Path, graph_defs: Sequence[GraphDef
             raise
         return
     checkpoint.check_lengths()
-    if index := naming.index_file(checkpoint.prefix):
+    index = naming.index_file(checkpoint.prefix)
+    if index and all(map(files.may_read, [index, *writing.data_files(index)])):
         writing.copy_bundle(index, target / "variables.index")
     else:
         items = (writing.Item(k, x.dtype, checkpoint.read(k)) for k, x in checkpoint.specs.items())

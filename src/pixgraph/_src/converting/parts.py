@@ -43,7 +43,7 @@ class Source(NamedTuple):
         return self.signature is None and not (self.inputs or self.outputs or self.settings)
 
     def locate(self) -> ModelFile:
-        return loading.locate(self.path, self.checkpoint)
+        return loading.locate(self.path, self.checkpoint, allow_file_io=self.allow_file_io)
 
     def open(self, file: ModelFile | None = None) -> Model:
         file = file or self.locate()

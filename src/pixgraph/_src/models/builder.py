@@ -27,7 +27,7 @@ from pixgraph._src.models.startup import ASSETS_KEY, LEGACY_INIT_OP_KEY, MAIN_OP
 from pixgraph._src.proto.meta_graph_pb2 import AssetFileDef, MetaGraphDef, SavedModel, SignatureDef
 from pixgraph._src.runtime.session import Session
 from pixgraph._src.runtime.variables import VARIABLE_OPS
-from pixgraph._src.storage.access import local_path
+from pixgraph._src.storage.access import FileAccess, local_path
 from pixgraph._src.storage.checkpoints import open_checkpoint
 from pixgraph._src.storage.failures import os_errors_as_op_errors
 from pixgraph._src.storage.messages import message_bytes, own_copy
@@ -46,6 +46,7 @@ class Builder:
     def __init__(self, export_dir: PathLike, *, overwrite: bool = False) -> None:
         self._folder = ModelFolder(local_path(export_dir), overwrite=overwrite)
         self._meta_graphs: list[MetaGraphDef] = []
+        self._files = FileAccess()  # That of the session whose variables are saved.
         self._assets: dict[str, Path] = {}  # Where each came from, by its name in the model.
 
     def add_meta_graph_and_variables(
@@ -75,9 +76,10 @@ class Builder:
                 "The variables are saved already. Use add_meta_graph for more graphs."
             )
         environment = sess._environment
+        self._files = files = environment.files
         # A loaded constant still says where its file was on its author's machine.
-        assets = _named_files(assets_collection) | {
-            tensor.name: environment.files.readable(path.item())
+        assets = _named_files(assets_collection, files) | {
+            tensor.name: files.asset(path.item())
             for tensor, path in environment.presets.items()
             if path.dtype == object
         }
@@ -109,7 +111,8 @@ class Builder:
         if saver := saver or _saver_for(graph):
             self._require_saved(graph.get_operation_by_name(saver.saver_def.restore_op_name))
         meta_graph = _described(graph, saver, tags, signature_def_map, init_op)
-        self._add(meta_graph, _named_files(assets_collection), clear_devices, strip_default_attrs)
+        assets = _named_files(assets_collection, self._files)
+        self._add(meta_graph, assets, clear_devices, strip_default_attrs)
 
     def save(self, as_text: bool = False) -> bytes:
         """Put the model in place, and return the path of its saved_model.pb or .pbtxt."""
@@ -227,7 +230,8 @@ def _saver_for(graph: Graph) -> Saver | None:
         return Saver(saver_def=saver_def)
 
 
-def _named_files(constants: Iterable[Any] | None) -> dict[str, Path]:
+def _named_files(constants: Iterable[Any] | None, files: FileAccess) -> dict[str, Path]:
+    """A constant that was loaded names a file of its model's choice, and not of the caller's."""
     found = {}
     for tensor in constants or ():
         node = getattr(tensor, "op", None)
@@ -237,7 +241,9 @@ def _named_files(constants: Iterable[Any] | None) -> dict[str, Path]:
                 f"An asset must be a string constant that names a file, got {tensor!r}."
             )
         if not (node and node._stored and _is_fed_as_it_loads(tensor)):
-            found[tensor.name] = local_path(value.item())
+            found[tensor.name] = (files.asset if node and node._origin else local_path)(
+                value.item()
+            )
     return found
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +12,10 @@ from typing import NamedTuple
 from pixgraph._src.core.errors import DataLossError, NotFoundError
 from pixgraph._src.proto.graph_pb2 import GraphDef
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SavedModel
-from pixgraph._src.storage.checkpoints import find_checkpoint
+from pixgraph._src.storage.access import FileAccess
+from pixgraph._src.storage.checkpoints import find_checkpoint, naming
 from pixgraph._src.storage.formats import refuse_foreign
-from pixgraph._src.storage.messages import parse_message
+from pixgraph._src.storage.messages import MOST_BYTES, parse_message
 from pixgraph._src.storage.model_folders import GRAPH_FILES
 
 _META_ENDINGS = (".meta", ".meta.pbtxt")
@@ -37,6 +39,7 @@ class ModelFile(NamedTuple):
     meta_graphs: Sequence[MetaGraphDef]  # A bare GraphDef comes as one that holds nothing else.
     checkpoint: Path | None = None  # The one by which the user named the model.
     saved_model: SavedModel | None = None  # The message around `meta_graphs`, if there is one.
+    anywhere: bool = False  # Its `checkpoint` file may lead out of its folder.
 
     def choose(self, tags: str | Iterable[str] | None = None) -> MetaGraphDef:
         """Return the first MetaGraph with exactly these tags.
@@ -61,34 +64,42 @@ class ModelFile(NamedTuple):
     def portable(self) -> ModelFile:
         """Return where the model is, from any working folder, without what it holds."""
         checkpoint = self.checkpoint and self.checkpoint.absolute()
-        return ModelFile(self.path.absolute(), self.format, [], checkpoint)
+        return ModelFile(self.path.absolute(), self.format, [], checkpoint, None, self.anywhere)
+
+    def allow_its_folder(self, files: FileAccess) -> None:
+        files.allow_beside(self.path, owns_folder=self.path.name in GRAPH_FILES)
 
     def find_variables(self) -> Path:
         """Return the prefix of the checkpoint that goes with the file, or raise a NotFoundError."""
         folder = self.path.parent
         if self.checkpoint:
             return self.checkpoint
+        find = functools.partial(find_checkpoint, anywhere=self.anywhere)
         if self.format is Format.SAVED_MODEL:
-            return find_checkpoint(folder / "variables" / "variables")
+            return find(folder / "variables" / "variables")
         stem = self.path.name.removesuffix(".pbtxt").removesuffix(".meta")
         if stem != self.path.name:
             with contextlib.suppress(NotFoundError):
-                return find_checkpoint(folder / stem)
-        return find_checkpoint(folder)  # Training often writes its graph just once.
+                return find(folder / stem)
+        return find(folder)  # Training often writes its graph just once.
 
 
-def find_model(path: Path) -> ModelFile:
+def find_model(path: Path, *, allow_file_io: bool = False) -> ModelFile:
     """Read a SavedModel, a .meta or a GraphDef, named by its file, its folder or its checkpoint."""
+    return _find(path, allow_file_io)._replace(anywhere=allow_file_io)
+
+
+def _find(path: Path, anywhere: bool) -> ModelFile:
     for folder in (path, *path.parents[:2]) if "variables" in path.parts[-2:] else (path,):
         for file in (folder / name for name in GRAPH_FILES):
             if file.is_file():
                 return read_graph_file(file)
     if path.name in ("keras_metadata.pb", "fingerprint.pb", "tfhub_module.pb"):
-        return find_model(path.parent)
+        return _find(path.parent, anywhere)
     if path.is_file() and path.name.endswith(_GRAPH_ENDINGS):
         return read_graph_file(path)
     try:
-        prefix = find_checkpoint(path)
+        prefix = find_checkpoint(path, anywhere=anywhere)
     except NotFoundError:
         return read_graph_file(_only_graph_in(path) if path.is_dir() else path)
     return read_graph_file(_graph_of(prefix))._replace(checkpoint=prefix)
@@ -98,6 +109,9 @@ def read_graph_file(path: Path) -> ModelFile:
     """Go by the content, since `write_graph` puts text in .pb files, and people rename them."""
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
+    if (size := path.stat().st_size) > MOST_BYTES:
+        refuse_foreign(path)
+        raise DataLossError(None, None, f"{path} has {size:,} bytes, and a graph at most 2 GB.")
     data = path.read_bytes()
     kinds = [GraphDef, MetaGraphDef, SavedModel]
     likely = 2 if path.name in GRAPH_FILES else int(path.name.endswith(_META_ENDINGS))
@@ -131,7 +145,7 @@ def _as_model(path: Path, message: object) -> ModelFile | None:
 
 
 def _files_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:
-    return sorted(x for x in folder.iterdir() if x.name.endswith(endings) and x.name[0] != ".")
+    return [folder / x for x in naming.file_names(folder) if x.endswith(endings) and x[0] != "."]
 
 
 def _graph_of(prefix: Path) -> Path:
@@ -152,7 +166,7 @@ def _graph_of(prefix: Path) -> Path:
 
 def _only_graph_in(folder: Path) -> Path:
     found = _files_in(folder, (".pb", *_META_ENDINGS)) or _files_in(folder, (".pbtxt",))
-    found = [x for x in found if x.is_file()] or _files_in(folder, _FOREIGN_ENDINGS)[:1]
+    found = found or _files_in(folder, _FOREIGN_ENDINGS)[:1]
     if len(found) == 1:
         return found[0]
     if found:

@@ -142,7 +142,7 @@ def load(
     """
     if outputs is None and inputs is not None:
         raise TypeError("Pass outputs= as well as inputs=.")
-    file = locate(export_dir, checkpoint)
+    file = locate(export_dir, checkpoint, allow_file_io=allow_file_io)
     model = Model(file, file.choose(tags), allow_file_io=allow_file_io, backend=backend)
     named = None if outputs is None else model._signature(inputs, outputs)
     if named:
@@ -152,8 +152,10 @@ def load(
     return model
 
 
-def locate(path: PathLike, checkpoint: PathLike | None = None) -> ModelFile:
-    file = find_model(Path(os.fsdecode(path)))
+def locate(
+    path: PathLike, checkpoint: PathLike | None = None, *, allow_file_io: bool = False
+) -> ModelFile:
+    file = find_model(Path(os.fsdecode(path)), allow_file_io=allow_file_io)
     if checkpoint is None:
         return file
     return file._replace(checkpoint=find_checkpoint(Path(os.fsdecode(checkpoint))))

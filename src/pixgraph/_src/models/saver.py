@@ -15,12 +15,13 @@ from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.tensor import SymbolicTensor
 from pixgraph._src.models import saver_nodes
 from pixgraph._src.models.exporting import export_meta_graph
+from pixgraph._src.models.files import ModelFile
 from pixgraph._src.proto.checkpoint_pb2 import CheckpointState
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SaverDef
 from pixgraph._src.runtime.session import Session
 from pixgraph._src.runtime.variables import GraphVariable
 from pixgraph._src.storage import atomic
-from pixgraph._src.storage.access import local_path
+from pixgraph._src.storage.access import local_path, restoring
 from pixgraph._src.storage.checkpoints import find_checkpoint, naming, writing
 from pixgraph._src.storage.failures import os_errors_as_op_errors
 from pixgraph._src.storage.messages import message_bytes
@@ -62,7 +63,7 @@ class Saver:
     ) -> None:
         if write_version != SaverDef.V2:
             raise NotImplementedError("pixgraph writes checkpoints in the format V2 alone.")
-        self._folder: Path | None = None  # Of the MetaGraph, whose nodes may read there.
+        self._file: ModelFile | None = None  # Of the MetaGraph, whose nodes may read beside it.
         self._session: Session | None = None  # For variables that hold their own values.
         self._graph = get_default_graph()
         self._pads = pad_step_number
@@ -151,10 +152,11 @@ class Saver:
         if save_path is None:
             raise ValueError("save_path is None, as latest_checkpoint gives where it finds none.")
         session, prefix = self._session_for(sess), find_checkpoint(Path(os.fsdecode(save_path)))
-        if self._folder:
-            session._environment.files.allow_reading(self._folder)
+        if self._file:
+            self._file.allow_its_folder(session._environment.files)
         node = _node(session, self.saver_def.restore_op_name)
-        run_what_can_run(session, node, {self._prefix(session): os.fsencode(prefix)})
+        with restoring(name := os.fsencode(prefix)):
+            run_what_can_run(session, node, {self._prefix(session): name})
 
     def export_meta_graph(
         self,

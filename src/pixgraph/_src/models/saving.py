@@ -93,7 +93,8 @@ def add_model(builder: Builder, model: Model) -> None:
 
 
 def add_snapshot(builder: Builder, snapshot: Snapshot) -> None:
-    with Graph().as_default() as graph, Session() as session:
+    # The snapshot has checked its assets, and nothing of it is run here.
+    with Graph().as_default() as graph, Session(allow_file_io=True) as session:
         import_graph_def(snapshot.graph_def, name="")
         for name, (value, is_trainable) in snapshot.variables.items():
             variable = GraphVariable._of_node(graph.get_operation_by_name(name))

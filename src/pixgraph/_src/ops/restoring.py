@@ -34,7 +34,7 @@ def RestoreV2(
     files: FileAccess = UNRESTRICTED,
 ) -> list[Array]:
     """Read tensors from a checkpoint. A slice is as in "200 3 100,50:-", and "" is the whole."""
-    checkpoint = open_checkpoint(files.readable(prefix.item()))
+    checkpoint = open_checkpoint(*files.checkpoint(prefix.item()))
     return [
         checkpoint.read(_text(name), _text(part), dtype)
         for name, part, dtype in zip(tensor_names, shape_and_slices, dtypes, strict=True)
@@ -75,7 +75,7 @@ def RestoreSlice(
     files: FileAccess = UNRESTRICTED,
 ) -> Array:
     """Read a slice of one tensor from a checkpoint."""
-    checkpoint = open_checkpoint(files.readable(file_pattern.item()))
+    checkpoint = open_checkpoint(*files.checkpoint(file_pattern.item()))
     part = b"" if shape_and_slice is None else shape_and_slice.item()
     return checkpoint.read(_text(tensor_name.item()), _text(part), dt)
 

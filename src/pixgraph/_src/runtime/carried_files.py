@@ -37,12 +37,14 @@ class CarriedFiles(FileAccess, Shared):
         self._contents: dict[Path, bytes] | None = None  # Set in a copy.
 
     def carry(self, paths: Iterable[Path]) -> None:
-        self._tops.update(map(_normal, paths))
+        self._tops.update(filter(self.may_read, map(_normal, paths)))
+
+    def may_read(self, path: Path) -> bool:
+        is_mirrored = self._mirror and _normal(path).is_relative_to(self._mirror)
+        return bool(is_mirrored) or super().may_read(path)
 
     def readable(self, name: bytes) -> Path:
         path = local_path(name)
-        if self._mirror and _normal(path).is_relative_to(self._mirror):
-            return path
         return self.located(path) if self._has_own(path) else super().readable(name)
 
     def located(self, path: Path) -> Path:
@@ -54,10 +56,10 @@ class CarriedFiles(FileAccess, Shared):
         return _below(self._mirror, _normal(path))
 
     def located_asset(self, preset: Array) -> Array:
-        """The same for a tensor, which may also hold something else."""
-        if preset.dtype != object or not self._has_own(path := local_path(preset.item())):
+        """The same for an asset's tensor, whose path is about to leave the model's hands."""
+        if preset.dtype != object:
             return preset
-        return np.array(os.fsencode(self.located(path)), object)
+        return np.array(os.fsencode(self.asset(preset.item())), object)
 
     def _has_own(self, path: Path) -> bool:
         return self._contents is not None and any(map(_normal(path).is_relative_to, self._tops))
@@ -71,12 +73,12 @@ class CarriedFiles(FileAccess, Shared):
         return mirror
 
     def _read_all(self) -> dict[Path, bytes]:
+        """Leave out what the model has no right to read, such as the target of a link."""
         contents = {}
         for path in sorted({x for top in self._tops for x in (top, *top.rglob("*"))}):
-            # A link may lead to a file that the model has no right to read.
             with contextlib.suppress(PermissionDeniedError), os_errors_as_op_errors():
-                if path.is_file():
-                    contents[path] = self.readable(bytes(path)).read_bytes()
+                if self.may_read(path) and path.is_file():
+                    contents[path] = path.read_bytes()
         return contents
 
     def __getstate__(self) -> dict[str, Any]:

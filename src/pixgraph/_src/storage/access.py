@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import os
 import re
@@ -9,15 +10,23 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from pixgraph._src.core.errors import NotFoundError, PermissionDeniedError, UnimplementedError
+from pixgraph._src.core.tensor import EagerTensor
 
 T = TypeVar("T")
 PathName: TypeAlias = str | bytes | os.PathLike[str]
 
+ADVICE = "If you trust the model, pass allow_file_io=True or --allow-file-io."
 _SHARD = rb"(?s)(.*)_temp\w*/part(-\d{5}-of-\d{5})?"
+_HUB_STORE = "blobs"  # The folder into which each file of a Hugging Face snapshot is a link.
 
-# What the caller fed to the run in progress. A path among it is one that the caller named.
+# What was fed to the run in progress. A path among it is one that the caller named, unless it is
+# also among what pixgraph took from a file and fed.
 _feeds: contextvars.ContextVar[Sequence[Any]] = contextvars.ContextVar("feeds", default=())
+_from_files: contextvars.ContextVar[Sequence[Any]] = contextvars.ContextVar("data", default=())
+_restored: contextvars.ContextVar[bytes | None] = contextvars.ContextVar("restored", default=None)
 
 
 def local_path(name: PathName) -> Path:
@@ -32,36 +41,61 @@ def local_path(name: PathName) -> Path:
 
 
 class FileAccess:
-    """A loaded node may read below `folders`, and read or write a path that the caller fed."""
+    """A loaded node may read in its model's folder, and read or write a path that was fed."""
 
     def __init__(self, *, unrestricted: bool = False) -> None:
         self._unrestricted = unrestricted
-        self._folders: set[str] = set()
+        self._folders: set[Path] = set()
+        self._shared_folders: set[Path] = set()  # What is hidden in these is no part of a model.
 
-    def allow_reading(self, folder: Path) -> None:
-        self._folders.add(os.path.realpath(folder))
+    def allow_beside(self, graph_file: Path, *, owns_folder: bool) -> None:
+        """Allow reading in a model's folder. A lone file may be anywhere, even next to `.ssh`."""
+        folder, target = (Path(os.path.realpath(x)) for x in (graph_file.parent, graph_file))
+        (self._folders if owns_folder else self._shared_folders).add(folder)
+        # In a cache or a build's tree each file is a link, and the model is where they all lead.
+        if target.name == graph_file.name or target.parent.name == _HUB_STORE:
+            self._shared_folders.add(target.parent)
+
+    def may_read(self, path: Path) -> bool:
+        """Tell whether a model may read a path of its own choice."""
+        if self._unrestricted:
+            return True
+        real = _followed(path)
+        # A pipe or a device may never end.
+        if real is None or (real.exists() and not (real.is_file() or real.is_dir())):
+            return False
+        below = (real.relative_to(x) for x in self._shared_folders if real.is_relative_to(x))
+        return any(map(real.is_relative_to, self._folders)) or any(
+            all(part[0] != "." for part in rest.parts) for rest in below
+        )
 
     def readable(self, name: bytes) -> Path:
         path = local_path(name)
-        real = Path(os.path.realpath(path))
-        if not any(map(real.is_relative_to, self._folders)):
-            self._require_named(name, "read")
+        if not (self.may_read(path) or _is_named(name)):
+            raise _denied("read", name)
         return path
+
+    def checkpoint(self, name: bytes) -> tuple[Path, Callable[[Path], object]]:
+        """Return a prefix, and a check for the files that it stands for, which may be elsewhere."""
+        if name == _restored.get():
+            return local_path(name), _any_file
+        prefix = self.readable(name)
+        return prefix, _any_file if _is_named(name) else lambda file: self.readable(bytes(file))
 
     def writable(self, name: bytes, *, or_its_shards: bool = False) -> Path:
         """A saver writes the shards of the prefix that it is given under names made from that."""
         shard = re.fullmatch(_SHARD, name) if or_its_shards else None
-        if not (shard and shard[1] in _fed_strings()):
-            self._require_named(name, "write")
+        if not (self._unrestricted or _is_named(name) or (shard and _is_named(shard[1]))):
+            raise _denied("write", name)
         return local_path(name)
 
-    def _require_named(self, name: bytes, action: str) -> None:
-        if not self._unrestricted and name not in _fed_strings():
-            message = (
-                f"the model tried to {action} {os.fsdecode(name)!r}, a path that you did not give "
-                "it. If you trust the model, pass allow_file_io=True or --allow-file-io."
-            )
-            raise PermissionDeniedError(None, None, message)
+    def asset(self, name: bytes) -> Path:
+        """Return a file or a folder that is to be copied or handed out, with all that is in it."""
+        top = self.readable(name)
+        for path in () if self._unrestricted else top.rglob("*"):
+            if not self.may_read(path) or (path.is_symlink() and path.is_dir()):  # Which may loop.
+                raise _denied("read", bytes(path))
+        return top
 
 
 UNRESTRICTED = FileAccess(unrestricted=True)
@@ -71,14 +105,60 @@ def trusting_arguments(run: Callable[..., T]) -> Callable[..., T]:
     """Return `run`, during which the strings that it is passed count as named by the caller."""
 
     def trusting(*arrays: Any) -> T:
-        token = _feeds.set(arrays)
-        try:
+        with _holding(_feeds, arrays):
             return run(*arrays)
-        finally:
-            _feeds.reset(token)
 
     return trusting
 
 
-def _fed_strings() -> Iterator[bytes]:
-    return (item for array in _feeds.get() if array.dtype == object for item in array.flat)
+def distrusting(*values: Any) -> contextlib.AbstractContextManager[None]:
+    """These arrays or tensors came from a file, so feeding one in the block names no path."""
+    return _holding(_from_files, (*_from_files.get(), *values))
+
+
+@contextlib.contextmanager
+def restoring(prefix: bytes) -> Iterator[None]:
+    """A prefix that is fed in the block may be read as a checkpoint, and is good for no more."""
+    with distrusting(np.array(prefix, object)), _holding(_restored, prefix):
+        yield
+
+
+@contextlib.contextmanager
+def _holding(variable: contextvars.ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def _is_named(name: bytes) -> bool:
+    return name in _strings(_feeds.get()) and name not in _strings(_from_files.get())
+
+
+def _strings(values: Sequence[Any]) -> Iterator[bytes]:
+    arrays = (x._array if isinstance(x, EagerTensor) else x for x in values)
+    return (item for x in arrays if isinstance(x, np.ndarray) and x.dtype == "O" for item in x.flat)
+
+
+def _followed(path: Path) -> Path | None:
+    """Return where a path leads, or None if that cannot be told.
+
+    Unless it is strict, realpath takes a link that it cannot look at for a plain folder.
+    """
+    try:
+        return Path(os.path.realpath(path, strict=True))
+    except (FileNotFoundError, NotADirectoryError):  # Opening it will fail too, and say so.
+        return Path(os.path.realpath(path))
+    except (OSError, ValueError):
+        return None
+
+
+def _any_file(file: Path) -> None:
+    pass
+
+
+def _denied(action: str, name: bytes) -> PermissionDeniedError:
+    text = os.fsdecode(name)
+    message = f"the model tried to {action} {text!r}, a path that you did not give it. {ADVICE}"
+    return PermissionDeniedError(None, None, message)

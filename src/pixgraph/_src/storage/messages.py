@@ -13,6 +13,7 @@ from pixgraph._src.storage.failures import os_errors_as_op_errors
 
 M = TypeVar("M", bound=message.Message)
 
+MOST_BYTES = (1 << 31) - 1  # Protobuf's limit.
 _THEIR_PACKAGE, _OUR_PACKAGE = "tensorflow.", "pixgraph."
 
 
@@ -36,7 +37,7 @@ def message_bytes(written: message.Message, *, text: bool = False) -> bytes:
         data = written.SerializeToString(deterministic=True)
     except message.EncodeError:
         data = None
-    if data is None or len(data) >= 1 << 31:
+    if data is None or len(data) > MOST_BYTES:
         raise ValueError("A graph's file holds at most 2 GB. Keep larger weights in variables.")
     return data
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pixgraph._src.storage.checkpoints import naming
@@ -13,11 +14,16 @@ from pixgraph._src.storage.checkpoints.v1 import V1Checkpoint
 __all__ = ["Checkpoint", "find_checkpoint", "open_checkpoint"]
 
 
-def open_checkpoint(prefix: Path) -> Checkpoint:
-    """Open a checkpoint as it is now. That is cheap enough to do once for each tensor."""
+def open_checkpoint(prefix: Path, admit: Callable[[Path], object] = lambda _: None) -> Checkpoint:
+    """Open a checkpoint as it is now. That is cheap enough to do once for each tensor.
+
+    `admit` gets each file before that is read, and raises if it must not be.
+    """
     if index := naming.index_file(prefix):
-        return Bundle(prefix, index)
+        return Bundle(prefix, index, admit)
     if files := naming.v1_files(prefix):
+        for file in files:
+            admit(file)
         if files != [prefix]:
             naming.require_all_shards(files)
         return V1Checkpoint(prefix, files)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +26,10 @@ from pixgraph._src.storage.wire import read_varint
 
 
 class Bundle(Checkpoint):
-    def __init__(self, prefix: Path, index: Path) -> None:
+    def __init__(self, prefix: Path, index: Path, admit: Callable[[Path], object]) -> None:
         super().__init__(prefix)
+        self._admit = admit
+        admit(index)
         with blaming(index):
             self._index = Table(index.absolute())
             value = self._index.get(b"")
@@ -93,6 +95,7 @@ class Bundle(Checkpoint):
             if (entry.size < count) if is_string else (entry.size != count * spec.dtype.size):
                 raise ValueError(f"{name!r} has {entry.size} bytes for {count} {spec.dtype.name}s")
         path = naming.data_file(self._index.path, entry.shard_id, self._shard_count)
+        self._admit(path)
         with blaming(path):
             data = read_range(path, entry.offset, entry.size)
             if is_string:

@@ -8,9 +8,10 @@ from pathlib import Path, PureWindowsPath
 
 from google.protobuf import text_format
 
-from pixgraph._src.core.errors import DataLossError, NotFoundError
+from pixgraph._src.core.errors import DataLossError, NotFoundError, PermissionDeniedError
 from pixgraph._src.proto.checkpoint_pb2 import CheckpointState
 from pixgraph._src.storage import formats
+from pixgraph._src.storage.access import ADVICE
 from pixgraph._src.storage.checkpoints import naming
 from pixgraph._src.storage.checkpoints.files import blaming
 from pixgraph._src.storage.checkpoints.table import is_table
@@ -22,16 +23,19 @@ class NoCheckpointError(NotFoundError, ValueError):
     """TensorFlow raises one base class for a prefix, and the other for a folder."""
 
 
-def find_checkpoint(path: Path) -> Path:
-    """Return the prefix of a checkpoint that is named by that, its folder or any of its files."""
+def find_checkpoint(path: Path, *, anywhere: bool = True) -> Path:
+    """Return the prefix of a checkpoint that is named by that, its folder or any of its files.
+
+    Unless `anywhere` is set, a folder's `checkpoint` file must name one within that folder.
+    """
     if naming.index_file(path) == Path(f"{path}.index"):
         return path
     if path.is_dir():
-        return _find_in_folder(path)
+        return _find_in_folder(path, anywhere)
     prefix = naming.prefix_of(path)
     if prefix == path and path.is_file() and not _is_v1_file(path):
         if path.name in (naming.STATE_FILE, "saved_model.pb", "saved_model.pbtxt"):
-            return _find_in_folder(path.parent)
+            return _find_in_folder(path.parent, anywhere)
         what = formats.identify(path) or "not a checkpoint, or is a truncated one."
         raise NoCheckpointError(None, None, f"{path} is {what}")
     if naming.exists(prefix):
@@ -81,17 +85,23 @@ def no_checkpoint(prefix: Path) -> NoCheckpointError:
     return NoCheckpointError(None, None, f"There is no checkpoint at {prefix}. {found}")
 
 
-def _find_in_folder(folder: Path) -> Path:
+def _find_in_folder(folder: Path, anywhere: bool) -> Path:
     state_file, recorded = folder / naming.STATE_FILE, ""
     if state_file.is_file():
         try:
             recorded = read_state(state_file).model_checkpoint_path
-        except (
-            DataLossError
-        ):  # It is often edited by hand, and is not needed if there is no choice.
+        except DataLossError:
+            # It is often edited by hand, and is not needed if there is no choice.
             if formats.identify(state_file) or len(_prefixes_in(folder)) != 1:
                 raise
     if recorded and (prefix := follow(recorded, folder)):
+        home = (naming.index_file(prefix) or prefix).parent
+        if not (anywhere or home.resolve().is_relative_to(folder.resolve())):
+            message = (
+                f"{state_file} names {prefix}, which is outside its folder. To use that "
+                f"checkpoint, name it yourself. {ADVICE}"
+            )
+            raise PermissionDeniedError(None, None, message)
         return prefix
     if naming.exists(prefix := folder / "variables" / "variables"):
         return prefix

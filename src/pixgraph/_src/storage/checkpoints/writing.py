@@ -85,7 +85,7 @@ def publish_bundle(staged: Path, index: Path) -> None:
     the old shards are replaced, the new ones serve under the names of a larger count.
     """
     entries, count = _read_index(staged)
-    old = _data_files(index)
+    old = data_files(index)
     if index.exists() and count in old.values():
         spare, interim = max(old.values()) + 1, staged.with_name(f"interim-{staged.name}")
         for shard in range(count):
@@ -94,14 +94,14 @@ def publish_bundle(staged: Path, index: Path) -> None:
         atomic.flush(staged.parent)
         _move(interim, index, count, spare)
     _move(staged, index, count, count)
-    for path in (path for path, its_count in _data_files(index).items() if its_count != count):
+    for path in (path for path, its_count in data_files(index).items() if its_count != count):
         path.unlink()
 
 
 def copy_bundle(source: Path, index: Path) -> None:
     _, count = _read_index(source)
     index.parent.mkdir(parents=True, exist_ok=True)
-    for path in (path for path, its_count in _data_files(source).items() if its_count == count):
+    for path in (path for path, its_count in data_files(source).items() if its_count == count):
         suffix = path.name.removeprefix(source.name.removesuffix(naming.INDEX))
         shutil.copyfile(path, index.with_name(index.name.removesuffix(naming.INDEX) + suffix))
     shutil.copyfile(source, index)
@@ -109,7 +109,7 @@ def copy_bundle(source: Path, index: Path) -> None:
 
 def remove_bundle(index: Path) -> None:
     """The index goes first, so that nothing takes what is left for a checkpoint."""
-    for path in (index, *_data_files(index)):
+    for path in (index, *data_files(index)):
         path.unlink(missing_ok=True)
 
 
@@ -126,7 +126,7 @@ def _link(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def _data_files(index: Path) -> dict[Path, int]:
+def data_files(index: Path) -> dict[Path, int]:
     """Return the data files of this prefix, each with the number of shards that its name gives."""
     pattern = re.escape(index.name.removesuffix(naming.INDEX)) + r"\.data-\d{5}-of-(\d{5})"
     found = (re.fullmatch(pattern, name) for name in naming.file_names(index.parent))
