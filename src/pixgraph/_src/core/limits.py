@@ -23,8 +23,8 @@ class Limits:
 
     tensor_bytes: int = max(_MEMORY // 2, 1 << 32)
     image_pixels: int = 1 << 29
-    nesting_depth: int = 100
-    call_depth: int = 1000
+    nesting_depth: int = 2500
+    call_depth: int = 2500
 
 
 def _variable(name: str) -> str:
@@ -100,11 +100,15 @@ def check_array(shape: Sequence[int], dtype: npt.DTypeLike) -> int:
 
 def check_strings(strings: npt.NDArray[Any], more: int = 0) -> None:
     """Copies of a string share its memory, but only until an op edits them."""
-    check_bytes(sum(map(len, strings.flat)) + more, "the strings")
+    check_bytes(_total_length(strings) + more, "the strings")
 
 
 def check_joined(parts: Sequence[npt.NDArray[Any]], separator_length: int = 0) -> None:
     """Refuse strings that broadcast together, if they would be too long once joined."""
     count = math.prod(np.broadcast_shapes(*(x.shape for x in parts)))
-    lengths = (sum(map(len, x.flat)) * count // max(x.size, 1) for x in parts)
+    lengths = (_total_length(x) * count // max(x.size, 1) for x in parts)
     check_bytes(sum(lengths) + separator_length * count * len(parts), "the strings")
+
+
+def _total_length(strings: npt.NDArray[Any]) -> int:
+    return sum(map(operator.length_hint, strings.flat))  # An old handle is a string, with no `len`.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, handles, shapes
+from pixgraph._src.core import dtypes, handles, limits, shapes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.operand import Operand
@@ -100,6 +100,7 @@ def BatchDatasetV2(handle: Array, size: Array, drop_remainder: Array = False) ->
 
     def stack(parts: Sequence[Array]) -> Array:
         common_shape(Operand("each element of a batch", part.shape) for part in parts)
+        limits.check_array([len(parts), *parts[0].shape], parts[0].dtype)
         return np.stack(parts)
 
     def batches() -> Iterator[list[Array]]:

@@ -7,10 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, shapes
+from pixgraph._src.core import dtypes, limits, shapes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import Shape, describe
+
+_PLACE_BYTES = 128  # About what an array with no data takes.
+
+
+def places(count: int) -> range:
+    """Return the indices of a whole container, whose size cost nothing until now."""
+    limits.check_bytes(count * _PLACE_BYTES, f"a list of {count:,} elements")
+    return range(count)
+
+
+def check_stack(count: int, shape: Shape, dtype: DType) -> None:
+    """Refuse a stack ahead of making the zeros for its elements, if their shape is known."""
+    if (size := shapes.count_elements(shape)) is not None:
+        limits.check_array([count, size], dtypes.to_numpy(dtype))
 
 
 def fit(shape: Shape, element: Array, dtype: DType) -> Shape:
@@ -31,7 +45,9 @@ def zeros(shape: Shape, dtype: DType) -> Array:
             f"there is no element to take the shape from, and {describe(shape)} is only partial."
         )
     sizes: Any = shape
-    return np.full(sizes, b"" if dtype is dtypes.string else 0, dtypes.to_numpy(dtype))
+    limits.check_array(sizes, dtypes.to_numpy(dtype))
+    zero = np.full((), b"" if dtype is dtypes.string else 0, dtypes.to_numpy(dtype))
+    return np.broadcast_to(zero, sizes)  # Many of these may be made before their sum is checked.
 
 
 def rows_of(value: Array, count: int | None = None) -> list[Array]:
@@ -52,6 +68,7 @@ def stacked(elements: Sequence[Array], shape: Shape, dtype: DType) -> Array:
         return zeros(None if shape is None else (0, *shape), dtype)
     if other := next((x.shape for x in elements if x.shape != elements[0].shape), None):
         raise ValueError(f"cannot stack shapes {list(elements[0].shape)} and {list(other)}.")
+    check_stack(len(elements), elements[0].shape, dtype)
     return np.stack(elements)
 
 
@@ -59,4 +76,5 @@ def concatenated(elements: Sequence[Array], inner: Shape, dtype: DType) -> tuple
     """Return the elements joined along their first axis, and their lengths."""
     if not elements:
         return stacked([], inner, dtype), []
+    limits.check_bytes(sum(element.nbytes for element in elements))
     return np.concat(elements), [len(element) for element in elements]

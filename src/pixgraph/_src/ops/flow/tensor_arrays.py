@@ -14,7 +14,16 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Rule, op
 from pixgraph._src.core.shapes import Shape, TensorShape
-from pixgraph._src.ops.flow.elements import concatenated, fit, pieces, rows_of, stacked, zeros
+from pixgraph._src.ops.flow.elements import (
+    check_stack,
+    concatenated,
+    fit,
+    pieces,
+    places,
+    rows_of,
+    stacked,
+    zeros,
+)
 from pixgraph._src.ops.flow.scratch import REFERENCE, RESOURCE, STRINGS, Scratch
 
 _GENERATIONS = {"": REFERENCE, "V2": STRINGS, "V3": RESOURCE}
@@ -136,13 +145,14 @@ def _gather(handle: Any, indices: Array, flow: Array, *, element_shape: TensorSh
     """Stack the elements at `indices`."""
     array = TensorArray.behind(handle)
     array.element_shape = shapes.merge(array.element_shape, shapes.as_shape(element_shape))
+    check_stack(indices.size, array.element_shape, array.dtype)
     return stacked(list(map(array.get, indices.tolist())), array.element_shape, array.dtype)
 
 
 @_method("Pack", [], *_GATHERING, generations=[""])
 def _(handle: Any, flow: Array, *, element_shape: TensorShape) -> Array:
     """Stack all the elements."""
-    everything = np.arange(TensorArray.behind(handle).size)
+    everything = np.arange(len(places(TensorArray.behind(handle).size)))
     return _gather(handle, everything, flow, element_shape=element_shape)
 
 
@@ -156,7 +166,8 @@ def _(handle: Any, flow: Array, *, element_shape: TensorShape) -> Array:
 def _(handle: Any, flow: Array, *, element_shape_except0: TensorShape) -> tuple[Array, Array]:
     """Join the elements along their first axis, and return their lengths too."""
     array = TensorArray.behind(handle)
-    elements = list(map(array.get, range(array.size)))
+    check_stack(array.size, array.element_shape, array.dtype)
+    elements = list(map(array.get, places(array.size)))
     return concatenated(elements, shapes.as_shape(element_shape_except0), array.dtype)
 
 

@@ -15,7 +15,16 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op
 from pixgraph._src.core.shapes import Shape, TensorShape
 from pixgraph._src.ops.common import INDEX
-from pixgraph._src.ops.flow.elements import concatenated, fit, pieces, rows_of, stacked, zeros
+from pixgraph._src.ops.flow.elements import (
+    check_stack,
+    concatenated,
+    fit,
+    pieces,
+    places,
+    rows_of,
+    stacked,
+    zeros,
+)
 from pixgraph._src.ops.flow.vector import Vector
 
 _LIST, _NEW_LIST = "input_handle: variant", "output_handle: variant"
@@ -52,7 +61,7 @@ class TensorList(NamedTuple):
         if size < 0:
             raise ValueError(f"a list's size must not be negative, got {size}.")
         items = self.items
-        for index in range(size, self.size):
+        for index in places(self.size)[size:]:
             items = items.set(index, None)
         return self._replace(size=size, items=items)
 
@@ -68,18 +77,19 @@ class TensorList(NamedTuple):
             return items
         shape = shapes.merge(self.element_shape, _as_shape(hint))
         if shapes.count_elements(shape) is None:
-            others = (x.shape for x in map(self.items.get, range(self.size)) if x is not None)
+            others = (x.shape for x in map(self.items.get, places(self.size)) if x is not None)
             shape = functools.reduce(shapes.merge, others, shape)
         blank = zeros(shape, self.dtype)
         return [blank if item is None else item for item in items]
 
-    def stack(self, indices: Iterable[int], hint: Array) -> Array:
+    def stack(self, indices: Sequence[int], hint: Array) -> Array:
         shape = shapes.merge(self.element_shape, _as_shape(hint))
+        check_stack(len(indices), shape, self.dtype)
         return stacked(self.take(indices, hint), shape, self.dtype)
 
     def zeros_like(self) -> TensorList:
         items = Vector()
-        for index in range(self.size):
+        for index in places(self.size):
             if (item := self.items.get(index)) is not None:
                 items = items.set(index, handles.zeros_like(item))
         return self._replace(items=items)
@@ -89,7 +99,7 @@ class TensorList(NamedTuple):
         if other.size != self.size:
             raise ValueError(f"cannot add lists of {self.size} and {other.size} elements.")
         items = self.items
-        for index in range(self.size):
+        for index in places(self.size):
             mine, theirs = items.get(index), other.items.get(index)
             if theirs is not None:
                 items = items.set(index, theirs if mine is None else handles.add(mine, theirs))
@@ -156,8 +166,8 @@ def _scatter(
 ) -> Array:
     """Return a list with the rows of `tensor` at `indices`."""
     items = TensorList(element_dtype, _as_shape(shape), size=max(int(size), 0))
-    places = indices.tolist() if size == -1 else map(items.require, indices.tolist())
-    return handles.box(items.put_all(places, rows_of(tensor, len(indices))))
+    targets = indices.tolist() if size == -1 else map(items.require, indices.tolist())
+    return handles.box(items.put_all(targets, rows_of(tensor, len(indices))))
 
 
 _scatter.alias("TensorListScatterV2", inputs=[*_SCATTERED, "num_elements: int32"])
@@ -223,7 +233,7 @@ def _(first: Array, second: Array) -> Array:
     for at in np.ndindex(first.shape):
         a, b = _open(first[*at, ...]), _open(second[*at, ...])
         items = a.items
-        for index in range(b.size):
+        for index in places(b.size):
             items = items.set(a.size + index, b.items.get(index))
         joined[at] = handles.box(a._replace(size=a.size + b.size, items=items))
     return joined
@@ -302,13 +312,14 @@ def _(handle: Array, hint: Array, *, element_dtype: DType, num_elements: int) ->
     items = _open(handle, element_dtype)
     if num_elements not in (-1, items.size):
         raise ValueError(f"the list must have {num_elements} elements, got {items.size}.")
-    return items.stack(range(items.size), hint)
+    return items.stack(places(items.size), hint)
 
 
 def _concatenated(items: TensorList, hint: Shape, lengths: Sequence[int]) -> tuple[Array, Array]:
     """An element that is not set takes its length from the shape, or else from `lengths`."""
     shape = shapes.merge(items.element_shape, hint)
-    found = list(map(items.items.get, range(items.size)))
+    check_stack(items.size, shape, items.dtype)
+    found = list(map(items.items.get, places(items.size)))
     inner = None if shape is None else shape[1:]
     inner = functools.reduce(shapes.merge, (x.shape[1:] for x in found if x is not None), inner)
     for index in (at for at, item in enumerate(found) if item is None):
