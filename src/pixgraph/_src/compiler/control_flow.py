@@ -144,7 +144,9 @@ def _plans(
     rewriter: Rewriter, callees: Sequence[Any], inputs: Sequence[Slot], outputs: Sequence[Slot]
 ) -> list[Plan]:
     """Return the functions' plans, or nothing if any of them has to stay a call."""
-    if len(rewriter.callers) > _DEEPEST_INLINED or rewriter.copied > _MOST_STEPS:
+    if rewriter.depth > _DEEPEST_INLINED or rewriter.copied > _MOST_STEPS:
+        return []
+    if not all(callee.may_inline for callee in callees):
         return []
     try:
         plans: list[Plan] = [callee.plan for callee in callees]
@@ -152,11 +154,7 @@ def _plans(
         return []  # It is reported if and when the function is called.
     for plan in plans:
         fits = [x.dtype for x in plan.feeds] == [x.dtype for x in inputs]
-        if (
-            not fits
-            or len(plan.fetches) != len(outputs)
-            or any(plan is x for x in rewriter.callers)
-        ):
+        if not fits or len(plan.fetches) != len(outputs):
             return []
     return plans
 

@@ -5,17 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pixgraph._src.compiler.call_graph import CallGraph
 from pixgraph._src.compiler.loops import is_back_edge
-from pixgraph._src.compiler.prune import bodies_of, definition_of, instance_at, needed_nodes
+from pixgraph._src.compiler.prune import (
+    bodies_of,
+    check_depth,
+    definition_of,
+    instance_at,
+    is_call,
+    needed_nodes,
+)
+from pixgraph._src.core import deadlines, stacks
 from pixgraph._src.core.graph import Graph, Operation, add_nodes, make_node
-from pixgraph._src.core.origins import Origin
+from pixgraph._src.core.origins import Body, Origin
 from pixgraph._src.core.tensor import SymbolicTensor
 
 Tensors = Mapping[SymbolicTensor, SymbolicTensor]
-
-
-def is_call(node: Operation) -> bool:
-    return node.type in ("PartitionedCall", "StatefulPartitionedCall")
 
 
 def has_routing(nodes: Sequence[Operation]) -> bool:
@@ -38,16 +43,19 @@ class _Copier:
     def __init__(self, graph: Graph, environment: Any) -> None:
         self._graph = graph
         self._environment = environment
+        self._calls = CallGraph()
+        self._opened: set[int] = set()
         self.copies: list[Operation] = []
 
     def copy(
         self,
         nodes: Sequence[Operation],
         given: Tensors,
-        callers: tuple[int, ...] = (),
+        depth: int = 0,
         site: str = "",
         scope: str = "",
     ) -> Tensors:
+        deadlines.check()
         tensors = dict(given)
         routed = has_routing(nodes)
         # Only a function runs all its stateful nodes, and in order, as the calls' edges demand.
@@ -62,10 +70,11 @@ class _Copier:
             inputs = [tensors[x] for x in node.inputs if not is_back_edge(x)]
             instance, name = instance_at(site, node), f"{scope}{node.name}/"
             body = bodies_of(node, "f")[0] if opens_calls and is_call(node) else None
-            if body and id(body) not in callers:
+            if body and self._may_open(body):
+                check_depth(node, "call_depth", depth + 1)
                 arguments = dict(zip(body.inputs, inputs, strict=True))
-                called = (*callers, id(body))
-                inner = self.copy(needed_nodes(*body), arguments, called, instance, name)
+                called = needed_nodes(*body)
+                inner = stacks.descend(self.copy, called, arguments, depth + 1, instance, name)
                 outputs = [inner[x] for x in body.outputs]
             else:
                 controls = [copies[x] for x in node.control_inputs if x in copies]
@@ -78,6 +87,12 @@ class _Copier:
         for node, copy in copies.items() if routed else ():
             copy.inputs = tuple(tensors[x] for x in node.inputs)
         return tensors
+
+    def _may_open(self, body: Body) -> bool:
+        """What leads to recursion is copied only once. Its other callers go on calling it."""
+        is_again = id(body) in self._opened and self._calls.reach(body).recurs
+        self._opened.add(id(body))
+        return not (is_again or self._calls.is_bloated(body))
 
     def _copy_one(
         self,

@@ -13,6 +13,7 @@ from pixgraph._src.core.kernels import DEAD
 from pixgraph._src.core.plans import Slot, Slots, Step
 
 ALWAYS_DEAD = Slot(value=DEAD)
+_MOST_AROUND = 64  # Else a long chain of Switches takes quadratic memory. Forgetting is safe.
 
 
 class Lives:
@@ -29,7 +30,9 @@ class Lives:
 
     def begin(self, slot: Slot, guards: Slots) -> None:
         """Note a slot that is dead when one of `guards` is, and perhaps at other times too."""
-        self._guards[slot], self._around[slot] = (slot,), self._implied_by(guards)
+        around = self._implied_by(guards)
+        self._guards[slot] = (slot,)
+        self._around[slot] = around if len(around) <= _MOST_AROUND else frozenset(guards)
 
     def branch(self, switch: Step) -> None:
         for side in switch.outputs:

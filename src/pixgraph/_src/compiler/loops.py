@@ -9,11 +9,11 @@ from __future__ import annotations
 import enum
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeAlias
 
-from pixgraph._src.compiler.prune import definition_of
+from pixgraph._src.compiler.prune import check_depth, definition_of
 from pixgraph._src.core import dtypes
 from pixgraph._src.core.errors import InvalidArgumentError
 from pixgraph._src.core.graph import Operation
@@ -35,18 +35,18 @@ class Frame:
     """A loop or, with no parent, the whole graph. Its Enters are items of the parent."""
 
     parent: Frame | None = None
+    depth: int = 0
     enters: list[Operation] = field(default_factory=list)
     variables: list[Operation] = field(default_factory=list)  # The Merges with a back edge.
     condition: SymbolicTensor | None = None
     exits: list[Operation] = field(default_factory=list)
     parts: dict[Part, list[Item]] = field(default_factory=lambda: {part: [] for part in Part})
 
-    def lineage(self) -> list[Frame]:
-        """Return the frames from the outermost to this one."""
-        frames = [self]
-        while frames[-1].parent:
-            frames.append(frames[-1].parent)
-        return frames[::-1]
+    def is_within(self, outer: Frame) -> bool:
+        frame = self
+        while frame.parent and frame.depth > outer.depth:
+            frame = frame.parent
+        return frame is outer
 
 
 def role(node: Operation) -> str:
@@ -73,9 +73,10 @@ def schedule(
 
 def flattened(items: Sequence[Item]) -> Iterator[Operation]:
     """Yield the nodes of a schedule, with those of each loop in its place."""
-    for item in items:
-        if isinstance(item, Frame):
-            yield from flattened([x for part in Part for x in item.parts[part]])
+    waiting = list(reversed(items))
+    while waiting:
+        if isinstance(item := waiting.pop(), Frame):
+            waiting += reversed([x for part in Part for x in item.parts[part]])
         else:
             yield item
 
@@ -124,12 +125,29 @@ class _Scheduler:
                     _refuse(frame.enters[0], "enters a loop that mixes its body with its results")
                 parts[item] = max(implied, default=Part.HEAD)
                 frame.parts[parts[item]].append(item)
+            self._check_parts(frame, parts)
         return self._root.parts[Part.HEAD]
+
+    def _check_parts(self, frame: Frame, parts: Mapping[Item, Part]) -> None:
+        """Each value must be there when the loop reads it."""
+        if frame.condition is not None and parts[frame.condition.op] is not Part.HEAD:
+            _refuse(frame.condition.op, "depends on its own loop's Switch")
+        for node in frame.exits:
+            if parts[node] is Part.BODY:
+                _refuse(node, "takes a value from its loop's body, and not from its end")
+        for merge in frame.variables:
+            for tensor in (x for x in merge.inputs if x not in self._fed):
+                if is_back_edge(tensor) and parts.get(tensor.op, Part.TAIL) is Part.TAIL:
+                    _refuse(merge, f"takes {tensor.op.name!r}, which is not in its loop's body")
+                if not is_back_edge(tensor) and self._runs_in[tensor.op] is frame:
+                    _refuse(merge, "must join one Enter and one NextIteration")
 
     def _sources(self, node: Operation) -> Iterator[tuple[Operation, Part]]:
         for tensor in node.inputs:
             if tensor in self._fed or (role(node) == "Merge" and is_back_edge(tensor)):
                 continue
+            if is_back_edge(tensor):
+                _refuse(node, f"reads the NextIteration {tensor.op.name!r}, as only a Merge may")
             side = Part.BODY if tensor.value_index else Part.TAIL
             yield tensor.op, side if tests_loop(tensor.op) else Part.HEAD
         yield from ((x, Part.HEAD) for x in node.control_inputs if x in self._runs_in)
@@ -137,8 +155,8 @@ class _Scheduler:
     def _place(self, node: Operation) -> None:
         sources = list(self._sources(node))
         frames = {self._yields_to[source] for source, _ in sources} or {self._root}
-        frame = max(frames, key=lambda frame: len(frame.lineage()))
-        if not frames.issubset(frame.lineage()):
+        frame = max(frames, key=lambda frame: frame.depth)
+        if not all(map(frame.is_within, frames)):
             _refuse(node, "has inputs from different loops")
         self._runs_in[node] = self._yields_to[node] = frame
         self._members[frame].append(node)
@@ -155,24 +173,33 @@ class _Scheduler:
             self._yields_to[node] = frame.parent
             frame.exits.append(node)
         elif role(node) == "LoopCond":
+            if frame.condition is not None:
+                _refuse(node, f"is a second LoopCond in the loop of {frame.condition.op.name!r}")
             frame.condition = node.outputs[0]
         elif role(node) == "Merge" and any(map(is_back_edge, node.inputs)):
-            if frame.parent is None or len(node.inputs) != 2:
+            if frame.parent is None or sorted(map(is_back_edge, node.inputs)) != [False, True]:
                 _refuse(node, "must join one Enter and one NextIteration")
             frame.variables.append(node)
 
     def _child(self, parent: Frame, enter: Operation) -> Frame:
         key = parent, enter._attrs["frame_name"], enter._origin
         if key not in self._children:
-            self._children[key] = child = Frame(parent)
+            check_depth(enter, "nesting_depth", parent.depth + 1)
+            self._children[key] = child = Frame(parent, parent.depth + 1)
             self._members[child] = []
             self._members[parent].append(child)
         return self._children[key]
 
     def _link(self, source: Operation, node: Operation, part: Part) -> None:
         """Note the edge in the innermost frame that holds both ends."""
-        paths = ([*self._runs_in[end].lineage(), end] for end in (source, node))
-        before, after = next(pair for pair in zip(*paths, strict=False) if pair[0] is not pair[1])
+        before: Item = source
+        after: Item = node
+        first, second = self._runs_in[source], self._runs_in[node]
+        while first is not second:
+            if first.parent and first.depth >= second.depth:
+                before, first = first, first.parent
+            elif second.parent:
+                after, second = second, second.parent
         self._reads[after].append((before, part))
 
     def _in_order(self, members: Sequence[Item]) -> Iterator[Item]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,18 +12,40 @@ import numpy as np
 from pixgraph._src.compiler import loops
 from pixgraph._src.compiler.loops import Frame, Item, Part, role
 from pixgraph._src.compiler.prune import definition_of
-from pixgraph._src.core import dtypes, interface, kernels, user_ops
+from pixgraph._src.core import deadlines, dtypes, interface, kernels, stacks, tensor_proto, user_ops
 from pixgraph._src.core.effects import side_effects
+from pixgraph._src.core.errors import ResourceExhaustedError, blame
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import DEAD, Array, Kernel
-from pixgraph._src.core.plans import Block, Loop, Plan, Slot, Slots, Step, constant, pass_on
+from pixgraph._src.core.plans import (
+    Block,
+    Loop,
+    Plan,
+    Slot,
+    Slots,
+    Step,
+    constant,
+    pass_on,
+    read_from_outside,
+)
 from pixgraph._src.core.registry import with_attrs
 from pixgraph._src.core.tensor import SymbolicTensor
 
 _FORWARDERS = frozenset(("Identity", "Enter", "Exit", "NextIteration", "LoopCond"))
 MOST_GUARDS = 8  # Along a chain of control edges, they would pile up.
 TOKEN = constant(np.array(True))  # For a slot that only has to be alive or dead.
+_DEEPEST_BLOCK = 12  # The passes recurse on blocks.
+
+
+@dataclass(eq=False)
+class Apart:
+    """Runs a deeply nested loop as a plan of its own. Its inputs and outputs may be dead."""
+
+    run: Kernel
+
+    def __call__(self, *values: Any) -> Sequence[Any]:
+        return stacks.descend(self.run, *values)
 
 
 def make_plan(
@@ -32,6 +55,7 @@ def make_plan(
     presets: Mapping[SymbolicTensor, Array],
     attrs_for: Callable[[Operation], Attrs],
     native: bool,
+    link: Callable[[Plan], Kernel],
 ) -> Plan:
     """Plan the needed `nodes`, a step for each. `presets` are fed the same value on every run.
 
@@ -40,7 +64,7 @@ def make_plan(
     read = {tensor.op for node in nodes for tensor in node.inputs}.union(x.op for x in fetches)
     if side_effects(nodes):  # One that waits for a node must see it fail, even if its readers go.
         read -= {x for node in nodes for x in node.control_inputs if _is_computed(x)}
-    planner = _Planner(attrs_for, native, read)
+    planner = _Planner(attrs_for, native, link, read)
     fed = tuple(Slot(tensor.dtype) for tensor in feeds)
     planner.slot_of |= {tensor: constant(value) for tensor, value in presets.items()}
     planner.slot_of |= zip(feeds, fed, strict=True)
@@ -71,6 +95,16 @@ def _is_computed(node: Operation) -> bool:
     return bool(node._op and node._op.is_pure and not is_pivot)
 
 
+def _constant_of(node: Operation) -> Slot:
+    value = node._attrs["value"]
+    try:
+        tensor_proto.check_usable(value)
+        definition_of(node).shape_rule(**node._attrs)  # type: ignore[misc]
+    except (ResourceExhaustedError, ValueError) as error:
+        raise blame(error, node.type, node) from None
+    return Slot(node.outputs[0].dtype, value.shape, value)
+
+
 def _dereference(reference: Any) -> Sequence[Array]:
     return (reference.read(),)
 
@@ -85,10 +119,15 @@ def _like(sources: Sequence[Slot | SymbolicTensor]) -> Slots:
 
 class _Planner:
     def __init__(
-        self, attrs_for: Callable[[Operation], Attrs], native: bool, read: set[Operation]
+        self,
+        attrs_for: Callable[[Operation], Attrs],
+        native: bool,
+        link: Callable[[Plan], Kernel],
+        read: set[Operation],
     ) -> None:
         self._attrs_for = attrs_for
         self._native = native
+        self._link = link
         self._read = read
         self._steps: list[Step] = []
         self._references: set[Slot] = set()  # Slots that hold a variable, and not its value.
@@ -97,8 +136,9 @@ class _Planner:
         self.slot_of: dict[SymbolicTensor, Slot] = {}
 
     def add(self, item: Item) -> None:
+        deadlines.check()
         if isinstance(item, Frame):
-            self._add_loop(item)
+            stacks.descend(self._add_loop, item)
         elif item not in self._life:  # A loop has placed its variables already.
             outputs = self._add_node(item)
             self._name(item, outputs)
@@ -120,7 +160,7 @@ class _Planner:
             self._life[node] = self._guards(outputs[1:])
             return outputs
         if kind == "Const":
-            inputs = [Slot(node.outputs[0].dtype, node._attrs["value"].shape, node._attrs["value"])]
+            inputs = [_constant_of(node)]
         guards = self._guards([*inputs, *controls])
         if len(guards) > MOST_GUARDS:
             guards = self._pass(TOKEN, guards, node)
@@ -211,9 +251,12 @@ class _Planner:
         self._steps = outside
         self._mortal.update(guards, entering)
 
-        exits = self._emit(
-            Loop(variables, (head, body, tail)), starts, _like(leaving), guards, node
-        )
+        action: Kernel | Loop = Loop(variables, (head, body, tail))
+        if frame.depth % _DEEPEST_BLOCK == 0:
+            loop = Step(action, tuple(starts), _like(leaving), (), node)
+            starts = read_from_outside([loop])
+            action = Apart(self._link(Plan(tuple(starts), [loop], loop.outputs)))
+        exits = self._emit(action, starts, _like(leaving), guards, node)
         for exit_node, inner, result, slot in zip(
             frame.exits, leaving, results, exits, strict=True
         ):

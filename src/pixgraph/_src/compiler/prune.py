@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pixgraph._src.core import missing_ops
-from pixgraph._src.core.errors import NotFoundError
+from pixgraph._src.core import deadlines, dtypes, limits, missing_ops
+from pixgraph._src.core.errors import InvalidArgumentError, NotFoundError, blame
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.origins import Body
 from pixgraph._src.core.registry import OPS, Op
@@ -31,6 +31,10 @@ def needed_nodes(
             waiting += [tensor.op for tensor in node.inputs if tensor not in fed]
             waiting += node.control_inputs
     return sorted(needed, key=lambda node: node._position)
+
+
+def is_call(node: Operation) -> bool:
+    return node.type in ("PartitionedCall", "StatefulPartitionedCall")
 
 
 def is_seeded(node: Operation) -> bool:
@@ -64,20 +68,59 @@ def bodies_of(node: Operation, attr: str) -> list[Body]:
     functions = value if isinstance(value, tuple) else [value]
     if origin is None:
         raise NotFoundError(None, None, f"The graph has no function named {functions[0].name!r}.")
-    return [origin.library.body(function) for function in functions]
+    bodies = [origin.library.body(function) for function in functions]
+    for function, body in zip(functions, bodies, strict=True):
+        if problem := _misfit(node, attr, body):
+            failure = InvalidArgumentError(None, None, f"its function {function.name!r} {problem}.")
+            raise blame(failure, node.type, node)
+    return bodies
+
+
+def _misfit(node: Operation, attr: str, body: Body) -> str:
+    """Say how a function differs from what its caller passes and expects."""
+    match node.type.removeprefix("Stateless").removeprefix("Stateful"):
+        case "PartitionedCall" | "If" | "Case":
+            takes, gives = node._attrs["Tin"], node._attrs["Tout"]
+        case "While":
+            takes = node._attrs["T"]
+            gives = takes if attr == "body" else [dtypes.unknown]
+        case _:
+            return ""
+    for verb, tensors, wanted in (("takes", body.inputs, takes), ("returns", body.outputs, gives)):
+        if len(tensors) != len(wanted):
+            return f"{verb} {len(tensors)} values, and not {len(wanted)}"
+        for at, (tensor, dtype) in enumerate(zip(tensors, wanted, strict=True)):
+            if tensor.dtype is not dtype and dtypes.unknown not in (tensor.dtype, dtype):
+                return f"{verb} {tensor.dtype.name} as value {at}, and not {dtype.name}"
+    return ""
+
+
+def called_by(node: Operation) -> list[Body]:
+    return [body for name in _function_attrs(node) for body in bodies_of(node, name)]
+
+
+def check_depth(node: Operation, name: str, depth: int) -> None:
+    """Refuse a node that is past the limit `name`, which is one of the two on depth."""
+    if depth > getattr(limits.current, name):
+        what = "calls" if name == "call_depth" else "conditions and loops"
+        raise blame(limits.exceeded(name, f"its {what} nest {depth:,} deep"), node.type, node)
 
 
 def with_called_nodes(nodes: Iterable[Operation]) -> Iterator[Operation]:
     """Yield the nodes, and once each those of the functions that they call, at any depth."""
-    waiting, seen = [nodes], set()
+    waiting, seen = [(nodes, 0, 0)], set()
     while waiting:
-        for node in waiting.pop():
+        deadlines.check()
+        members, calls, nesting = waiting.pop()
+        for node in members:
             yield node
-            for name in _function_attrs(node):
-                for body in bodies_of(node, name):
-                    if id(body) not in seen:
-                        seen.add(id(body))
-                        waiting.append(needed_nodes(*body))
+            for body in called_by(node):
+                if id(body) not in seen:
+                    seen.add(id(body))
+                    inside = nesting + (not is_call(node))
+                    check_depth(node, "nesting_depth", inside)
+                    check_depth(node, "call_depth", calls + 1)
+                    waiting.append((needed_nodes(*body), calls + 1, inside))
 
 
 class Needs(NamedTuple):

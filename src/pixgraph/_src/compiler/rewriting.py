@@ -12,8 +12,8 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
 from pixgraph._src.compiler.lives import ALWAYS_DEAD, Lives
-from pixgraph._src.compiler.plan import MOST_GUARDS, TOKEN, alive_and_true, require_alive
-from pixgraph._src.core import kernels
+from pixgraph._src.compiler.plan import MOST_GUARDS, TOKEN, Apart, alive_and_true, require_alive
+from pixgraph._src.core import deadlines, kernels
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.plans import Block, Choice, Loop, Plan, Slot, Slots, Step, pass_on
@@ -45,12 +45,17 @@ class Rewriter:
         self.in_part: dict[Slot, Array] = {}  # Small values, with None for what is not known.
         self.computed: set[Slot] = set()  # The outputs of pure steps.
         self.earlier: ChainMap[Hashable, list[Step]] = ChainMap()  # In this block or around it.
-        self.callers: list[Plan] = []  # That are being copied, each into the one before it.
         self.copied = 0  # Steps.
+        self._calls = 0  # Plans that are being copied, each into the one before it.
         self._describe = describe
         self._steps: list[Step] = []
         self._copies: dict[Slot, Slot] = {}
         self._when_alive: dict[Slot, Slot] = {}
+
+    @property
+    def depth(self) -> int:
+        """How deep in calls or in blocks the next step is."""
+        return max(self._calls, len(self.earlier.maps) - 1)
 
     def plan(self, plan: Plan, arguments: Sequence[Slot]) -> Block:
         """Return a plan's steps rewritten, for `arguments` in place of its feeds."""
@@ -59,14 +64,15 @@ class Rewriter:
     def call(self, plan: Plan, arguments: Sequence[Slot], guards: Slots) -> Slots:
         """Copy a plan into the present block, and return its results."""
         self._copies.update(zip(plan.feeds, arguments, strict=True))
-        self.callers.append(plan)
+        self._calls += 1
         results = self.copy(Block(plan.steps, plan.fetches), guards)
-        self.callers.pop()
+        self._calls -= 1
         return results
 
     def copy(self, block: Block, guards: Slots = ()) -> Slots:
         """Copy a block's steps into the present block, and return its results."""
         for step in block.steps:
+            deadlines.check()
             self._copy_step(step, guards)
         return tuple(self._copies.get(slot, slot) for slot in block.results)
 
@@ -125,12 +131,15 @@ class Rewriter:
             guards = self.emit(Step(pass_on, (TOKEN,), (Slot(TOKEN.dtype),), guards, step.node))
             self.lives.begin(guards[0], ())
         inputs = [self._copies.get(slot, slot) for slot in step.inputs]
-        if step.type not in MERGES and step.action not in (require_alive, alive_and_true):
+        is_apart = isinstance(step.action, Apart)
+        if not (is_apart or step.type in MERGES or step.action in (require_alive, alive_and_true)):
             inputs = list(map(self.value_of, inputs))  # The guards see to what is dead.
         outputs = tuple(Slot(slot.dtype, is_weight=slot.is_weight) for slot in step.outputs)
         details = step.node, step.op, step.attrs, step.left_out
         results = self._add(Step(step.action, tuple(inputs), outputs, guards, *details))
         self._copies.update(zip(step.outputs, results, strict=True))
+        for slot in results if is_apart else ():
+            self.lives.begin(slot, guards)
 
     def _add(self, step: Step) -> Sequence[Slot]:
         has_blocks = isinstance(step.action, Loop | Choice)

@@ -16,6 +16,8 @@ from pixgraph._src.core.undescribed import Undescribed
 if TYPE_CHECKING:
     from pixgraph._src.core.graph import Operation
 
+_MOST_OUTPUTS = 1 << 18  # Each is an object, however few bytes of a file ask for it.
+
 
 def describe(node: Operation) -> None:
     """Let a node that has no OpDef run on a user's kernel."""
@@ -29,7 +31,8 @@ def adopt(node: Operation, own: Interface) -> None:
     """Give a node of a graph another OpDef. Its tensors stay the same objects."""
     with _blaming(node, "does not fit the op as you defined it"):
         attrs = own.complete(node._stored.attr if node._stored else node._attrs)
-        check_inputs(node.inputs, interface.flat_types(own.inputs, attrs))
+        check_inputs(node.inputs, own, attrs)
+        check_output_count(interface.count(own.outputs, attrs))
         types = interface.flat_types(own.outputs, attrs)
         outputs = _placed_outputs(node, own, attrs, types)
     for at, dtype in enumerate(types):
@@ -39,10 +42,17 @@ def adopt(node: Operation, own: Interface) -> None:
     node._interface = own  # Last, since another thread takes it to mean that all is done.
 
 
-def check_inputs(inputs: Sequence[SymbolicTensor], expected: Sequence[dtypes.DType]) -> None:
-    if len(inputs) != len(expected):
-        raise ValueError(f"expected {len(expected)} inputs, got {len(inputs)}.")
-    for tensor, dtype in zip(inputs, expected, strict=True):
+def check_output_count(count: int) -> None:
+    if count > _MOST_OUTPUTS:
+        raise ValueError(
+            f"it takes {count:,} outputs to load it, and {_MOST_OUTPUTS:,} is the most."
+        )
+
+
+def check_inputs(inputs: Sequence[SymbolicTensor], own: Interface, attrs: Attrs) -> None:
+    if len(inputs) != (expected := interface.count(own.inputs, attrs)):
+        raise ValueError(f"expected {expected} inputs, got {len(inputs)}.")
+    for tensor, dtype in zip(inputs, interface.flat_types(own.inputs, attrs), strict=True):
         if tensor.dtype is dtypes.unknown:
             tensor._dtype = dtype
         elif tensor.dtype is not dtype:

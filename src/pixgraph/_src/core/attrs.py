@@ -51,9 +51,10 @@ def _boolean(value: Any) -> bool:
 
 def _tensor(value: Any) -> Any:
     if isinstance(value, TensorProto):
-        return tensor_proto.make_ndarray(value)
+        return tensor_proto.read_constant(value)
     if not isinstance(value, np.ndarray):
         raise TypeError
+    tensor_proto.check_usable(value)
     constant = value.copy()
     constant.flags.writeable = False
     return constant

@@ -129,6 +129,13 @@ def as_dtype(type_value: DTypeLike) -> DType:
     raise TypeError(f"{type_value!r} is not a dtype. Use one such as pg.float32.")
 
 
+def of_enum(number: int) -> DType:
+    """Return the DType of a value in a file. Unlike `as_dtype`, this refuses DT_INVALID."""
+    if _BY_KEY.get(number, unknown) is unknown:
+        raise ValueError(f"{number or 'DT_INVALID'} is not a dtype that pixgraph knows.")
+    return _BY_KEY[number]
+
+
 def of_numpy(dtype: np.dtype[Any]) -> DType:
     """Return the DType whose values an array of `dtype` holds."""
     found = _OF_NUMPY.get(dtype)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, stacks
 from pixgraph._src.core.effects import keeping_order
 from pixgraph._src.core.origins import Body, Library
 from pixgraph._src.core.tensor import SymbolicTensor
@@ -89,7 +89,7 @@ class _Writer:
             choices = (f"{wanted}_{n}" if n else wanted for n in itertools.count())
             name = self._names[id(body)] = next(x for x in choices if x not in self._functions)
             self._functions[name] = FunctionDef(signature={"name": name})
-            self._fill(self._functions[name], body)
+            stacks.descend(self._fill, self._functions[name], body)
             self._graph_def.library.function.append(self._functions[name])
         return self._names[id(body)]
 

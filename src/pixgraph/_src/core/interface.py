@@ -173,6 +173,13 @@ def checked(op_def: OpDef) -> Interface:
         raise ValueError(str(error)) from None
 
 
+def count(arguments: Sequence[Argument], attrs: Attrs) -> int:
+    """Return how many tensors there are, without listing them: an attr may claim any number."""
+    return sum(
+        max(attrs[x.number_attr], 0) if x.number_attr else len(x.types(attrs)) for x in arguments
+    )
+
+
 def flat_types(arguments: Sequence[Argument], attrs: Attrs) -> list[DType]:
     return [dtype for argument in arguments for dtype in argument.types(attrs)]
 

@@ -14,6 +14,8 @@ Dim: TypeAlias = int | None
 Dims: TypeAlias = tuple[Dim, ...]
 Shape: TypeAlias = Dims | None  # None where even the rank is unknown.
 
+_HIGHEST_RANK = 254  # TensorFlow's.
+
 
 def describe(shape: Shape) -> str:
     """Return a shape as error messages show it."""
@@ -53,6 +55,8 @@ def as_shape(value: ShapeLike) -> Shape:
     if isinstance(value, TensorShapeProto):
         if value.unknown_rank:
             return None
+        if len(value.dim) > _HIGHEST_RANK:
+            raise ValueError(f"A shape has at most {_HIGHEST_RANK} axes, got {len(value.dim):,}.")
         return tuple(None if dim.size == -1 else _as_dim(dim.size) for dim in value.dim)
     return tuple(map(_as_dim, value if isinstance(value, Iterable) else [value]))
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, limits
+from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.shapes import TensorShape
 from pixgraph._src.proto.tensor_pb2 import TensorProto
 
@@ -28,7 +29,24 @@ _FIELDS: dict[str, tuple[str, npt.DTypeLike]] = {
 }
 
 
+_MOST_AXES = 64  # NumPy's.
+_ALWAYS_READ = 1 << 12  # Elements. Shape inference looks at the values of small constants.
+
+
+class _Unread(np.ndarray[Any, Any]):
+    """Has the shape and the dtype of a constant that was too large to read, and not its values."""
+
+
+def check_usable(constant: npt.NDArray[Any]) -> None:
+    """Refuse what `read_constant` gave if it is too large to compute with, or to copy."""
+    limits.check_array(constant.shape, constant.dtype)
+    if isinstance(constant, _Unread):
+        message = "it was past the limit on a tensor's bytes as it was loaded. Load it again."
+        raise ResourceExhaustedError(None, None, message)
+
+
 def make_proto(array: npt.NDArray[Any]) -> TensorProto:
+    check_usable(array)
     dtype = dtypes.of_numpy(array.dtype)
     proto = TensorProto(
         dtype=dtypes.to_enum(dtype), tensor_shape=TensorShape(array.shape).as_proto()
@@ -42,11 +60,21 @@ def make_proto(array: npt.NDArray[Any]) -> TensorProto:
 
 def make_ndarray(proto: TensorProto) -> npt.NDArray[Any]:
     """Return the value of a TensorProto, as a read-only array."""
-    dtype = dtypes.as_dtype(proto.dtype)
+    check_usable(value := read_constant(proto))
+    return value
+
+
+def read_constant(proto: TensorProto) -> npt.NDArray[Any]:
+    """As `make_ndarray`, but a tensor that is too large takes no memory, and is refused later."""
+    dtype = dtypes.of_enum(proto.dtype)
     shape = tuple(dim.size for dim in proto.tensor_shape.dim)
+    if len(shape) > _MOST_AXES:
+        raise ValueError(f"a tensor has at most {_MOST_AXES} axes, got {len(shape)}.")
     if proto.tensor_shape.unknown_rank or min(shape, default=0) < 0:
         raise ValueError(f"a tensor's shape must be fully known, got {list(shape)}.")
     count = math.prod(shape)
+    if (count or math.prod(filter(None, shape))) * dtype.size >= 1 << 63:
+        raise ValueError(f"no tensor can have the shape {list(shape)}.")
     if dtype in (dtypes.resource, dtypes.variant):  # Such a constant loads, and no op takes it.
         return np.broadcast_to(np.array((None,), dtypes.to_numpy(dtype)), shape)
     if content := proto.tensor_content:
@@ -55,7 +83,9 @@ def make_ndarray(proto: TensorProto) -> npt.NDArray[Any]:
         values = _from_field(proto, dtype)[:count]
     if count > len(values) == 1:
         return np.broadcast_to(values[0:1].reshape(()), shape)  # Costs no memory, however large.
-    if count > len(values):
+    if count > len(values):  # The last value stands for all the rest.
+        if count > _ALWAYS_READ and count * dtype.size > limits.current.tensor_bytes:
+            return np.broadcast_to(values[0:1].reshape(()), shape).view(_Unread)
         values = np.concatenate([values, np.repeat(values[-1:], count - len(values))])
     values.flags.writeable = False
     return values.reshape(shape)

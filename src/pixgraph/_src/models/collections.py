@@ -14,6 +14,7 @@ from pixgraph._src.core import dtypes
 from pixgraph._src.core.graph import Graph, Operation
 from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.tensor import SymbolicTensor
+from pixgraph._src.models.damage import DamagedModelError
 from pixgraph._src.models.importer import Importer
 from pixgraph._src.proto.meta_graph_pb2 import CollectionDef, MetaGraphDef
 from pixgraph._src.proto.variable_pb2 import VariableDef
@@ -141,7 +142,14 @@ class _Reader:
             if kind == "bytes_list" and key in _registered and _registered[key][2]:
                 proto_type, _, from_proto = _registered[key]
                 scope = self._importer.prefix.rstrip("/")
-                yield from_proto(proto_type.FromString(value), import_scope=scope)
+                try:
+                    message = proto_type.FromString(value)
+                except DecodeError:
+                    problem = f"holds what is not a {proto_type.__name__}"
+                    raise DamagedModelError(
+                        None, None, f"The collection {key!r} {problem}."
+                    ) from None
+                yield from_proto(message, import_scope=scope)
             elif kind == "bytes_list" and key in _OF_VARIABLES:
                 yield from self._variable(key, value)
             elif kind != "node_list":
@@ -157,6 +165,9 @@ class _Reader:
         except ValueError:
             return None
 
+    def _find_tensor(self, name: str) -> Any:
+        return self._find(name if ":" in name else f"{name}:0")
+
     def _variable(self, key: str, serialized: bytes) -> Iterator[Any]:
         try:
             stored = VariableDef.FromString(serialized)
@@ -170,8 +181,8 @@ class _Reader:
         if node not in self._variables:
             variable = self._variables[node] = GraphVariable._of_node(node, stored)
             variable.initializer = self._find(stored.initializer_name.partition(":")[0])
-            variable.initial_value = self._find(stored.initial_value_name)
-            variable._snapshot = self._find(stored.snapshot_name)
+            variable.initial_value = self._find_tensor(stored.initial_value_name)
+            variable._snapshot = self._find_tensor(stored.snapshot_name)
         # Before TensorFlow 1.9, only this collection told.
         self._variables[node].trainable |= key == GraphKeys.TRAINABLE_VARIABLES
         yield self._variables[node]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
@@ -13,6 +14,9 @@ from pixgraph._src.core.interface import Interface
 from pixgraph._src.core.origins import Body
 from pixgraph._src.proto.graph_pb2 import FunctionDef, FunctionDefLibrary, GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import AttrValue, NameAttrList, OpDef
+
+# A template that passes its attrs on to itself in another order has as many forms as orders.
+_MOST_FORMS = 1000
 
 
 class Imported(Protocol):
@@ -34,7 +38,14 @@ class Library:
         self.scope = scope
         self._stored = library
         self.functions = {function.signature.name: function for function in library.function}
+        self._ambiguous = {
+            x.signature.name
+            for x in (library.function if len(self.functions) < len(library.function) else ())
+            if x != self.functions[x.signature.name]
+        }
+        self.listed_outputs = 0  # Of the nodes that have many.
         self._add_nodes = add_nodes
+        self._forms: Counter[str] = Counter()
         self._bodies: dict[tuple[str, bytes], Body] = {}
         self._lock = new_lock()
 
@@ -49,10 +60,12 @@ class Library:
         with self._lock:
             if key not in self._bodies:
                 try:
+                    self._check_definition(definition)
                     self._bodies[key] = self._build(definition, function.attr)
                 except (TypeError, ValueError) as error:
                     message = f"The function {function.name!r} is not valid. {error}"
                     raise DataLossError(None, None, message) from None
+                self._forms[function.name] += 1
             return self._bodies[key]
 
     def as_call(self, node: NodeDef) -> None:
@@ -64,6 +77,13 @@ class Library:
         for name, arguments in (("Tin", signature.input_arg), ("Tout", signature.output_arg)):
             types = [_type_of(argument, reference.attr) for argument in arguments]
             node.attr[name].CopyFrom(AttrValue(list={"type": types}))
+
+    def _check_definition(self, definition: FunctionDef) -> None:
+        name = definition.signature.name
+        if self._forms[name] >= _MOST_FORMS:
+            raise ValueError(f"It is called with more than {_MOST_FORMS:,} sets of attrs.")
+        if name in self._ambiguous:
+            raise ValueError("The graph has two different functions of this name.")
 
     def _build(self, definition: FunctionDef, attrs: Mapping[str, AttrValue]) -> Body:
         signature, graph_def = definition.signature, GraphDef()
@@ -83,7 +103,7 @@ class Library:
         imported = self._add_nodes(graph, graph_def, self)
         for own in graph.get_operations():
             own._instance = f"{signature.name}/{own.name}"
-        required = map(imported.element, definition.control_ret.values())
+        required = [imported.element(x.partition(":")[0]) for x in definition.control_ret.values()]
         return Body(
             tuple(imported.tensor(argument.name) for argument in signature.input_arg),
             tuple(imported.tensor(definition.ret[x.name]) for x in signature.output_arg),

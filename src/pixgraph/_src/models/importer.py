@@ -5,14 +5,16 @@ from __future__ import annotations
 import functools
 import heapq
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
-from pixgraph._src.compiler.inlining import is_call
 from pixgraph._src.compiler.loops import SWITCHES
-from pixgraph._src.core import dtypes, interface, shapes, user_ops
-from pixgraph._src.core.adoption import check_inputs, first_of_port
+from pixgraph._src.compiler.prune import is_call
+from pixgraph._src.core import deadlines, dtypes, interface, shapes, user_ops
+from pixgraph._src.core.adoption import check_inputs, check_output_count, first_of_port
 from pixgraph._src.core.dispatch import convert_to_tensor
+from pixgraph._src.core.errors import KERNEL_FAILURES
 from pixgraph._src.core.graph import Graph, Operation, add_nodes, get_default_graph, make_node
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.interface import Interface
@@ -28,6 +30,7 @@ from pixgraph._src.storage.messages import own_copy
 # Up to this GraphDef version, a Placeholder's empty shape meant unknown and not scalar.
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
 _MOST_OUTPUTS_OF_AN_UNKNOWN_OP = 1 << 16
+_FEW_OUTPUTS = 256
 _CONTROL = -1
 # Until Addons 0.13 it took floats, as it does under its first name.
 _DISTANCES = "Addons>EuclideanDistanceTransform"
@@ -119,9 +122,8 @@ class Importer:
         self._in_function = within is not None
         # A branch that is never taken may well hold shapes that do not fit.
         self._strict = strict and all(node.op not in SWITCHES for node in graph_def.node)
-        described = {op.name: Interface(op) for op in op_defs if op.name not in OPS}
         self.library = within or Library(
-            graph_def.library, _import_function, described, self.prefix
+            graph_def.library, _import_function, _interfaces(op_defs), self.prefix
         )
         self._described, self._scope = self.library.described, self.library.scope
         self._origin = Origin(self.library)
@@ -141,13 +143,12 @@ class Importer:
             name: list(map(_Source.parse, node.input)) for name, node in self._stored.items()
         }
         for name in self._in_order(sources):
+            deadlines.check()
             self.built[name] = self._build(self._stored[name], sources[name])
             self.built[name]._origin = self._origin
         for name, own in sources.items():
             if any(self._is_back_edge(name, source) for source in own):
-                self.built[name].inputs = tuple(
-                    self._tensor(x) for x in own if x.output != _CONTROL
-                )
+                self._close_loop(name, own)
         for source in self._mapped:
             if source.node not in self.built:
                 raise ValueError(f"input_map names {source.node!r}, which is not in the graph.")
@@ -231,7 +232,7 @@ class Importer:
     def _build(self, stored: NodeDef, sources: list[_Source]) -> Operation:
         self._bring_up_to_date(stored)
         forward = [source for source in sources if not self._is_back_edge(stored.name, source)]
-        inputs = [self._tensor(source) for source in forward if source.output != _CONTROL]
+        inputs = self._inputs(stored, forward)
         controls = [self._control(source) for source in forward if source.output == _CONTROL]
         name = self._names[stored.name]
         if stored.op == _DISTANCES and inputs and inputs[0].dtype.is_floating:
@@ -245,7 +246,9 @@ class Importer:
         try:
             attrs = known.complete(stored.attr)
             if len(forward) == len(sources):
-                check_inputs(inputs, interface.flat_types(known.inputs, attrs))
+                check_inputs(inputs, known, attrs)
+            if not known.has_one_output:
+                self._allow_outputs(interface.count(known.outputs, attrs))
         except (TypeError, ValueError) as error:
             is_theirs = user_ops.is_built_in(op.name) or known is self._described.get(op.name)
             blamed = "" if is_theirs else " does not fit the op as you defined it"
@@ -256,14 +259,36 @@ class Importer:
         try:
             # Nobody sees the shapes in a function, and a loop's may change from turn to turn.
             node = make(infer=not self._in_function and len(forward) == len(sources))
-        except ValueError:
-            if self._strict:
+        except KERNEL_FAILURES as failure:  # It is reported if and when the node runs.
+            if self._strict and isinstance(failure, ValueError):
                 raise
             node = make(infer=False)
         for tensor, shape in zip(node.outputs, _recorded_shapes(stored), strict=False):
             if not self._mapped and tensor.shape.is_compatible_with(shape):
                 tensor.set_shape(shape)
         return node
+
+    def _inputs(self, stored: NodeDef, sources: list[_Source]) -> list[SymbolicTensor]:
+        try:
+            return [self._tensor(source) for source in sources if source.output != _CONTROL]
+        except ValueError as error:
+            raise ValueError(f"{error} Node {stored.name!r} reads it.") from None
+
+    def _close_loop(self, name: str, sources: list[_Source]) -> None:
+        """Give a Merge its back edges, now that all nodes are built."""
+        merge, stored = self.built[name], self._stored[name]
+        merge.inputs = tuple(self._inputs(stored, sources))
+        assert merge._interface
+        try:
+            check_inputs(merge.inputs, merge._interface, merge._attrs)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{stored.op} node {name!r}: {error}") from None
+
+    def _allow_outputs(self, count: int) -> None:
+        """Long lists of outputs share one allowance, in the graph and all of its functions."""
+        if count > _FEW_OUTPUTS:
+            check_output_count(self.library.listed_outputs + count)
+            self.library.listed_outputs += count
 
     def _bring_up_to_date(self, node: NodeDef) -> None:
         if node.op in self.library.functions:
@@ -303,15 +328,17 @@ class Importer:
             source = _Source(source.node, place)
         elif source.port:
             source = _Source(source.node, self._first_of_port(node, source.port) + source.output)
-        if node._interface is None and source.output < _MOST_OUTPUTS_OF_AN_UNKNOWN_OP:
+        is_new = node._interface is None and source.output >= len(node.outputs)
+        if is_new and source.output < _MOST_OUTPUTS_OF_AN_UNKNOWN_OP:
             self._grow_outputs(node, self._stored[source.node], source.output + 1)
-        if source.output >= len(node.outputs):
+        if not 0 <= source.output < len(node.outputs):
             raise ValueError(f"Node {source.node!r} has no output {source.output}.")
         return node.outputs[source.output]
 
     def _grow_outputs(self, node: Operation, stored: NodeDef, count: int) -> None:
         """Give a node with no OpDef `count` outputs or more. Only uses say how many it has."""
         recorded = [] if self._in_function else _recorded_shapes(stored)  # In the OpDef's order.
+        self._allow_outputs(count - len(node.outputs))
         for index in range(len(node.outputs), max(count, len(recorded))):
             shape = recorded[index] if index < len(recorded) else None
             node.outputs.append(SymbolicTensor(node, index, dtypes.unknown, Known(shape)))
@@ -327,6 +354,17 @@ class Importer:
         raise ValueError(f"Node {node.name!r} has no output {port!r}.")
 
 
+def _interfaces(op_defs: Iterable[OpDef]) -> dict[str, Interface]:
+    """An op whose OpDef cannot be read counts as one that has none."""
+    described = {}
+    for op_def in (x for x in op_defs if x.name not in OPS):
+        try:
+            described[op_def.name] = interface.checked(op_def)
+        except ValueError as error:
+            warnings.warn(f"Left out the OpDef of {op_def.name!r}: {error}", stacklevel=6)
+    return described
+
+
 def _import_function(graph: Graph, body: GraphDef, library: Library) -> Importer:
     importer = Importer(graph, body, within=library)
     importer.commit()
@@ -337,4 +375,7 @@ def _recorded_shapes(stored: NodeDef) -> list[shapes.Shape]:
     """What the author's program knew of a node's outputs, if it wrote that down."""
     if "_output_shapes" not in stored.attr:
         return []
-    return list(map(shapes.as_shape, stored.attr["_output_shapes"].list.shape))
+    try:
+        return list(map(shapes.as_shape, stored.attr["_output_shapes"].list.shape))
+    except ValueError as error:
+        raise ValueError(f"{stored.op} node {stored.name!r}: _output_shapes: {error}") from None

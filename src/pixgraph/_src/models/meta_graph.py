@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pixgraph._src.core import context
+from pixgraph._src.core import context, dtypes
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.graph import Graph, Operation, get_default_graph
 from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.tensor import TensorLike
 from pixgraph._src.models.collections import import_collections
+from pixgraph._src.models.damage import reading
 from pixgraph._src.models.files import find_model
 from pixgraph._src.models.importer import Importer
 from pixgraph._src.models.saver import Saver
@@ -47,14 +48,8 @@ class Imported(NamedTuple):
         stored, built = self.meta_graph.saver_def, self.nodes.built
         restore, filename = stored.restore_op_name, stored.filename_tensor_name
         if all(name.partition(":")[0] in built for name in (restore, filename)):
-            saver_def = SaverDef()
-            saver_def.CopyFrom(stored)
-            saver_def.restore_op_name = self.nodes.element(restore).name
-            saver_def.filename_tensor_name = self.nodes.tensor(filename).name
-            if stored.save_tensor_name.partition(":")[0] in built:
-                saver_def.save_tensor_name = self.nodes.element(stored.save_tensor_name).name
-            with self.nodes.graph.as_default():
-                return Saver(saver_def=saver_def)
+            with reading("The model's saver"), self.nodes.graph.as_default():
+                return Saver(saver_def=self._renamed(stored))
 
         saved = self.saved_variables()
         names = {node: name for name, node in built.items() if node in saved}
@@ -64,7 +59,20 @@ class Imported(NamedTuple):
             part = getattr(variable, "_part_of", None)
             name = part.full_name if part else names[getattr(variable, "op", variable)]
             by_name.setdefault(name, []).append(variable)
-        return Saver(by_name) if by_name else None
+        with reading("The model's list of variables"):
+            return Saver(by_name) if by_name else None
+
+    def _renamed(self, stored: SaverDef) -> SaverDef:
+        """Return it with the names that its nodes have in the graph."""
+        saver_def, filename = SaverDef(), self.nodes.tensor(stored.filename_tensor_name)
+        if filename.dtype not in (dtypes.string, dtypes.unknown) or filename.shape.rank:
+            raise ValueError(f"Its file's name must be one string, got {filename!r}.")
+        saver_def.CopyFrom(stored)
+        saver_def.restore_op_name = self.nodes.element(stored.restore_op_name).name
+        saver_def.filename_tensor_name = filename.name
+        if stored.save_tensor_name.partition(":")[0] in self.nodes.built:
+            saver_def.save_tensor_name = self.nodes.element(stored.save_tensor_name).name
+        return saver_def
 
 
 def add_meta_graph(

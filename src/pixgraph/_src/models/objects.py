@@ -8,17 +8,20 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
-from pixgraph._src.compiler.inlining import is_call
-from pixgraph._src.core import dtypes, handles
+from google.protobuf.message import DecodeError
+
+from pixgraph._src.compiler.prune import is_call
+from pixgraph._src.core import context, dtypes, handles, limits
 from pixgraph._src.core.concurrency import cached_property, new_lock
 from pixgraph._src.core.errors import DataLossError, OpError, UnimplementedError
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.origins import Body
 from pixgraph._src.core.pickling import Shared, lasting
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
+from pixgraph._src.models.damage import DamagedModelError, reading
 from pixgraph._src.models.files import ModelFile
 from pixgraph._src.models.meta_graph import Imported
 from pixgraph._src.models.restored_functions import (
@@ -30,7 +33,7 @@ from pixgraph._src.models.startup import asset_path, assets_of
 from pixgraph._src.models.structures import named_tuple
 from pixgraph._src.ops.state.cell import Cell, cell_of
 from pixgraph._src.ops.table_kinds import MutableTable
-from pixgraph._src.proto.object_graph_pb2 import SavedObjectGraph, TrackableObjectGraph
+from pixgraph._src.proto.object_graph_pb2 import SavedObject, SavedObjectGraph, TrackableObjectGraph
 from pixgraph._src.proto.op_def_pb2 import NameAttrList
 from pixgraph._src.runtime.carried_files import CarriedFiles
 from pixgraph._src.runtime.environment import Environment
@@ -40,6 +43,8 @@ from pixgraph._src.storage.checkpoints import Checkpoint, open_checkpoint
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"  # In a checkpoint.
 _SEQUENCES = {"trackable_list_wrapper": list, "trackable_tuple_wrapper": tuple}
 _MAPPINGS = ("trackable_dict_wrapper", "signature_map")
+_MOST_GAPS = 1 << 20  # In a list, for the items that were not saved.
+_DEEPEST_RESOURCE = 16  # Making one may need another.
 
 
 class RestoredObject(Shared):
@@ -65,7 +70,8 @@ class RestoredObject(Shared):
                 "This was saved with no __call__. Use one of the model's `signatures`, or a "
                 "function among its attributes."
             )
-        return self.__getattr__("__call__")(*args, **kwargs)
+        assert self._objects
+        return self._objects.callable_at(self._children["__call__"])(*args, **kwargs)
 
 
 class Asset(Shared):
@@ -85,6 +91,8 @@ class Asset(Shared):
 
 class ObjectGraph(Shared):
     """Makes each object when it is first asked for."""
+
+    _being_made: tuple[int, ...] = ()  # Resources, by the thread that has the lock.
 
     def __init__(self, file: ModelFile, imported: Imported, environment: Environment) -> None:
         self._file = file.portable()
@@ -116,34 +124,78 @@ class ObjectGraph(Shared):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=new_lock())
 
+    def _label(self, index: int) -> str:
+        return f"Object {index} of {self._file.path}"
+
+    def _node(self, index: int) -> SavedObject:
+        if not 0 <= index < (count := len(self._stored.nodes)):
+            message = f"{self._file.path} refers to object {index}, and has only {count} objects."
+            raise DamagedModelError(None, None, message)
+        return self._stored.nodes[index]
+
     def children(self, index: int) -> dict[str, int]:
-        return {child.local_name: child.node_id for child in self._stored.nodes[index].children}
+        return {child.local_name: child.node_id for child in self._node(index).children}
+
+    def callable_at(self, index: int) -> RestoredFunction:
+        """Return the function that an object is, or that its `__call__` leads to."""
+        seen = set()
+        while index not in seen and (inner := self.children(index).get("__call__")) is not None:
+            seen.add(index)
+            index = inner
+        with reading(self._label(index)):
+            if not isinstance(found := self[index], RestoredFunction):
+                raise ValueError("It is called, and is not a function.")
+        return found
 
     def variables(self) -> list[Variable]:
         return [self[at] for at, node in enumerate(self._stored.nodes) if node.HasField("variable")]
 
     def values_by_key(self) -> dict[str, Array]:
         """Return the variables' values that may have changed, by their keys in the checkpoint."""
-        nodes = self._stored.nodes
-        live = [
-            at for at in {*self._made, *self._nodes_of_objects} if nodes[at].HasField("variable")
-        ]
-        keys = {at: self._saved_objects().nodes[at].attributes[0].checkpoint_key for at in live}
-        return {key: cell_of(self[at].handle._array).read() for at, key in keys.items()}
+        live = [x for x in {*self._made, *self._nodes_of_objects} if self._is_variable(x)]
+        return {self._key_of(at): cell_of(self[at].handle._array).read() for at in live}
+
+    def _is_variable(self, index: int) -> bool:
+        return self._node(index).HasField("variable")
 
     def __getitem__(self, index: int) -> Any:
         with self._lock:
             if index not in self._made:
-                self._made[index] = self._make(index)
+                for inner in self._innermost_first(index):
+                    with reading(self._label(inner)):
+                        self._made[inner] = self._make(inner)
             return self._made[index]
 
+    def _innermost_first(self, index: int) -> Iterator[int]:
+        """Yield what is not made yet of a list, a tuple or a dict, and then that itself."""
+        path = {index: iter(self._items(index).values())}
+        while path:
+            last = next(reversed(path))
+            item = next((x for x in path[last] if x not in self._made), None)
+            if item is None:
+                yield path.popitem()[0]
+            elif item in path:
+                raise DamagedModelError(None, None, f"{self._label(item)} contains itself.")
+            elif len(path) > limits.current.nesting_depth:
+                found = f"{self._label(index)} nests {len(path):,} deep"
+                raise limits.exceeded("nesting_depth", found)
+            else:
+                path[item] = iter(self._items(item).values())
+
+    def _items(self, index: int) -> dict[str, int]:
+        """Return the children that an object holds as Python's containers do, not as attributes."""
+        identifier, children = self._node(index).user_object.identifier, self.children(index)
+        if identifier in _SEQUENCES:
+            return {name: child for name, child in children.items() if name.isdecimal()}
+        return children if identifier in _MAPPINGS else {}
+
     def _make(self, index: int) -> Any:
-        node = self._stored.nodes[index]
+        node = self._node(index)
         identifier = node.user_object.identifier
         match node.WhichOneof("kind"):
             case "variable":
                 own = node.variable
-                spec = TensorSpec(own.shape, own.dtype, f"{own.name}:0")
+                spec = TensorSpec(own.shape, dtypes.of_enum(own.dtype), f"{own.name}:0")
                 return Variable._of(self._variable_handle(index), spec, trainable=own.trainable)
             case "function":
                 traces = self._traces(node.function.concrete_functions)
@@ -155,8 +207,10 @@ class ObjectGraph(Shared):
             case "constant":
                 return self._evaluate(self._imported.nodes.tensor(node.constant.operation))
             case "asset":
-                asset = assets_of(self._imported.meta_graph)[node.asset.asset_file_def_index]
-                return Asset(asset_path(self._file, asset), self._environment.files)
+                assets, at = assets_of(self._imported.meta_graph), node.asset.asset_file_def_index
+                if not 0 <= at < len(assets):
+                    raise ValueError(f"It is asset {at}, and the model lists {len(assets)}.")
+                return Asset(asset_path(self._file, assets[at]), self._environment.files)
         children = self.children(index)
         if identifier in _MAPPINGS:
             return {name: self[child] for name, child in children.items()}
@@ -164,7 +218,9 @@ class ObjectGraph(Shared):
         if identifier not in _SEQUENCES or (children and not places):
             return RestoredObject(self, index)
         # What was not an object, such as a number, was not saved.
-        order = list(map(places.get, range(max(places, default=-1) + 1)))
+        if (length := max(places, default=-1) + 1) > len(places) + _MOST_GAPS:
+            raise ValueError(f"It has {len(places)} items, and one is number {length - 1}.")
+        order = list(map(places.get, range(length)))
         items = [None if child is None else self[child] for child in order]
         if fields := {child: name for name, child in children.items() if not name.isdecimal()}:
             return named_tuple("", [fields.get(child or 0, "") for child in order], items)
@@ -180,7 +236,10 @@ class ObjectGraph(Shared):
 
     def _trace(self, name: str) -> Trace:
         body = functools.partial(self._body, name)
-        return Trace(self._stored.concrete_functions[name], body, self._capture, self._environment)
+        if (stored := self._stored.concrete_functions.get(name)) is None:
+            raise ValueError(f"Its trace {name!r} is missing.")
+        label = f"The function {name!r} of {self._file.path}"
+        return Trace(label, stored, body, self._capture, self._environment)
 
     def _body(self, name: str) -> Body:
         return self._imported.nodes.library.body(NameAttrList(name=name))
@@ -195,18 +254,34 @@ class ObjectGraph(Shared):
                 return made
         with self._lock:
             if index not in self._handles:
-                self._handles[index] = self._resource_handle(index)
+                outer, self._being_made = self._being_made, (*self._being_made, index)
+                try:
+                    with reading(self._label(index)):
+                        if index in outer or len(outer) >= _DEEPEST_RESOURCE:
+                            raise ValueError("Making it needs itself, or too many other resources.")
+                        self._handles[index] = self._resource_handle(index)
+                finally:
+                    self._being_made = outer
             return self._handles[index]
 
     def _resource_handle(self, index: int) -> Tensor:
         if index in self._nodes_of_objects:
             return self._evaluate(self._nodes_of_objects[index])
         if "_create_resource" not in self.children(index):
-            kind = self._stored.nodes[index].WhichOneof("kind")
+            kind = self._node(index).WhichOneof("kind")
             raise UnimplementedError(
                 None, None, f"A function captures a {kind}, which has no value."
             )
-        handle: EagerTensor = self[index]._create_resource()  # Which finds a table by its name.
+        create = self.callable_at(self.children(index)["_create_resource"])
+        try:
+            with context.in_kernel():  # It is run, even if its caller is being traced.
+                handle = create()  # Which finds a table by its name.
+        except TypeError as error:
+            raise ValueError(f"Its _create_resource wants arguments: {error}") from None
+        if not isinstance(handle, EagerTensor):
+            raise ValueError("Its _create_resource gives no tensor.")
+        if handle.dtype is not dtypes.resource or handle.shape.rank:
+            return handle
         table = handles.unbox(handle._array, object)
         if isinstance(table, MutableTable) and not table.names[1]:  # So this one is new.
             checkpoint, saved = self._checkpoint, self._saved_objects()
@@ -228,7 +303,7 @@ class ObjectGraph(Shared):
 
     def _variable_handle(self, index: int) -> Tensor:
         if index in self._nodes_of_objects:
-            return self._evaluate(self._nodes_of_objects[index])
+            return EagerTensor(handles.box(*self._cells([index]), dtypes.resource))
         # No signature uses it, so it may as well have storage of its own.
         cell = Cell(self._stored.nodes[index].variable.name)
         self._restore(cell, index)
@@ -236,18 +311,31 @@ class ObjectGraph(Shared):
 
     def restore_the_rest(self) -> None:
         """The saver of a Keras 3 model may restore copies, and not what the signatures read."""
-        nodes = self._stored.nodes
-        own = {at: x for at, x in self._nodes_of_objects.items() if nodes[at].HasField("variable")}
-        cells = map(cell_of, self._environment.compile([], [*own.values()], [])())
-        for index, cell in zip(own, cells, strict=True):
+        own = list(filter(self._is_variable, self._nodes_of_objects))
+        for index, cell in zip(own, self._cells(own), strict=True):
             if cell.value is None:
                 self._restore(cell, index)
 
-    def _restore(self, cell: Cell, index: int) -> None:
+    def _cells(self, indices: Sequence[int]) -> Iterator[Cell]:
+        """Yield the storage of variables that the signatures use."""
+        tensors = [self._nodes_of_objects[index] for index in indices]
+        values = self._environment.compile([], tensors, [])()
+        for index, tensor, value in zip(indices, tensors, values, strict=True):
+            with reading(self._label(index)):
+                if tensor.dtype is not dtypes.resource:
+                    raise ValueError(f"It is a variable, and the graph has {tensor!r} for it.")
+                cell = cell_of(value)
+            yield cell
+
+    def _key_of(self, index: int) -> str:
         saved = self._saved_objects()
         if index >= len(saved.nodes) or not saved.nodes[index].attributes:
-            raise DataLossError(None, None, f"The checkpoint has no value for {cell.name!r}.")
-        value = self._checkpoint.read(saved.nodes[index].attributes[0].checkpoint_key)
+            name = self._node(index).variable.name
+            raise DataLossError(None, None, f"The checkpoint has no value for {name!r}.")
+        return saved.nodes[index].attributes[0].checkpoint_key
+
+    def _restore(self, cell: Cell, index: int) -> None:
+        value = self._checkpoint.read(self._key_of(index))
         # The saver may have restored it elsewhere. One array serves both, and is pickled once.
         twin = self._restored.get(_sample(value), cell).value
         if twin is not None and twin.shape == value.shape and twin.tobytes() == value.tobytes():
@@ -265,8 +353,13 @@ class ObjectGraph(Shared):
 
     def _saved_objects(self) -> TrackableObjectGraph:
         if self._saved is None:
-            serialized = self._checkpoint.read(OBJECT_GRAPH_KEY).item()
-            self._saved = TrackableObjectGraph.FromString(serialized)
+            stored = self._checkpoint.read(OBJECT_GRAPH_KEY)
+            with contextlib.suppress(DecodeError):
+                if stored.size == 1 and stored.dtype == object:
+                    self._saved = TrackableObjectGraph.FromString(stored.item())
+        if self._saved is None:
+            message = f"The list of objects in {self._file.find_variables()} is corrupt."
+            raise DataLossError(None, None, message)
         return self._saved
 
 

@@ -18,12 +18,22 @@ from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.origins import Body
 from pixgraph._src.core.pickling import lasting
-from pixgraph._src.core.tensor import Tensor
-from pixgraph._src.models.structures import decode
+from pixgraph._src.core.tensor import Tensor, TensorSpec
+from pixgraph._src.models.damage import DamagedModelError, reading
+from pixgraph._src.models.structures import check_parts, decode, joined
 from pixgraph._src.proto.object_graph_pb2 import FunctionSpec, SavedConcreteFunction
 from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform_parts
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.explanation import Explained
+
+_ARGUMENT_FIELDS: dict[str, Any] = {  # Of Python's FullArgSpec.
+    "args": list | tuple,
+    "varargs": str | None,
+    "varkw": str | None,
+    "defaults": list | tuple | None,
+    "kwonlyargs": list | tuple | None,
+    "kwonlydefaults": dict | None,
+}
 
 
 @dataclass(eq=False)
@@ -37,13 +47,17 @@ class _Slot:
 
 
 class Trace:
+    _label = "A saved function"  # In a pickle from before they had labels.
+
     def __init__(
         self,
+        label: str,
         stored: SavedConcreteFunction,
         body: Callable[[], Body],
         capture: Callable[[int], Tensor],
         environment: Environment,
     ) -> None:
+        self._label = label
         self._stored = stored
         self._body = body
         self._capture = capture
@@ -52,6 +66,11 @@ class Trace:
             lambda x: _Slot(x) if isinstance(x, Spec) else x,
             decode(stored.canonicalized_input_signature) or ((), {}),
         )
+        match self.arguments:
+            case list() | tuple(), dict():
+                pass
+            case _:
+                raise ValueError("A function's arguments must be a tuple and a dict.")
         self.slots = [x for x in nest.leaves(self.arguments) if isinstance(x, _Slot)]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -62,17 +81,26 @@ class Trace:
         inputs, outputs, effects = self._body()
         subgraph = Subgraph(inputs, outputs, effects, self._environment)
         captured = list(map(self._capture, self._stored.bound_inputs))
-        return subgraph, captured, decode(self._stored.output_signature)
+        with reading(self._label):
+            specs = [x.spec for x in self.slots] + [TensorSpec(None, x.dtype) for x in captured]
+            check_parts(specs, inputs)
+            results = decode(self._stored.output_signature)
+            specs = [x for x in nest.leaves(results) if isinstance(x, Spec)]
+            # One that was traced under a tape also returns what its gradient needs.
+            check_parts(specs, outputs[: sum(len(composite.parts_of(x)) for x in specs)])
+        return subgraph, captured, results
 
     def call(self, operands: Sequence[Any]) -> Any:
         subgraph, captured, outputs = self._callee
+        if len(operands) + len(captured) != len(subgraph.inputs):
+            raise DamagedModelError(None, None, f"{self._label} lacks names for its arguments.")
         results = iter(subgraph.call([*operands, *captured]))
 
         def take(leaf: Any) -> Any:
             if not isinstance(leaf, Spec):
                 return leaf
             parts = itertools.islice(results, len(composite.parts_of(leaf)))
-            return composite.join(leaf, list(parts))
+            return joined(leaf, list(parts), "a result")
 
         return nest.map_leaves(take, outputs)
 
@@ -83,7 +111,12 @@ class RestoredFunction(Explained):
     def __init__(self, traces: Sequence[Trace], spec: FunctionSpec) -> None:
         self._traces = traces
         self.__signature__ = _python_signature(spec)
-        self._forms = [self._bind(*trace.arguments) for trace in traces]
+        try:
+            self._forms = [self._bind(*trace.arguments) for trace in traces]
+        except TypeError as error:
+            raise ValueError(
+                f"It was traced for arguments that it does not take: {error}"
+            ) from None
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         bound = self.__signature__.bind(*args, **kwargs)
@@ -155,6 +188,11 @@ def _match(name: str, form: Any, value: Any, exact: bool) -> Iterator[tuple[_Slo
 def _python_signature(spec: FunctionSpec) -> inspect.Signature:
     if (stored := decode(spec.fullargspec)) is None:
         return inspect.signature(lambda *args, **kwargs: None)
+    for field, kind in _ARGUMENT_FIELDS.items():
+        if not isinstance(getattr(stored, field, ...), kind):
+            raise ValueError(f"Its list of parameters has no proper {field!r}.")
+    if not all(isinstance(x, str) for x in (*stored.args, *(stored.kwonlyargs or ()))):
+        raise ValueError("The names of its parameters must be strings.")
     names = stored.args[spec.is_method :]
     defaults = dict(zip(reversed(names), reversed(stored.defaults or ()), strict=False))
     defaults |= stored.kwonlydefaults or {}

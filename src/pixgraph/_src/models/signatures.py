@@ -5,21 +5,21 @@ from __future__ import annotations
 import difflib
 import itertools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from pixgraph._src.compiler.prune import needed_nodes
-from pixgraph._src.core import composite, tensor_proto
+from pixgraph._src.core import tensor_proto
 from pixgraph._src.core.composite import SparseTensorSpec, Spec
 from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.dtypes import DType
-from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.core.foreign import bridged
 from pixgraph._src.core.graph import Graph
 from pixgraph._src.core.pickling import lasting
 from pixgraph._src.core.shapes import TensorShape
 from pixgraph._src.core.tensor import SymbolicTensor, TensorSpec
-from pixgraph._src.models.structures import decode_spec
+from pixgraph._src.models.damage import DamagedModelError, reading
+from pixgraph._src.models.structures import check_parts, decode_spec, joined
 from pixgraph._src.proto.meta_graph_pb2 import SignatureDef, TensorInfo
 from pixgraph._src.runtime.concrete import Subgraph, conform_parts
 from pixgraph._src.runtime.environment import Environment
@@ -33,6 +33,7 @@ DEFAULT_SERVING_SIGNATURE_DEF_KEY = "serving_default"
 INIT_OP_KEY = "__saved_model_init_op"
 # Signatures under these keys name a node to run, and are not for callers.
 INTERNAL_KEYS = (INIT_OP_KEY, "__saved_model_train_op")
+_MOST_COMPARED = 10**8  # Pairs of characters, for a hint.
 
 
 class Port(NamedTuple):
@@ -97,7 +98,7 @@ class Signature(Explained):
         ]
         results = iter(self._subgraph.call(operands))
         return {
-            key: composite.join(spec, list(itertools.islice(results, len(tensors))))
+            key: joined(spec, list(itertools.islice(results, len(tensors))), key)
             for key, (spec, tensors) in self._output_ports.items()
         }
 
@@ -124,7 +125,11 @@ class Signature(Explained):
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
-        return {key: tensor_proto.make_ndarray(x) for key, x in self._definition.defaults.items()}
+        stored, defaults = self._definition.defaults, {}
+        for key in (x for x in stored if x in self._definition.inputs):
+            with reading(f"The default of the signature's {key!r}"):
+                defaults[key] = tensor_proto.make_ndarray(stored[key])
+        return defaults
 
     @cached_property
     def _subgraph(self) -> Subgraph:
@@ -132,22 +137,32 @@ class Signature(Explained):
 
 
 def read_port(graph: Graph, info: TensorInfo, key: str, prefix: str = "") -> Port:
-    stated = TensorShape(info.tensor_shape if info.HasField("tensor_shape") else None)
-    if info.HasField("composite_tensor"):
-        parts = [read_port(graph, part, key, prefix) for part in info.composite_tensor.components]
-        spec = decode_spec(info.composite_tensor.type_spec)
-        return Port(spec, [tensor for part in parts for tensor in part.tensors])
-    sparse = info.coo_sparse
-    names = [sparse.indices_tensor_name, sparse.values_tensor_name, sparse.dense_shape_tensor_name]
-    try:
-        if info.HasField("coo_sparse"):
-            tensors = [find_tensor(graph, prefix + name) for name in names]
-            return Port(SparseTensorSpec(stated, tensors[1].dtype), tensors)
-        tensor = find_tensor(graph, prefix + info.name)
-    except ValueError as error:
-        raise DataLossError(None, None, f"Cannot find {key!r}. {error}") from None
-    shape = tensor.shape.merge_with(stated if tensor.shape.is_compatible_with(stated) else None)
-    return Port(TensorSpec(shape, tensor.dtype, key), [tensor])
+    """Where a dense tensor is described otherwise than the graph has it, the graph is right."""
+
+    def find(name: str) -> SymbolicTensor:
+        try:
+            return find_tensor(graph, prefix + name)
+        except ValueError as error:
+            raise DamagedModelError(None, None, f"Cannot find {key!r}. {error}") from None
+
+    spec: Spec
+    with reading(f"The signature's {key!r}"):
+        stated = TensorShape(info.tensor_shape if info.HasField("tensor_shape") else None)
+        if info.HasField("composite_tensor"):
+            parts = [read_port(graph, x, key, prefix) for x in info.composite_tensor.components]
+            tensors = [tensor for part in parts for tensor in part.tensors]
+            spec = decode_spec(info.composite_tensor.type_spec)
+        elif info.HasField("coo_sparse"):
+            fields = (f"{part}_tensor_name" for part in ("indices", "values", "dense_shape"))
+            tensors = [find(getattr(info.coo_sparse, field)) for field in fields]
+            spec = SparseTensorSpec(stated, tensors[1].dtype)
+        else:
+            tensors = [find(info.name)]
+            own = tensors[0].shape
+            shape = own.merge_with(stated if own.is_compatible_with(stated) else None)
+            spec = TensorSpec(shape, tensors[0].dtype, key)
+        check_parts([spec], tensors)
+    return Port(spec, tensors)
 
 
 def find_tensor(graph: Graph, name: str) -> SymbolicTensor:
@@ -156,18 +171,16 @@ def find_tensor(graph: Graph, name: str) -> SymbolicTensor:
     try:
         return graph.get_tensor_by_name(name if ":" in name else f"{name}:0")
     except KeyError as error:
-        ends = [
-            other
-            for other in graph._nodes
-            if other.endswith(f"/{node}") or node.endswith(f"/{other}")
-        ]
-        near = (
-            []
-            if node in graph._nodes
-            else ends[:3] or difflib.get_close_matches(node, graph._nodes)
-        )
+        near = [] if node in graph._nodes else _names_like(node, graph._nodes)
         hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
         raise ValueError(error.args[0] + hint) from None
+
+
+def _names_like(name: str, names: Collection[str]) -> list[str]:
+    ends = [x for x in names if x.endswith(f"/{name}") or name.endswith(f"/{x}")]
+    if ends or len(name) * sum(map(len, names)) > _MOST_COMPARED:
+        return ends[:3]
+    return difflib.get_close_matches(name, names)
 
 
 def define_signature(graph: Graph, inputs: Names | None, outputs: Names) -> SignatureDef:

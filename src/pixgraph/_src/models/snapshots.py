@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pixgraph._src.compiler import inlining
-from pixgraph._src.compiler.prune import definition_of, needed_nodes, with_called_nodes
+from pixgraph._src.compiler.prune import definition_of, is_call, needed_nodes, with_called_nodes
 from pixgraph._src.core import composite, context, dtypes, handles
 from pixgraph._src.core.composite import Spec
 from pixgraph._src.core.dispatch import apply, convert_to_tensor
@@ -128,7 +128,7 @@ class _Copy:
 
     def _output(self, key: str, original: SymbolicTensor, last: Sequence[Operation]) -> Any:
         tensor, node = self._tensors[original], original.op
-        if self._keeps_names and inlining.is_call(node):
+        if self._keeps_names and is_call(node):
             if node.name not in self._graph._nodes:
                 apply("IdentityN", [[self._tensors[x] for x in node.outputs]], {}, f"{node.name}/")
             tensor = self._graph._nodes[node.name].outputs[original.value_index]

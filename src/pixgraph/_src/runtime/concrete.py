@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pixgraph._src.compiler import inlining, loops
-from pixgraph._src.compiler.prune import Needs
+from pixgraph._src.compiler.prune import Needs, is_call
 from pixgraph._src.core import composite, context, nest, shapes
 from pixgraph._src.core.composite import Spec
 from pixgraph._src.core.concurrency import cached_property
@@ -115,7 +115,7 @@ class Subgraph:
     @cached_property
     def _opened(self) -> Subgraph:
         """The same as a tape can follow it, with no calls, and with handles for variables."""
-        if not any(inlining.is_call(x) or x.type in VARIABLE_OPS for x in self.nodes):
+        if not any(is_call(x) or x.type in VARIABLE_OPS for x in self.nodes):
             return self
         graph = Graph()
         graph.building_function = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Sequence
@@ -9,17 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.compiler.call_graph import CallGraph
 from pixgraph._src.compiler.plan import make_plan
 from pixgraph._src.compiler.prune import (
     Needs,
     bodies_of,
     definition_of,
     instance_at,
-    is_seeded,
     needed_nodes,
-    with_called_nodes,
 )
-from pixgraph._src.core import dtypes, handles, user_ops
+from pixgraph._src.core import deadlines, dtypes, handles, limits, stacks, user_ops
 from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
@@ -32,7 +32,11 @@ from pixgraph._src.ops.random import Progress
 from pixgraph._src.ops.state.variables import VariableV2
 from pixgraph._src.runtime.backends import backend_named, compile_plan
 from pixgraph._src.runtime.carried_files import CarriedFiles
+from pixgraph._src.runtime.executor import link
 from pixgraph._src.storage import access
+
+_MOST_CALLS = 1 << 40  # They would take months.
+_depth = contextvars.ContextVar("depth", default=0)  # Of the calls that are running.
 
 
 class Environment(Shared):
@@ -42,7 +46,7 @@ class Environment(Shared):
         self.files = CarriedFiles(unrestricted=allow_file_io)
         self.presets: dict[SymbolicTensor, Array] = {}  # The paths of assets.
         self._callees: dict[tuple[int, str, Environment], _Callee] = {}
-        self._has_streams: dict[int, bool] = {}
+        self._calls = CallGraph()
 
     def __getstate__(self) -> tuple[dict[str, Any], dict[str, int]]:
         """Streams go as bare positions, since each process counts its own calls of `set_seed`."""
@@ -55,12 +59,12 @@ class Environment(Shared):
                     pass
                 case _:
                     resources[key] = held
-        own = vars(self) | {"resources": resources, "_callees": {}, "_has_streams": {}}
+        own = vars(self) | {"resources": resources, "_callees": {}, "_calls": None}
         return own, positions
 
     def __setstate__(self, state: tuple[dict[str, Any], dict[str, int]]) -> None:
         own, positions = state
-        vars(self).update(own)
+        vars(self).update(own, _calls=CallGraph())
         self.resources |= {key: (Progress.restarts, x) for key, x in positions.items()}
 
     def needed_nodes(
@@ -82,7 +86,7 @@ class Environment(Shared):
         needs.check()
         attrs_for = functools.partial(self._attrs_for, site="", home=self)
         native = self.backend != "reference"
-        return make_plan(nodes, feeds, fetches, self.presets, attrs_for, native), needs
+        return make_plan(nodes, feeds, fetches, self.presets, attrs_for, native, link), needs
 
     def compile(
         self,
@@ -118,21 +122,28 @@ class Environment(Shared):
         return attrs
 
     def _callee(self, body: Body, site: str, home: Environment) -> _Callee:
-        """Callers share one plan, unless it has random streams."""
-        if id(body) not in self._has_streams:
-            nodes = with_called_nodes(needed_nodes(*body))
-            self._has_streams[id(body)] = any(map(is_seeded, nodes))
-        site = site if self._has_streams[id(body)] else ""
-        callee = _Callee(
-            body, functools.partial(self._attrs_for, site=site, home=home), self.backend
-        )
+        """Callers share one plan, unless it has random streams and could be copied into each."""
+        reach = self._calls.reach(body)
+        may_inline = not (reach.recurs or self._calls.is_bloated(body))
+        site = site if reach.has_streams and may_inline else ""
+        attrs_for = functools.partial(self._attrs_for, site=site, home=home)
+        callee = _Callee(body, attrs_for, self.backend, may_inline, reach.calls)
         return self._callees.setdefault((id(body), site, home), callee)
 
 
 class _Callee:
     """A function attr, as a kernel gets it. It is compiled when it is first called."""
 
-    def __init__(self, body: Body, attrs_for: Callable[[Operation], Attrs], backend: str) -> None:
+    def __init__(
+        self,
+        body: Body,
+        attrs_for: Callable[[Operation], Attrs],
+        backend: str,
+        may_inline: bool,
+        calls: int,
+    ) -> None:
+        self.may_inline = may_inline
+        self._calls = calls
         self._body = body
         self._attrs_for = attrs_for
         self._backend = backend
@@ -141,18 +152,26 @@ class _Callee:
     def plan(self) -> Plan:
         inputs, outputs, _ = self._body
         nodes = needed_nodes(*self._body)
-        return make_plan(nodes, inputs, outputs, {}, self._attrs_for, self._backend != "reference")
+        native = self._backend != "reference"
+        return make_plan(nodes, inputs, outputs, {}, self._attrs_for, native, link)
 
     @functools.cached_property
     def _run(self) -> Kernel:
+        if self._calls > _MOST_CALLS:
+            power = self._calls.bit_length() - 1
+            message = f"its function would make 2**{power} calls or more, and so never end."
+            raise ResourceExhaustedError(None, None, message)
         return compile_plan(self.plan, self._backend)
 
     def __call__(self, *arguments: Array) -> Sequence[Array]:
         if len(arguments) != len(self._body.inputs):
             expected = len(self._body.inputs)
             raise ValueError(f"its function takes {expected} inputs, got {len(arguments)}.")
+        deadlines.check()
+        if (depth := _depth.get() + 1) > limits.current.call_depth:
+            raise limits.exceeded("call_depth", f"its calls nest {depth:,} deep")
+        token = _depth.set(depth)
         try:
-            return self._run(*arguments)
-        except RecursionError:
-            message = "its calls nest too deeply. If they do end, use sys.setrecursionlimit."
-            raise ResourceExhaustedError(None, None, message) from None
+            return stacks.descend(self._run, *arguments)
+        finally:
+            _depth.reset(token)

@@ -8,8 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pixgraph._src.compiler.inlining import is_call
-from pixgraph._src.compiler.prune import bodies_of, needed_nodes
+from pixgraph._src.compiler.prune import bodies_of, is_call, needed_nodes
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.tensor import SymbolicTensor
 from pixgraph._src.core.user_ops import has_kernel

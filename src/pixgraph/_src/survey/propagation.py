@@ -8,9 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from pixgraph._src.compiler.inlining import is_call
 from pixgraph._src.compiler.loops import is_back_edge, role
-from pixgraph._src.compiler.prune import bodies_of, needed_nodes
+from pixgraph._src.compiler.prune import bodies_of, is_call, needed_nodes
 from pixgraph._src.core import inference, shapes
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.inference import Known

@@ -18,6 +18,7 @@ from pixgraph._src.core.plans import Plan, Slot, Step, all_steps, constant, pass
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.models.signatures import Signature
 from pixgraph._src.ops.state.cell import Cell, cell_of
+from pixgraph._src.runtime.executor import link
 
 _READERS = ("ResourceGather", "VariableShape", "VarIsInitializedOp", "IsVariableInitialized")
 _PASSERS = ("CheckNumerics", "EnsureShape", "PlaceholderWithDefault", "Print")
@@ -32,7 +33,7 @@ def freeze(signature: Signature, inputs: Sequence[Input]) -> Frozen:
     environment = signature._environment
     attrs_for = functools.partial(environment._attrs_for, site="", home=environment)
     nodes, feeds = signature._subgraph.nodes, [x.tensor for x in inputs]
-    plan = make_plan(nodes, feeds, signature.outputs, environment.presets, attrs_for, True)
+    plan = make_plan(nodes, feeds, signature.outputs, environment.presets, attrs_for, True, link)
     known = [
         Slot(x.tensor.dtype, x.shape) if x.value is None else constant(x.value) for x in inputs
     ]

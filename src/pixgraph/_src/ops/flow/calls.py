@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, handles, shapes
+from pixgraph._src.core import dtypes, handles, limits, shapes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array, Kernel
 from pixgraph._src.core.operand import Operand
@@ -108,6 +108,7 @@ for _stateful in (If, Case, While):
 def FakeParam(*, dtype: DType, shape: TensorShape) -> Array:
     """Stand for a result that only the other branch has, and that nothing will read."""
     sizes = [size or 0 for size in shapes.as_shape(shape) or ()]
+    limits.check_array(sizes, dtypes.to_numpy(dtype))
     return np.full(sizes, b"" if dtype is dtypes.string else 0, dtypes.to_numpy(dtype))
 
 
