@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-import functools
 import importlib
 from types import ModuleType
 from typing import Any, TypeAlias, cast
@@ -12,6 +11,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 import numpy.typing as npt
 
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.proto.tensor_pb2 import DataType
 
 _REF_OFFSET = 100
@@ -28,7 +28,7 @@ class DType:
         self.as_datatype_enum = enum
         self._kind = kind
 
-    @functools.cached_property
+    @cached_property
     def _numpy(self) -> np.dtype[Any]:
         """Set by `_define` for the types that NumPy has. This finds the others."""
         dtype: np.dtype[Any] = np.dtype(getattr(_ml_dtypes(), self.name))

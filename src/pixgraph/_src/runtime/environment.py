@@ -20,6 +20,7 @@ from pixgraph._src.compiler.prune import (
     needed_nodes,
 )
 from pixgraph._src.core import deadlines, dtypes, handles, limits, stacks, user_ops
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
@@ -148,14 +149,14 @@ class _Callee:
         self._attrs_for = attrs_for
         self._backend = backend
 
-    @functools.cached_property
+    @cached_property
     def plan(self) -> Plan:
         inputs, outputs, _ = self._body
         nodes = needed_nodes(*self._body)
         native = self._backend != "reference"
         return make_plan(nodes, inputs, outputs, {}, self._attrs_for, native, link)
 
-    @functools.cached_property
+    @cached_property
     def _run(self) -> Kernel:
         if self._calls > _MOST_CALLS:
             power = self._calls.bit_length() - 1
