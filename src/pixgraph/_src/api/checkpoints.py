@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -83,7 +84,10 @@ def get_checkpoint_state(
     file = Path(folder, latest_filename or naming.STATE_FILE)
     try:
         state = finding.read_state(file)
-    except (NotFoundError, DataLossError):
+    except NotFoundError:
+        return None
+    except DataLossError as error:  # Or training would start from nothing, without a word.
+        warnings.warn(str(error), stacklevel=2)
         return None
     if not state.model_checkpoint_path:
         raise ValueError(f"{file} names no checkpoint: it has no model_checkpoint_path.")

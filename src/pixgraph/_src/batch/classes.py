@@ -11,15 +11,13 @@ import numpy as np
 from pixgraph._src.batch.feeding import Outputs
 from pixgraph._src.batch.results import as_json
 from pixgraph._src.core import dtypes
+from pixgraph._src.storage.text_files import TextFile
 
 USUAL_TOP = 5
 
 
 def read_labels(path: Path) -> list[str]:
-    try:
-        return [line.strip() for line in path.read_text("utf-8-sig").rstrip().split("\n")]
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text with one label on each line.") from None
+    return [line.strip() for line in TextFile.read(path).text.rstrip().split("\n")]
 
 
 class Ranking:

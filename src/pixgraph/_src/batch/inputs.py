@@ -10,18 +10,21 @@ import os
 import re
 import stat
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from pixgraph._src.batch.journal import names_of_results
 from pixgraph._src.storage.images import is_image
+from pixgraph._src.storage.text_files import NOT_UTF8, located
 
 # A file with one of these endings is meant as an image. If it cannot be read, that is an error.
 _IMAGE_SUFFIXES = frozenset(
     ".avif .bmp .gif .heic .heif .jfif .jpe .jpeg .jpg .jxl .png .tif .tiff .webp".split()  # noqa: SIM905
 )
 WILDCARD = re.compile(r"[*?[]")
+_UNDECODED = re.compile("[\udc80-\udcff]")  # A file's name need not be UTF-8, so these are kept.
 
 # What is left of a pattern to match, part by part. An empty one has matched, and takes all below.
 _Pattern: TypeAlias = tuple[str, ...]
@@ -53,11 +56,25 @@ def read_list(path: Path) -> Iterator[Path]:
     with open(
         source, encoding="utf-8-sig", errors="surrogateescape", closefd=source is path
     ) as file:
-        for line in file:
+        for number, line in enumerate(file, 1):
             if "\0" in line:
-                raise ValueError(f"{path} is not UTF-8 text with one path on each line.")
-            if not line.isspace():
-                yield Path(line.removesuffix("\n"))
+                raise ValueError(located(path, number, NOT_UTF8))
+            if name := _as_meant(line.removesuffix("\n")):
+                if _UNDECODED.search(name) and not os.path.lexists(name):
+                    warnings.warn(located(path, number, NOT_UTF8), stacklevel=1)
+                yield Path(name)
+
+
+def _as_meant(line: str) -> str:
+    """Drop the spaces and the quotes around a path, and turn its backslashes, if it is not there.
+
+    Explorer's "Copy as path" adds the quotes.
+    """
+    bare = re.sub(r'^"(.*)"$', r"\1", line.strip())
+    turned = bare.replace("\\", "/")
+    if turned == line or not bare:
+        return bare
+    return next(filter(os.path.lexists, (line, bare, turned)), bare)
 
 
 def _split(argument: Path) -> tuple[Path, _Pattern]:

@@ -38,6 +38,16 @@ def encode(line: Line) -> bytes:
     return json.dumps(line, allow_nan=False).encode() + b"\n"
 
 
+def _decode(text: bytes) -> Any:
+    """Return None for what `encode` cannot have written, such as a line that was cut short."""
+    try:
+        value = json.loads(text)
+        encode(value)
+    except (ValueError, RecursionError):
+        return None
+    return value
+
+
 class Journal:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -46,9 +56,16 @@ class Journal:
         return [path for name in _INDEXES if (path := self._root / name).is_file()]
 
     def description(self) -> Description | None:
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            stored = json.loads((self._root / _DESCRIPTION).read_bytes())
-            return Description(*(stored[field] for field in Description._fields))
+        path = self._root / _DESCRIPTION
+        with contextlib.suppress(OSError):
+            match path.is_file() and _decode(path.read_bytes()):
+                case {
+                    "job": dict(job),
+                    "folders": list(folders),
+                    "here": str(here),
+                    "has_preview": bool(shown),
+                }:
+                    return Description(job, list(map(str, folders)), here, shown)
         return None
 
     def has_preview(self) -> bool:
@@ -59,9 +76,9 @@ class Journal:
         """Yield those that are whole. After a kill, an input may have several."""
         for path in self.indexes():
             with path.open("rb") as file:
-                for text in file:
-                    with contextlib.suppress(ValueError):
-                        if isinstance(line := json.loads(text), dict) and "input" in line:
+                for line in map(_decode, file):
+                    match line:
+                        case {"input": str()} if isinstance(line.get("outputs", {}), dict):
                             yield line
 
     @contextlib.contextmanager

@@ -47,7 +47,7 @@ def take_over(root: Path, job: Mapping[str, Any], manifest: Manifest) -> None:
 
 
 def _files_of(value: Any) -> Iterator[str]:
-    if isinstance(value, dict) and "file" in value:
+    if isinstance(value, dict) and isinstance(value.get("file"), str):
         yield value["file"]
     elif isinstance(value, dict) or (isinstance(value, list) and value and _nests(value[0])):
         for part in value.values() if isinstance(value, dict) else value:

@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, limits
 from pixgraph._src.core.composite import Spec
+from pixgraph._src.core.errors import OpError
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.proto.example_pb2 import Example
 from pixgraph._src.runtime.concrete import conform_parts
@@ -41,11 +42,16 @@ def read_arrays(path: Path, *, allow_pickle: bool = False, flag: str = "") -> An
     """Return the array of a .npy file, or an Archive. `flag` is what would allow pickles."""
     try:
         with path.open("rb") as file:
+            limits.check_bytes(path.stat().st_size, f"the contents of {path}")
             found = np.load(file, allow_pickle=allow_pickle)
-            return Archive(found) if isinstance(found, np.lib.npyio.NpzFile) else found
-    except (OSError, MemoryError):
-        raise
+            if not isinstance(found, np.lib.npyio.NpzFile):
+                return found
+            unpacked = sum(x.file_size for x in found.zip.infolist())
+            limits.check_bytes(unpacked, f"the arrays in {path}")
+            return Archive(found)
     except Exception as error:  # NumPy meets a damaged file with errors of many classes.
+        if isinstance(error, OpError) or (isinstance(error, OSError) and error.filename):
+            raise
         problem = str(error)
         if "pickle" in problem and not allow_pickle:
             problem = "it is not a NumPy file, or it holds a pickle, which could run any code."

@@ -78,7 +78,8 @@ class Builder:
         environment = sess._environment
         self._files = files = environment.files
         # A loaded constant still says where its file was on its author's machine.
-        assets = _named_files(assets_collection, files) | {
+        unfed = (x for x in assets_collection or () if not any(x is y for y in environment.presets))
+        assets = _named_files(unfed, files) | {
             tensor.name: files.asset(path.item())
             for tensor, path in environment.presets.items()
             if path.dtype == object

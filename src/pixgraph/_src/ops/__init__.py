@@ -10,6 +10,7 @@ from pixgraph._src.ops import (
     elementwise,
     elementwise_gradients,
     factorisations,
+    files,
     flow,
     fourier,
     image,

@@ -1,4 +1,4 @@
-"""Strings as plain bytes: whole files, raw numbers, Base64 and compression."""
+"""Strings as plain bytes: raw numbers, Base64 and compression."""
 
 from __future__ import annotations
 
@@ -16,9 +16,6 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Dim, Shape
 from pixgraph._src.ops.common import unchanged
-from pixgraph._src.storage.access import UNRESTRICTED, FileAccess
-from pixgraph._src.storage.atomic import replacing
-from pixgraph._src.storage.failures import os_errors_as_op_errors
 
 _LITTLE_ENDIAN = "little_endian: bool = true"
 _BASE64 = re.compile(rb"[\w-]*")
@@ -27,37 +24,6 @@ _DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
     "ZLIB": zlib.decompress,
     "GZIP": gzip.decompress,
 }
-
-
-@op(
-    "ReadFile",
-    ["filename: string"],
-    ["contents: string"],
-    shape=lambda filename: filename.with_rank(0),
-    touches_files=True,
-)
-def ReadFile(filename: Array, *, files: FileAccess = UNRESTRICTED) -> bytes:
-    """Return a whole file as one string."""
-    with os_errors_as_op_errors():
-        return files.readable(filename.item()).read_bytes()
-
-
-@op("WriteFile", ["filename: string", "contents: string"], stateful=True, touches_files=True)
-def WriteFile(filename: Array, contents: Array, *, files: FileAccess = UNRESTRICTED) -> tuple[()]:
-    """Write a string as a file, which is whole or absent. Missing folders are made."""
-    with os_errors_as_op_errors():
-        path = files.writable(filename.item())
-        is_special = path.exists() and not path.is_file()  # A pipe or a device is not replaced.
-        with path.open("wb") if is_special else replacing(path.resolve()) as file:
-            file.write(contents.item())
-    return ()
-
-
-@WriteFile.shape
-def _(filename: Operand, contents: Operand) -> tuple[()]:
-    filename.with_rank(0)
-    contents.with_rank(0)
-    return ()
 
 
 def _count(length: int, out_type: dtypes.DType) -> int:

@@ -14,11 +14,11 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op, with_attrs
 from pixgraph._src.core.shapes import Shape
+from pixgraph._src.ops.files import read_whole
 from pixgraph._src.ops.strings.editing import as_bytes
 from pixgraph._src.ops.strings.numbers import parse_numbers
 from pixgraph._src.ops.table_kinds import DenseTable, MutableTable, StaticTable, Table
 from pixgraph._src.storage.access import UNRESTRICTED, FileAccess
-from pixgraph._src.storage.failures import os_errors_as_op_errors
 from pixgraph._src.storage.formats import refuse_pointer
 
 _REFERENCE, _RESOURCE = "table_handle: Ref(string)", "table_handle: resource"
@@ -201,8 +201,7 @@ def InitializeTableFromTextFile(
         raise ValueError(f"delimiter must be one byte, got {delimiter!r}.")
     path = files.readable(filename.item())
     refuse_pointer(path)
-    with os_errors_as_op_errors():
-        content = path.read_bytes()
+    content = read_whole(path)
     try:
         lines = _lines(content, vocab_size)
         keys, values = (
@@ -215,6 +214,8 @@ def InitializeTableFromTextFile(
 
 
 def _lines(content: bytes, count: int) -> list[bytes]:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # No key would be found.
+        raise ValueError("line 1 is UTF-16 text. Save the file as UTF-8.")
     # TensorFlow drops a carriage return wherever it stands.
     lines = (
         content.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").removesuffix(b"\n").split(b"\n")

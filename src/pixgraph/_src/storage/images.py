@@ -10,9 +10,17 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from pixgraph._src.core import limits
+from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.storage.atomic import replacing
 from pixgraph._src.storage.codecs import jpeg, png, webp
-from pixgraph._src.storage.codecs.common import Pixels, with_channels
+from pixgraph._src.storage.codecs.common import (
+    Pixels,
+    check_size,
+    limit_is_raised,
+    past_their_limit,
+    with_channels,
+)
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
 
@@ -51,17 +59,21 @@ def read_image(path: Path, channels: int, *, upright: bool = True) -> Pixels:
     """Return [height, width, channels] of uint8 or, from 16-bit PNG or grey TIFF, uint16.
 
     The channels are grey, grey and alpha, RGB or RGBA. Alpha is dropped, or added opaque, and
-    never blended. An animation gives its first frame. A bad file raises OSError or ValueError.
+    never blended. An animation gives its first frame. A bad file raises OSError or ValueError,
+    and one that is past a limit a ResourceExhaustedError.
     """
     data = path.read_bytes()
     try:
-        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        image = _opened(data)
+        check_size(image.height, image.width, channels)
         orientation = _orientation(image, data)
         pixels = _decode(image, data, channels)
     except UnidentifiedImageError:
         known = f"it is not an image that can be read. The formats are {', '.join(FORMATS)}."
         raise ValueError(known if data else "the file is empty.") from None
-    except MemoryError:
+    except Image.DecompressionBombError:
+        raise past_their_limit("Pillow", f"{2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels") from None
+    except (MemoryError, ResourceExhaustedError):
         raise
     except Exception as error:  # Pillow meets a damaged file with errors of many classes.
         cause = str(error).partition(" try_recover_truncated")[0]  # Which only the op has.
@@ -81,6 +93,12 @@ def write_png(path: Path, pixels: Pixels) -> None:
     with replacing(path) as file:
         # On filtered photos, runs compress as well as a search for repeats, in half the time.
         image.save(file, "PNG", compress_type=zlib.Z_RLE)
+
+
+def _opened(data: bytes) -> Image.Image:
+    if limit_is_raised() and Image.MAX_IMAGE_PIXELS:  # Pillow has no setting for one image.
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.current.image_pixels)
+    return Image.open(io.BytesIO(data), formats=FORMATS)
 
 
 def _orientation(image: Image.Image, data: bytes) -> int:

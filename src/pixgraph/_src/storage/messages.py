@@ -10,6 +10,7 @@ from google.protobuf import any_pb2, descriptor_pool, message, text_format
 from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.storage import atomic
 from pixgraph._src.storage.failures import os_errors_as_op_errors
+from pixgraph._src.storage.text_files import PARSE_FAILURES, explain
 
 M = TypeVar("M", bound=message.Message)
 
@@ -43,14 +44,22 @@ def message_bytes(written: message.Message, *, text: bool = False) -> bytes:
 
 
 def parse_message(path: Path, data: bytes, kind: type[M], *, text: bool) -> M:
-    try:
-        if not text:
+    failure = f"{path} is not a whole {kind.__name__}"
+    if not text:
+        try:
             return kind.FromString(data)
-        pool: Any = _PoolUnderTheirNames()
-        parsed = text_format.Parse(data.decode("utf-8-sig"), kind(), descriptor_pool=pool)
-    except (message.DecodeError, text_format.ParseError, UnicodeError) as error:
-        cause = error if text else "it may be truncated, or have had its line ends converted."
-        raise DataLossError(None, None, f"{path} is not a whole {kind.__name__}: {cause}") from None
+        except (message.DecodeError, UnicodeError):
+            cause = "it may be truncated, or have had its line ends converted."
+            raise DataLossError(None, None, f"{failure}: {cause}") from None
+    pool: Any = _PoolUnderTheirNames()
+    source = ""
+    try:
+        source = data.decode("utf-8-sig")
+        parsed = text_format.Parse(source, kind(), descriptor_pool=pool)
+    except PARSE_FAILURES as error:
+        line, cause = explain(error, source)
+        where = f"at line {line}, " if line else ""
+        raise DataLossError(None, None, f"{failure}: {where}{cause}") from None
     if pool.was_used:
         _restore_type_urls(parsed)
     return parsed

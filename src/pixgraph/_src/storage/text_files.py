@@ -1,4 +1,4 @@
-"""Messages that people write by hand, whose errors must say on which line they are."""
+"""Text files that people write by hand, whose errors must say on which line they are."""
 
 from __future__ import annotations
 
@@ -18,6 +18,29 @@ M = TypeVar("M", bound=message.Message)
 Route: TypeAlias = tuple[str | int, ...]
 
 
+NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
+# The parser lets some of its own failures through, and recurses on the depth of a message.
+PARSE_FAILURES = (text_format.ParseError, ValueError, RecursionError)
+_LONGEST_CAUSE = 400
+
+
+def explain(error: Exception, text: str = "") -> tuple[int, str]:
+    """Return the line and the cause of a failure to decode or parse. The line is 0 if unknown."""
+    if isinstance(error, UnicodeDecodeError) and error.encoding == "utf-8" and not text:
+        return error.object.count(b"\n", 0, error.start) + 1, NOT_UTF8
+    if isinstance(error, RecursionError):
+        return 0, "its messages nest too deeply."
+    line = error.GetLine() if isinstance(error, text_format.ParseError) else 0
+    cause = re.sub(r"^\d+:\d+ : ", "", str(error)).replace('"pixgraph.', '"')
+    if len(cause) > _LONGEST_CAUSE:  # It quotes the line, which may hold a whole tensor.
+        cause = f"{cause[: _LONGEST_CAUSE // 2]} ... {cause[-_LONGEST_CAUSE // 2 :]}"
+    return len(text.splitlines()) if line is None else line, cause
+
+
+def located(path: Path, line: int, cause: str) -> str:
+    return f"{path}:{line}: {cause}" if line else f"{path}: {cause}"
+
+
 @dataclass(eq=False)
 class TextFile:
     path: Path
@@ -26,18 +49,18 @@ class TextFile:
     @classmethod
     def read(cls, path: Path) -> TextFile:
         try:
-            return cls(path, path.read_text("utf-8-sig"))
+            text = path.read_text("utf-8-sig")
         except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise ValueError(f"{path}:{line}: this is not UTF-8 text.") from None
+            raise ValueError(located(path, *explain(error))) from None
+        if (at := text.find("\0")) >= 0:
+            raise ValueError(located(path, text.count("\n", 0, at) + 1, NOT_UTF8))
+        return cls(path, text)
 
     def parse(self, kind: type[M]) -> M:
         try:
             return text_format.Parse(self.text, kind())
-        except text_format.ParseError as error:
-            line = error.GetLine() or len(self.text.splitlines())
-            cause = re.sub(r"^\d+:\d+ : ", "", str(error)).replace('"pixgraph.', '"')
-            raise ValueError(f"{self.path}:{line}: {cause}") from None
+        except PARSE_FAILURES as error:
+            raise ValueError(located(self.path, *explain(error, self.text))) from None
 
     @cached_property
     def lines(self) -> dict[Route, int]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from pixgraph._src.batch.failures import EXPECTED_ERRORS
 from pixgraph._src.batch.preview import boxes, pictures, stored
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.storage.images import read_image
@@ -57,7 +58,7 @@ def _input_cell(name: str, upright: bool) -> tuple[Cell, tuple[int, int]]:
     """Return the input's height and width too."""
     try:
         pixels = _as_uint8(read_image(Path(name), 3, upright=upright))
-    except (OSError, ValueError, MemoryError):
+    except EXPECTED_ERRORS:
         return Cell(name, "It cannot be read."), (1, 1)
     return Cell(name, pictures.thumbnail(pixels)), pixels.shape[:2]
 

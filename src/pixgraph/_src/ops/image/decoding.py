@@ -48,15 +48,15 @@ def _decode(
         allowed = [0, *_CHANNELS_OF[kind]]
         raise ValueError(f"channels must be one of {allowed} for a {kind}, got {channels}.")
     if kind == "JPEG":
-        pixels = jpeg.decode(data, channels, options)
+        pixels = jpeg.decode(data, channels, options, sample_bytes=dtype.size)
     elif kind == "PNG":
-        pixels = png.decode(data, channels)
+        pixels = png.decode(data, channels, sample_bytes=dtype.size)
     elif kind == "BMP":
-        pixels = bmp.decode(data, channels)
+        pixels = bmp.decode(data, channels, sample_bytes=dtype.size)
     elif kind == "GIF":
-        pixels = gif.decode(data, first_only=first_only)
+        pixels = gif.decode(data, first_only=first_only, sample_bytes=dtype.size)
     else:
-        pixels = webp.decode(data, channels, first_only=first_only)
+        pixels = webp.decode(data, channels, first_only=first_only, sample_bytes=dtype.size)
 
     if dtype == dtypes.uint8:
         return pixels if pixels.dtype == np.uint8 else pixels >> 8

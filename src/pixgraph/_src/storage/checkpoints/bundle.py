@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, limits
 from pixgraph._src.proto.checkpoint_pb2 import BundleEntryProto, BundleHeaderProto
 from pixgraph._src.storage.checkpoints import naming, slices
 from pixgraph._src.storage.checkpoints.checkpoint import (
@@ -20,7 +20,13 @@ from pixgraph._src.storage.checkpoints.checkpoint import (
     Values,
     check_version,
 )
-from pixgraph._src.storage.checkpoints.files import blaming, checksum, read_range, truncated
+from pixgraph._src.storage.checkpoints.files import (
+    blaming,
+    checksum,
+    read_range,
+    size_of,
+    truncated,
+)
 from pixgraph._src.storage.checkpoints.table import Table
 from pixgraph._src.storage.wire import read_varint
 
@@ -47,7 +53,7 @@ class Bundle(Checkpoint):
         for shard, entry in last.items():
             path = naming.data_file(self._index.path, shard, self._shard_count)
             with blaming(path):
-                if (length := path.stat().st_size) < entry.offset + entry.size:
+                if (length := size_of(path)) < entry.offset + entry.size:
                     raise truncated(entry.offset, entry.size, length)
 
     def _list(self) -> Iterator[tuple[str, Spec]]:
@@ -97,6 +103,8 @@ class Bundle(Checkpoint):
         path = naming.data_file(self._index.path, entry.shard_id, self._shard_count)
         self._admit(path)
         with blaming(path):
+            if entry.size <= size_of(path):  # A greater claim is damage.
+                limits.check_bytes(max(entry.size, count * is_string * 8), f"{name!r} in {path}")
             data = read_range(path, entry.offset, entry.size)
             if is_string:
                 values, crc = _decode_strings(data.data, count, self._byte_order)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from pixgraph._src.core import dtypes, errors
+from pixgraph._src.core import dtypes, errors, limits
 from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.proto.graph_pb2 import VersionDef
 from pixgraph._src.proto.tensor_pb2 import TensorShapeProto
@@ -86,7 +86,8 @@ class Checkpoint(abc.ABC):
             message = f"{failure}: its dtype is {spec.dtype.name}, which no array can hold."
             raise errors.UnimplementedError(None, None, message)
         try:
-            return _assemble(pieces, _wanted_box(spec, shape_and_slice, dtype), spec.dtype)
+            wanted = _wanted_box(spec, shape_and_slice, dtype)
+            return _assemble(pieces, wanted, spec.dtype, f"{name!r} in {self.prefix}")
         except ValueError as error:
             raise errors.InvalidArgumentError(None, None, f"{failure}: {error}") from None
 
@@ -126,7 +127,7 @@ def _wanted_box(spec: Spec, shape_and_slice: str, dtype: dtypes.DType | None) ->
     return box
 
 
-def _assemble(pieces: list[Piece], wanted: slices.Box, dtype: dtypes.DType) -> Values:
+def _assemble(pieces: list[Piece], wanted: slices.Box, dtype: dtypes.DType, label: str) -> Values:
     for piece in pieces:
         if piece.box == wanted:
             return piece.read()
@@ -138,6 +139,9 @@ def _assemble(pieces: list[Piece], wanted: slices.Box, dtype: dtypes.DType) -> V
     shape = slices.shape_of(wanted)
     if sum(math.prod(slices.shape_of(box)) for box in boxes) != math.prod(shape):
         raise ValueError("its saved slices do not cover all that is asked for.")
+    # Slices may all point at the same bytes. Of one that is needed, the whole is read.
+    count = sum(math.prod(slices.shape_of(piece.box)) for piece, _ in needed)
+    limits.check_bytes(count * dtypes.to_numpy(dtype).itemsize, label)
     # Reading comes first, as the proof that the files hold as much as the shape claims.
     parts = [(box, piece.read()[slices.within(box, piece.box)]) for piece, box in needed]
     result = np.empty(shape, dtypes.to_numpy(dtype))

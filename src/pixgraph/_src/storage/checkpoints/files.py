@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,10 @@ import numpy as np
 import numpy.typing as npt
 from google.protobuf.message import DecodeError
 
-from pixgraph._src.core import errors
+from pixgraph._src.core import errors, limits
 from pixgraph._src.storage.formats import identify
 
+_ALWAYS_READ = 1 << 24
 _ERRORS: dict[type[OSError], type[errors.OpError]] = {
     FileNotFoundError: errors.NotFoundError,
     NotADirectoryError: errors.NotFoundError,
@@ -38,14 +39,28 @@ def blaming(path: Path) -> Iterator[None]:
 
 def read_range(path: Path, offset: int, size: int) -> npt.NDArray[np.uint8]:
     """Return bytes of a file. Each read opens it anew, so that threads share nothing."""
+    length = size_of(path)
     with path.open("rb") as file:
-        length = os.fstat(file.fileno()).st_size
         if offset >= 0 and 0 <= size <= length - offset:
+            check_room(size, path)
             data = np.empty(size, np.uint8)
             file.seek(offset)
             if file.readinto(data.data) == size:
                 return data
     raise truncated(offset, size, length)
+
+
+def size_of(path: Path) -> int:
+    status = path.stat()
+    if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+        raise ValueError("it is a pipe or a device")  # Which opening could wait on for ever.
+    return status.st_size
+
+
+def check_room(size: int, path: Path) -> None:
+    """A limit that is set low is meant for tensors, and not for the index that lists them."""
+    if size > _ALWAYS_READ:
+        limits.check_bytes(size, f"a part of {path}")
 
 
 def truncated(offset: int, size: int, length: int) -> ValueError:

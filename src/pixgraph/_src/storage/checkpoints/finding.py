@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
@@ -13,8 +14,9 @@ from pixgraph._src.proto.checkpoint_pb2 import CheckpointState
 from pixgraph._src.storage import formats
 from pixgraph._src.storage.access import ADVICE
 from pixgraph._src.storage.checkpoints import naming
-from pixgraph._src.storage.checkpoints.files import blaming
+from pixgraph._src.storage.checkpoints.files import blaming, size_of
 from pixgraph._src.storage.checkpoints.table import is_table
+from pixgraph._src.storage.text_files import PARSE_FAILURES, explain
 
 _MOST_LISTED = 8
 
@@ -46,10 +48,19 @@ def find_checkpoint(path: Path, *, anywhere: bool = True) -> Path:
 def read_state(file: Path) -> CheckpointState:
     """Read a `checkpoint` file, with its paths as they were recorded."""
     with blaming(file):
+        size_of(file)
+        text = ""
         try:
-            return text_format.Merge(file.read_text("utf-8-sig"), CheckpointState())
-        except text_format.ParseError as error:
-            raise ValueError(error) from None
+            text = file.read_text("utf-8-sig")
+            state = text_format.Merge(text, CheckpointState())
+        except PARSE_FAILURES as error:
+            line, cause = explain(error, text)
+            raise ValueError(f"at line {line}, {cause}") from None
+        # In a path that was pasted from Windows, \r and \n are taken for line ends.
+        if re.search(r"[\0-\x1f]", state.model_checkpoint_path):
+            line = text.count("\n", 0, text.find("\\")) + 1
+            raise ValueError(f"at line {line}, a backslash must be doubled, or written as /")
+        return state
 
 
 def follow(recorded: str, folder: Path) -> Path | None:
@@ -115,6 +126,9 @@ def _find_in_folder(folder: Path, anywhere: bool) -> Path:
         raise NoCheckpointError(
             None, None, f"{folder} has several checkpoints. Name one of {names}."
         )
+    if recorded and len(found) > 1:
+        message = f"{state_file} names {recorded!r}, which is not there. Using {latest[0].name}."
+        warnings.warn(message, stacklevel=1)
     return latest[0]
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixgraph._src.storage.checkpoints.files import checksum, read_range
+from pixgraph._src.storage.checkpoints.files import check_room, checksum, read_range
 from pixgraph._src.storage.wire import Bytes, read_varint, varints
 
 MAGIC = bytes.fromhex("57fb808b247547db")
@@ -19,6 +19,7 @@ TRAILER_SIZE = 5  # After each block: how it is stored, and its checksum.
 PLAIN, SNAPPY = 0, 1
 
 _MOST_SNAPPY_GROWTH = 22  # At best, 3 bytes stand for 64.
+_MOST_KEY_GROWTH = 32  # TensorFlow writes every 16th key whole.
 _LARGEST_KEPT_BLOCK = 1 << 20
 _ENTRIES_IN_A_BLOCK = 1024
 
@@ -43,6 +44,7 @@ class Block:
 
     def items(self, position: int = 0) -> Iterator[tuple[bytes, memoryview]]:
         data, key = self._entries, b""
+        room = _MOST_KEY_GROWTH * len(data) + _LARGEST_KEPT_BLOCK
         while position < len(data):
             shared, position = read_varint(data, position)
             fresh, position = read_varint(data, position)
@@ -51,6 +53,8 @@ class Block:
             if shared > len(key) or value + size > len(data):
                 raise ValueError("an entry does not fit in its block")
             key = key[:shared] + data[position:value]
+            if (room := room - len(key)) < 0:
+                raise ValueError("a block's keys are far longer than the block")
             position = value + size
             yield key, data[value:position]
 
@@ -83,8 +87,13 @@ class Table:
         return found[1] if found and found[0] == key else None
 
     def items(self) -> Iterator[tuple[bytes, memoryview]]:
+        end = 0
         for _, value in self._index.items():
-            yield from self._block(_read_handle(value)[0]).items()
+            handle, _ = _read_handle(value)
+            if handle.offset < end:
+                raise ValueError("its blocks overlap")
+            end = handle.offset + handle.size
+            yield from self._block(handle).items()
 
     def stamp(self, key: bytes) -> object:
         """Return something that changes with a key's value, without reading the value.
@@ -118,7 +127,7 @@ class Table:
         data, kind = stored[: handle.size], stored[handle.size]
         if kind not in (PLAIN, SNAPPY):
             raise ValueError(f"a block has the unknown compression type {kind}")
-        return Block(_decompress(data) if kind == SNAPPY else data)
+        return Block(_decompress(data, self.path) if kind == SNAPPY else data)
 
 
 def table_bytes(entries: Mapping[bytes, bytes]) -> bytes:
@@ -153,12 +162,13 @@ def _read_handle(data: Bytes, position: int = 0) -> tuple[Handle, int]:
     return Handle(offset, size), position
 
 
-def _decompress(data: memoryview) -> memoryview:
+def _decompress(data: memoryview, path: Path) -> memoryview:
     import cramjam
 
     size, _ = read_varint(data, 0)
     if size > _MOST_SNAPPY_GROWTH * len(data):
         raise ValueError(f"a Snappy block of {len(data)} bytes claims to hold {size}")
+    check_room(size, path)
     plain = np.empty(size, np.uint8)
     try:
         cramjam.snappy.decompress_raw_into(data, plain.data)

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, errors, tensor_proto
+from pixgraph._src.core import dtypes, errors, limits, tensor_proto
 from pixgraph._src.proto.checkpoint_pb2 import SavedSlice, SavedSliceMeta, SavedTensorSlices
 from pixgraph._src.proto.tensor_pb2 import TensorProto
 from pixgraph._src.storage.checkpoints import slices
@@ -99,6 +99,7 @@ def _read(table: Table, name: str, extents: slices.Extents, spec: Spec) -> Value
         values, count = _decode(message, spec.dtype), math.prod(spec.shape)
         if values.size != count:
             raise ValueError(f"{name!r} has {values.size} values, where its shape needs {count}")
+        limits.check_bytes(values.nbytes, f"{name!r} in {table.path}")
         return values.reshape(spec.shape)
 
 

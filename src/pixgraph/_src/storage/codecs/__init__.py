@@ -1,6 +1,7 @@
 """Image formats, a module to each, that give the pixels of TensorFlow's decoders.
 
-They work on bytes, refuse with a ValueError, and import their libraries on first use.
+They work on bytes, refuse with a ValueError, and import their libraries on first use. Each `decode`
+takes `sample_bytes`, the size of a sample as the caller will hold it, for the limit on bytes.
 """
 
 from __future__ import annotations

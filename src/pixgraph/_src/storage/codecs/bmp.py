@@ -9,11 +9,11 @@ from pixgraph._src.storage.codecs.common import Pixels, check_size, fields, with
 _ORDERS = {8: [0], 24: [2, 1, 0], 32: [2, 1, 0, 3]}
 
 
-def decode(data: bytes, channels: int = 0) -> Pixels:
+def decode(data: bytes, channels: int = 0, *, sample_bytes: int = 1) -> Pixels:
     start, width, height, bits = fields("<10xI4xii2xh2x", data)
     if bits not in _ORDERS:
         raise ValueError(f"a BMP must have 8, 24 or 32 bits to a pixel, got {bits}.")
-    check_size(abs(height), width)
+    check_size(abs(height), width, (channels or bits // 8) * sample_bytes)
     used = width * bits // 8
     stride = used + -used % 4
     if len(data) < start + abs(height) * stride:

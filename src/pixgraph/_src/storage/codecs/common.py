@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -10,16 +9,52 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from pixgraph._src.core import limits
+from pixgraph._src.core.errors import InvalidArgumentError, ResourceExhaustedError
+
 Pixels: TypeAlias = npt.NDArray[Any]
 
-MOST_IN_FRAMES = 1 << 30  # Pixels. A frame of a few bytes takes a whole canvas.
+USUAL_PIXELS = limits.Limits().image_pixels
 
 
-def check_size(*sizes: int, limit: int = 1 << 29) -> None:
-    """Refuse the sizes that a header claims, ahead of any allocation. The limit is TensorFlow's."""
-    if min(sizes) <= 0 or math.prod(sizes) >= limit:
-        fault = "empty" if min(sizes) <= 0 else "too large"
-        raise ValueError(f"the image is {fault}: {' x '.join(map(str, sizes))}.")
+class ImageTooLargeError(ResourceExhaustedError, InvalidArgumentError):
+    """It is past one of our limits. TensorFlow raises the second class past its own."""
+
+
+def check_size(height: int, width: int, pixel_bytes: int, frames: int = 1) -> None:
+    """Refuse the sizes that a header claims, ahead of any allocation."""
+    if min(height, width) <= 0:
+        raise ValueError(f"the image is empty: {height} x {width}.")
+    pixels, most = height * width, limits.current.image_pixels
+    found = f"the image is too large: it has {height:,} x {width:,} pixels"
+    try:
+        if pixels > most:
+            raise limits.exceeded("image_pixels", found)
+        if frames * pixels > 2 * most:  # A frame of a few bytes takes a whole canvas.
+            rule = f"in each of {frames:,} frames, which together may have twice the limit"
+            raise limits.exceeded("image_pixels", f"{found} {rule}")
+        limits.check_bytes(frames * pixels * pixel_bytes, f"{found}, which")
+    except ResourceExhaustedError as error:
+        raise ImageTooLargeError(None, None, error.message) from None
+
+
+def limit_is_raised() -> bool:
+    """Until it is, the lower limits of TensorFlow and of Pillow hold as well."""
+    return limits.current.image_pixels > USUAL_PIXELS
+
+
+def past_their_limit(library: str, most: str) -> ImageTooLargeError:
+    message = (
+        f"the image is too large: {library} stops at {most}. To lift that, raise the limit on "
+        f"pixels above {USUAL_PIXELS:,}: call pixgraph.config.set_limits(image_pixels=...) or set "
+        "PIXGRAPH_MAX_IMAGE_PIXELS."
+    )
+    return ImageTooLargeError(None, None, message)
+
+
+def check_not_empty(pixels: Pixels) -> None:
+    if not pixels.size:
+        raise ValueError(f"the image is empty: {' x '.join(map(str, pixels.shape))}.")
 
 
 def fields(layout: str, data: bytes, start: int = 0) -> tuple[Any, ...]:

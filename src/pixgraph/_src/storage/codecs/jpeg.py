@@ -14,12 +14,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pixgraph._src.core import limits
 from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.storage.codecs import jpeg_chroma
-from pixgraph._src.storage.codecs.common import Pixels, check_size, decompress
-from pixgraph._src.storage.codecs.jpeg_header import END, Header, read_header, tidied, untransformed
+from pixgraph._src.storage.codecs.common import (
+    Pixels,
+    check_not_empty,
+    check_size,
+    decompress,
+    limit_is_raised,
+    past_their_limit,
+)
+from pixgraph._src.storage.codecs.jpeg_header import (
+    END,
+    Header,
+    count_scans,
+    read_header,
+    tidied,
+    untransformed,
+)
 
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
+_TENSORFLOWS_LIMIT = 1 << 29
+_MOST_SCANS = 500  # Encoders write about 10. Each is a pass over the image, and may take 12 bytes.
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _buffer_lock = new_lock()
 
@@ -36,7 +53,9 @@ class Options(NamedTuple):
 DEFAULTS = Options()
 
 
-def decode(data: bytes, channels: int = 0, options: Options = DEFAULTS) -> Pixels:
+def decode(
+    data: bytes, channels: int = 0, options: Options = DEFAULTS, *, sample_bytes: int = 1
+) -> Pixels:
     """Return [height, width, 1 or 3]. Grey is the stored luma."""
     header = read_header(data)
     components = len(header.sampling)
@@ -44,13 +63,25 @@ def decode(data: bytes, channels: int = 0, options: Options = DEFAULTS) -> Pixel
         raise ValueError(f"a JPEG must have 1, 3 or 4 components, got {components}.")
     if components == 4 and channels == 1:
         raise ValueError("a CMYK JPEG has no grey. Decode it with channels=3.")
-    check_size(*header.size(options.ratio), components)
+    _check_cost(data, header, options.ratio, (channels or components) * sample_bytes)
     mode = _MODES[components if components == 4 else channels or components]
     pixels = (_window if options.window else _whole)(data, header, mode, options)
     if mode == "CMYK":
         light = (pixels if header.adobe else ~pixels).astype(np.uint16)
         pixels = (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
     return pixels
+
+
+def _check_cost(data: bytes, header: Header, ratio: int, pixel_bytes: int) -> None:
+    (height, width), components = header.size(ratio), len(header.sampling)
+    check_size(height, width, pixel_bytes)
+    if height * width * components >= _TENSORFLOWS_LIMIT and not limit_is_raised():
+        raise past_their_limit("TensorFlow", f"{_TENSORFLOWS_LIMIT:,} samples in a JPEG")
+    if header.progressive:  # Two bytes of each sample are held, whatever the ratio.
+        samples = header.height * header.width * components
+        limits.check_bytes(2 * samples, "decoding the progressive JPEG")
+        if (scans := count_scans(data)) > _MOST_SCANS:
+            raise ValueError(f"the JPEG has {scans:,} scans, and may have {_MOST_SCANS}.")
 
 
 def _whole(data: bytes, header: Header, mode: str, options: Options) -> Pixels:
@@ -157,7 +188,7 @@ def encode(
     """Write uint8 [height, width, 1 or 3]. `density` is JFIF's unit, and then x and y."""
     from PIL import Image
 
-    check_size(*pixels.shape)
+    check_not_empty(pixels)
     if max(pixels.shape) > 65500:
         raise ValueError(f"a JPEG's sides are at most 65500, got {list(pixels.shape[:2])}.")
     if len(_XMP + xmp) > 65533:

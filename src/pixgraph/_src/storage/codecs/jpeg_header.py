@@ -56,6 +56,10 @@ def read_header(data: bytes) -> Header:
     return Header(height, width, sampling, kind in _PROGRESSIVE, ycc, adobe)
 
 
+def count_scans(data: bytes) -> int:
+    return sum(marker == _SCAN for marker, _ in _segments(data))
+
+
 def tidied(data: bytes) -> bytes:
     """Return the file without stray bytes. It ends with `END` unless it is truncated."""
     return START + b"".join(segment for _, segment in _segments(data))

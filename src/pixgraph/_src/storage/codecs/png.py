@@ -11,6 +11,7 @@ import numpy as np
 
 from pixgraph._src.storage.codecs.common import (
     Pixels,
+    check_not_empty,
     check_size,
     decompress,
     fields,
@@ -32,7 +33,9 @@ _BEST_DEFLATE_RATIO = 1032
 _SRGB_GAMMA = 0.45455
 
 
-def decode(data: bytes, channels: int = 0, *, full_alpha: bool = False) -> Pixels:
+def decode(
+    data: bytes, channels: int = 0, *, full_alpha: bool = False, sample_bytes: int = 1
+) -> Pixels:
     """Return [height, width, channels] of uint8, or of uint16 if the file has 16 bits.
 
     Without `full_alpha`, an added alpha is TensorFlow's: 1, 3 or 15 for a file of 1, 2 or 4 bits.
@@ -42,7 +45,8 @@ def decode(data: bytes, channels: int = 0, *, full_alpha: bool = False) -> Pixel
     mode, depths = _LAYOUTS.get(kind, ("", ()))
     if bits not in depths:
         raise ValueError(f"a PNG cannot have colour type {kind} with {bits} bits.")
-    check_size(height, width)
+    stored = 3 + (b"tRNS" in chunks) if kind == _PALETTE else len(mode)
+    check_size(height, width, max(channels, stored) * max(sample_bytes, bits // 8))
     size = height * (1 + width * len(mode) * bits // 8)
     too_short = ValueError(f"the PNG is truncated: it has too few pixels for {height} x {width}.")
     if size > len(stream) * _BEST_DEFLATE_RATIO:
@@ -141,7 +145,7 @@ def _to_grey(chunks: dict[bytes, bytes], colour: Pixels) -> Pixels:
 def encode(pixels: Pixels, level: int = -1) -> bytes:
     """Write uint8 or uint16 [height, width, 1 to 4 channels] at one of zlib's levels."""
     height, width, channels = pixels.shape
-    check_size(height, width, limit=1 << 31)
+    check_not_empty(pixels)
     kind = (_GREY, _GREY_ALPHA, _RGB, _RGBA)[channels - 1]
     header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, kind)
     rows = pixels.astype(pixels.dtype.newbyteorder(">"), order="C").reshape(height, -1)

@@ -7,7 +7,6 @@ import io
 import numpy as np
 
 from pixgraph._src.storage.codecs.common import (
-    MOST_IN_FRAMES,
     Pixels,
     check_size,
     fields,
@@ -17,19 +16,22 @@ from pixgraph._src.storage.codecs.common import (
 _ANIMATED = 2
 
 
-def decode(data: bytes, channels: int = 0, *, first_only: bool = False) -> Pixels:
+def decode(
+    data: bytes, channels: int = 0, *, first_only: bool = False, sample_bytes: int = 1
+) -> Pixels:
     """Return [frames, height, width, channels], by default RGBA if it has alpha or is animated."""
     from PIL.WebPImagePlugin import WebPImageFile
 
     chunk, flags = fields("12x4s4xB", data)
     extended = chunk == b"VP8X"
     if extended:  # The library allocates the canvas as it opens the file.
-        check_size(*(int.from_bytes(size, "little") + 1 for size in fields("24x3s3s", data)))
+        width, height = (int.from_bytes(size, "little") + 1 for size in fields("24x3s3s", data))
+        check_size(height, width, 3)
     try:
         image = WebPImageFile(io.BytesIO(data))
         mode = "RGBA" if extended and flags & _ANIMATED else image.mode
         count = 1 if first_only else image.n_frames
-        check_size(count, image.height, image.width, limit=MOST_IN_FRAMES)
+        check_size(image.height, image.width, max(channels, len(mode)) * sample_bytes, count)
         frames = np.empty((count, image.height, image.width, len(mode)), np.uint8)
         for index in range(count):
             image.seek(index)
