@@ -33,7 +33,7 @@ class Variants:
         self._by_value = by_value
         self._general = general
         self._kernels: dict[Hashable, Kernel] = {}
-        self._lock = new_lock()  # A function that calls itself comes back here.
+        self._lock = new_lock()
 
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         key: Hashable = tuple([arrays[at].shape for at in self._by_shape])

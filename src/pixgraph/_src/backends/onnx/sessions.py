@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import importlib
 import os
 import weakref
@@ -13,6 +12,7 @@ from typing import Any
 from pixgraph._src.backends.onnx.models import Model
 from pixgraph._src.backends.onnx.nodes import Node
 from pixgraph._src.core import native
+from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.kernels import Array
 
 _SKIPPED_OPTIMIZERS = [
@@ -24,14 +24,16 @@ _SKIPPED_OPTIMIZERS = [
 FATAL_ONLY = 4  # Other failures reach us as exceptions.
 
 _sessions: weakref.WeakValueDictionary[Hashable, Session] = weakref.WeakValueDictionary()
+_loading = new_lock()  # So that threads do not each make a copy of one network.
 
 
 def session_for(model: Model) -> Session:
     """Inputs of other sizes mostly give an equal model on the same weights, and share a session."""
     serialized = model.message.SerializeToString()
     key = serialized, *map(_identity, model.weights.values())
-    if (session := _sessions.get(key)) is None:
-        session = _sessions[key] = Session(serialized, model.weights)
+    with _loading:
+        if (session := _sessions.get(key)) is None:
+            session = _sessions[key] = Session(serialized, model.weights)
     return session
 
 
@@ -44,7 +46,10 @@ class Session:
     def __call__(self, *arrays: Array) -> Sequence[Array]:
         threads, session, names = self._loaded
         if threads != native.num_threads():
-            threads, session, names = self._loaded = self._load()
+            with _loading:
+                if self._loaded[0] != native.num_threads():
+                    self._loaded = self._load()
+                _, session, names = self._loaded
         results: list[Array] = session.run(None, dict(zip(names, arrays, strict=True)))
         return results
 
@@ -80,13 +85,18 @@ def _identity(weights: Node) -> Hashable:
     return array.ctypes.data, array.strides, None if scale is None else scale.tobytes()
 
 
-@functools.cache
 def runtime() -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or it reports to its makers as it starts.
-    os.register_at_fork(after_in_child=_after_fork)
     return importlib.import_module("onnxruntime")
 
 
 def _after_fork() -> None:
     for session in _sessions.values():
         session._forget_threads()
+    _loading.release()
+
+
+# A fork waits for a load to end, or its child would get a runtime that is half imported.
+os.register_at_fork(
+    before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_after_fork
+)
