@@ -125,15 +125,15 @@ def import_meta_graph(
     Returns the saver that restores its variables, or None if it has none. `import_scope` goes ahead
     of each node's name, and `input_map` gives values to use in place of the tensors of those names.
     """
-    folder = None
+    file = None
     if hasattr(meta_graph_or_file, "SerializeToString"):
         meta_graph = own_copy(meta_graph_or_file, MetaGraphDef)
     else:
         file = find_model(Path(os.fsdecode(meta_graph_or_file)))
-        meta_graph, folder = file.choose(), file.path.parent
+        meta_graph = file.choose()
     saver = add_meta_graph(
         get_default_graph(), meta_graph, import_scope or "", input_map, clear_devices=clear_devices
     ).saver()
     if saver:
-        saver._folder = folder
+        saver._file = file and file.portable()
     return saver

@@ -25,6 +25,7 @@ from pixgraph._src.proto.object_graph_pb2 import FunctionSpec, SavedConcreteFunc
 from pixgraph._src.runtime.concrete import SignatureError, Subgraph, conform_parts
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.explanation import Explained
+from pixgraph._src.storage.access import distrusting
 
 _ARGUMENT_FIELDS: dict[str, Any] = {  # Of Python's FullArgSpec.
     "args": list | tuple,
@@ -90,11 +91,13 @@ class Trace:
             check_parts(specs, outputs[: sum(len(composite.parts_of(x)) for x in specs)])
         return subgraph, captured, results
 
-    def call(self, operands: Sequence[Any]) -> Any:
+    def call(self, operands: Sequence[Any], defaults: Sequence[Any] = ()) -> Any:
+        """`defaults` are those of the operands that came from the file."""
         subgraph, captured, outputs = self._callee
         if len(operands) + len(captured) != len(subgraph.inputs):
             raise DamagedModelError(None, None, f"{self._label} lacks names for its arguments.")
-        results = iter(subgraph.call([*operands, *captured]))
+        with distrusting(*captured, *defaults):
+            results = iter(subgraph.call([*operands, *captured]))
 
         def take(leaf: Any) -> Any:
             if not isinstance(leaf, Spec):
@@ -139,7 +142,10 @@ class RestoredFunction(Explained):
             except SignatureError as error:
                 problems[str(error)] = not exact
                 continue
-            return trace.call([part for slot in trace.slots for part in found[slot]])
+            unset = given.keys() - self.__signature__.bind(*args, **kwargs).arguments.keys()
+            slots = [x for name in unset for x in nest.leaves(form[name]) if isinstance(x, _Slot)]
+            defaults = [part for slot in slots for part in found[slot]]
+            return trace.call([part for slot in trace.slots for part in found[slot]], defaults)
         reasons = " ".join(text for text, telling in problems.items() if telling)
         raise SignatureError(f"The function was saved for other arguments. {reasons}".strip())
 

@@ -24,6 +24,7 @@ from pixgraph._src.proto.meta_graph_pb2 import SignatureDef, TensorInfo
 from pixgraph._src.runtime.concrete import Subgraph, conform_parts
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.explanation import Explained
+from pixgraph._src.storage.access import distrusting
 
 # Names of tensors or nodes: one, several, or a dict of them under the keys that calls will use.
 Names: TypeAlias = str | Iterable[str] | Mapping[str, str]
@@ -96,7 +97,11 @@ class Signature(Explained):
             for key, port in ports.items()
             for part in conform_parts(given[key], port.spec, key)
         ]
-        results = iter(self._subgraph.call(operands))
+        if len(inputs) == len(given):
+            results = iter(self._subgraph.call(operands))
+        else:
+            with distrusting(*(x for key, x in given.items() if key not in inputs)):
+                results = iter(self._subgraph.call(operands))
         return {
             key: joined(spec, list(itertools.islice(results, len(tensors))), key)
             for key, (spec, tensors) in self._output_ports.items()

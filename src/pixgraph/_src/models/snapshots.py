@@ -96,8 +96,14 @@ class _Copy:
         self.signature = SignatureDef(method_name=entry.method_name or PREDICT_METHOD_NAME)
         self.ends: list[Operation] = []
         presets, files = subgraph._environment.presets, subgraph._environment.files
+        read = {x for node in subgraph.nodes for x in node.inputs}.union(subgraph.fetches)
+        paths = {
+            x: files.located_asset(presets[x])
+            for x in read
+            if x in presets and x.dtype is dtypes.string
+        }
         given: dict[Any, Any] = {
-            x: convert_to_tensor(files.located_asset(presets[x]), name=self._as(x)) for x in presets
+            x: convert_to_tensor(paths.get(x, presets[x]), name=self._as(x)) for x in presets
         }
         self.assets = [x for x in given.values() if x.dtype is dtypes.string]
         for key, port in entry.inputs.items():
