@@ -57,12 +57,14 @@ def constant_array(value: TensorLike, dtype: DTypeLike | None) -> Any:
 
 @bridged
 def zeros(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
+    """Return a tensor of this shape that is all zeros, or empty strings."""
     zero = b"" if dtypes.string == dtype else False
     return ops.fill(_sizes(shape), constant_array(zero, dtypes.as_dtype(dtype)), name or "zeros")
 
 
 @bridged
 def ones(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
+    """Return a tensor of this shape that is all ones."""
     return ops.fill(_sizes(shape), constant_array(True, dtypes.as_dtype(dtype)), name or "ones")
 
 
@@ -74,12 +76,14 @@ def _sizes(sizes: TensorLike) -> Tensor:
 def zeros_like(
     input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
+    """Return zeros in the shape of `input` and, by default, in its dtype."""
     name = name or "zeros_like"
     return ops.zeros_like(input, name) if dtype is None else zeros(ops.shape(input), dtype, name)
 
 
 @bridged
 def ones_like(input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
+    """Return ones in the shape of `input` and, by default, in its dtype."""
     name = name or "ones_like"
     return ops.ones_like(input, name) if dtype is None else ones(ops.shape(input), dtype, name)
 

@@ -49,4 +49,5 @@ def get_or_create_global_step(graph: Graph | None = None) -> Any:
 
 
 def global_step(sess: context.Runner, global_step_tensor: Any) -> int:
+    """Return the value that the global step has in a session, as an int."""
     return int(sess.run(global_step_tensor))

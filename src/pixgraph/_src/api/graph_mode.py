@@ -50,10 +50,12 @@ def control_dependencies(
 
 
 def add_to_collection(name: Any, value: Any) -> None:
+    """Append `value` to a collection of the default graph."""
     get_default_graph().add_to_collection(name, value)
 
 
 def add_to_collections(names: str | Iterable[Any], value: Any) -> None:
+    """Append `value` to each of these collections, once."""
     for name in [names] if isinstance(names, str) else dict.fromkeys(names):
         add_to_collection(name, value)
 
@@ -64,18 +66,22 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
 
 
 def get_collection_ref(key: Any) -> list[Any]:
+    """Return a collection of the default graph itself, to be changed."""
     return get_default_graph().get_collection_ref(key)
 
 
 def global_variables(scope: str | None = None) -> list[Any]:
+    """Return the default graph's global variables, or those whose names start with `scope`."""
     return get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
 
 
 def local_variables(scope: str | None = None) -> list[Any]:
+    """Return the default graph's local variables, or those whose names start with `scope`."""
     return get_collection(GraphKeys.LOCAL_VARIABLES, scope)
 
 
 def trainable_variables(scope: str | None = None) -> list[Any]:
+    """Return the variables that optimisers change, or those whose names start with `scope`."""
     return get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
 
 
@@ -130,14 +136,17 @@ def variables_initializer(var_list: Iterable[Any], name: str = "init") -> Operat
 
 
 def global_variables_initializer() -> Operation:
+    """Return a node that gives the global variables their first values."""
     return variables_initializer(global_variables())
 
 
 def local_variables_initializer() -> Operation:
+    """Return a node that gives the local variables their first values."""
     return variables_initializer(local_variables())
 
 
 def tables_initializer(name: str = "init_all_tables") -> Operation:
+    """Return a node that fills the default graph's tables."""
     return group(get_collection(GraphKeys.TABLE_INITIALIZERS), name=name)
 
 

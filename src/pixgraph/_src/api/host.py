@@ -17,4 +17,5 @@ def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice
 
 
 def get_logger() -> logging.Logger:
+    """Return the logger named "pixgraph"."""
     return logging.getLogger("pixgraph")

@@ -59,6 +59,7 @@ def convert_to_tensor(
     preferred_dtype: DTypeLike | None = None,
     dtype_hint: DTypeLike | None = None,
 ) -> Tensor:
+    """As `pg.convert_to_tensor`, with TensorFlow 1's arguments."""
     hint = either(dtype_hint=dtype_hint, preferred_dtype=preferred_dtype)
     return dispatch.convert_to_tensor(value, dtype, hint, name)
 
@@ -67,6 +68,7 @@ def convert_to_tensor(
 def zeros_like(
     tensor: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
+    """As `pg.zeros_like`, with TensorFlow 1's arguments."""
     return arrays.zeros_like(tensor, dtype, name)
 
 
@@ -74,16 +76,19 @@ def zeros_like(
 def ones_like(
     tensor: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
+    """As `pg.ones_like`, with TensorFlow 1's arguments."""
     return arrays.ones_like(tensor, dtype, name)
 
 
 @bridged
 def shape(input: TensorLike, name: str | None = None, out_type: DTypeLike | None = None) -> Tensor:
+    """As `pg.shape`, with TensorFlow 1's arguments."""
     return ops.shape(input, out_type, name)
 
 
 @bridged
 def size(input: TensorLike, name: str | None = None, out_type: DTypeLike | None = None) -> Tensor:
+    """As `pg.size`, with TensorFlow 1's arguments."""
     return ops.size(input, out_type, name)
 
 
@@ -94,6 +99,7 @@ def expand_dims(
     name: str | None = None,
     dim: TensorLike | None = None,
 ) -> Tensor:
+    """As `pg.expand_dims`, with TensorFlow 1's arguments."""
     return ops.expand_dims(input, either(axis=axis, dim=dim), name)
 
 
@@ -104,6 +110,7 @@ def squeeze(
     name: str | None = None,
     squeeze_dims: Sequence[int] | None = None,
 ) -> Tensor:
+    """As `pg.squeeze`, with TensorFlow 1's arguments."""
     return arrays.squeeze(input, either(axis=axis, squeeze_dims=squeeze_dims), name)
 
 
@@ -111,6 +118,7 @@ def squeeze(
 def transpose(
     a: TensorLike, perm: TensorLike | None = None, name: str = "transpose", conjugate: bool = False
 ) -> Tensor:
+    """As `pg.transpose`, with TensorFlow 1's arguments."""
     return arrays.transpose(a, perm, conjugate, name)
 
 
@@ -122,6 +130,7 @@ def pad(
     name: str | None = None,
     constant_values: TensorLike = 0,
 ) -> Tensor:
+    """As `pg.pad`, with TensorFlow 1's arguments."""
     return arrays.pad(tensor, paddings, mode, constant_values, name)
 
 
@@ -154,6 +163,7 @@ def gather(
     axis: TensorLike | None = None,
     batch_dims: int = 0,
 ) -> Tensor:
+    """As `pg.gather`, with TensorFlow 1's arguments."""
     return indexing.gather(params, indices, validate_indices, axis, batch_dims, name)
 
 
@@ -161,6 +171,7 @@ def gather(
 def boolean_mask(
     tensor: TensorLike, mask: TensorLike, name: str = "boolean_mask", axis: int | None = None
 ) -> Tensor:
+    """As `pg.boolean_mask`, with TensorFlow 1's arguments."""
     return indexing.boolean_mask(tensor, mask, axis, name)
 
 
@@ -198,6 +209,7 @@ def argmax(
     dimension: TensorLike | None = None,
     output_type: DTypeLike = dtypes.int64,
 ) -> Tensor:
+    """As `pg.argmax`, with TensorFlow 1's arguments."""
     return reductions.argmax(input, either(axis=axis, dimension=dimension), output_type, name)
 
 
@@ -209,4 +221,5 @@ def argmin(
     dimension: TensorLike | None = None,
     output_type: DTypeLike = dtypes.int64,
 ) -> Tensor:
+    """As `pg.argmin`, with TensorFlow 1's arguments."""
     return reductions.argmin(input, either(axis=axis, dimension=dimension), output_type, name)

@@ -158,10 +158,12 @@ def add_loss(loss: Tensor, loss_collection: str | None = GraphKeys.LOSSES) -> No
 
 
 def get_losses(scope: str | None = None, loss_collection: str = GraphKeys.LOSSES) -> list[Tensor]:
+    """Return the losses that have been added to the default graph."""
     return get_collection(loss_collection, scope)
 
 
 def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
+    """Return the losses that the variables' regularizers have added."""
     return get_collection(GraphKeys.REGULARIZATION_LOSSES, scope)
 
 

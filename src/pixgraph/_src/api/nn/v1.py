@@ -31,6 +31,7 @@ def conv2d(
     name: str | None = None,
     filters: TensorLike | None = None,
 ) -> Tensor:
+    """As `pg.nn.conv2d`, with TensorFlow 1's arguments."""
     weights = _needed(filters=filters, filter=filter)
     return convolution.conv2d(
         input, weights, strides, _needed(padding=padding), data_format, dilations, name
@@ -50,6 +51,7 @@ def conv2d_transpose(
     filters: TensorLike | None = None,
     dilations: PerAxis = None,
 ) -> Tensor:
+    """As `pg.nn.conv2d_transpose`, with TensorFlow 1's arguments."""
     images, weights = _needed(input=input, value=value), _needed(filters=filters, filter=filter)
     shape = _needed(output_shape=output_shape)
     return convolution.conv2d_transpose(
@@ -68,6 +70,7 @@ def depthwise_conv2d(
     data_format: str | None = None,
     dilations: PerAxis = None,
 ) -> Tensor:
+    """As `pg.nn.depthwise_conv2d`, with TensorFlow 1's arguments."""
     rate = either(dilations=dilations, rate=rate)
     return convolution.depthwise_conv2d(input, filter, strides, padding, data_format, rate, name)
 
@@ -84,6 +87,7 @@ def separable_conv2d(
     data_format: str | None = None,
     dilations: PerAxis = None,
 ) -> Tensor:
+    """As `pg.nn.separable_conv2d`, with TensorFlow 1's arguments."""
     rate = either(dilations=dilations, rate=rate)
     return convolution.separable_conv2d(
         input, depthwise_filter, pointwise_filter, strides, padding, data_format, rate, name
@@ -100,6 +104,7 @@ def max_pool(
     name: str | None = None,
     input: TensorLike | None = None,
 ) -> Tensor:
+    """As `pg.nn.max_pool2d`, with TensorFlow 1's arguments."""
     images = _needed(input=input, value=value)
     return pooling.max_pool2d(images, ksize, strides, padding, data_format, name)
 
@@ -114,6 +119,7 @@ def avg_pool(
     name: str | None = None,
     input: TensorLike | None = None,
 ) -> Tensor:
+    """As `pg.nn.avg_pool2d`, with TensorFlow 1's arguments."""
     images = _needed(input=input, value=value)
     return pooling.avg_pool2d(images, ksize, strides, padding, data_format, name)
 
@@ -122,6 +128,7 @@ def avg_pool(
 def depth_to_space(
     input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
 ) -> Tensor:
+    """As `pg.nn.depth_to_space`, with TensorFlow 1's arguments."""
     return ops.depth_to_space(input, block_size, data_format, name)
 
 
@@ -129,6 +136,7 @@ def depth_to_space(
 def space_to_depth(
     input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
 ) -> Tensor:
+    """As `pg.nn.space_to_depth`, with TensorFlow 1's arguments."""
     return ops.space_to_depth(input, block_size, data_format, name)
 
 
@@ -144,6 +152,7 @@ def xw_plus_b(
 def softmax(
     logits: TensorLike, axis: int | None = None, name: str | None = None, dim: int | None = None
 ) -> Tensor:
+    """As `pg.nn.softmax`, with TensorFlow 1's arguments."""
     return activations.softmax(logits, either(axis=axis, dim=dim), name)
 
 
@@ -151,6 +160,7 @@ def softmax(
 def log_softmax(
     logits: TensorLike, axis: int | None = None, name: str | None = None, dim: int | None = None
 ) -> Tensor:
+    """As `pg.nn.log_softmax`, with TensorFlow 1's arguments."""
     return activations.log_softmax(logits, either(axis=axis, dim=dim), name)
 
 
@@ -179,6 +189,7 @@ def moments(
     keep_dims: bool | None = None,
     keepdims: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
+    """As `pg.nn.moments`, with TensorFlow 1's arguments."""
     keep = either(keepdims=keepdims, keep_dims=keep_dims)
     return normalization.moments(x, axes, shift, keep, name)
 
@@ -242,6 +253,7 @@ def softmax_cross_entropy_with_logits_v2(
     name: str | None = None,
     dim: int | None = None,
 ) -> Tensor:
+    """As `pg.nn.softmax_cross_entropy_with_logits`, with TensorFlow 1's arguments."""
     axis = either(axis=axis, dim=dim)
     return losses.softmax_cross_entropy_with_logits(
         labels, logits, -1 if axis is None else axis, name
@@ -252,6 +264,7 @@ def softmax_cross_entropy_with_logits_v2(
 def in_top_k(
     predictions: TensorLike, targets: TensorLike, k: TensorLike, name: str | None = None
 ) -> Tensor:
+    """As `pg.math.in_top_k`, but with the predictions first."""
     return losses.in_top_k(targets, predictions, k, name)
 
 
@@ -264,6 +277,7 @@ def reduce_logsumexp(
     reduction_indices: TensorLike | None = None,
     keep_dims: bool | None = None,
 ) -> Tensor:
+    """As `pg.reduce_logsumexp`, with TensorFlow 1's arguments."""
     axis = either(axis=axis, reduction_indices=reduction_indices)
     keep = either(keepdims=keepdims, keep_dims=keep_dims)
     return reductions.reduce_logsumexp(input_tensor, axis, keep, name)
@@ -280,6 +294,7 @@ def count_nonzero(
     keep_dims: bool | None = None,
     input: TensorLike | None = None,
 ) -> Tensor:
+    """As `pg.math.count_nonzero`, with TensorFlow 1's arguments."""
     x = _needed(input=input, input_tensor=input_tensor)
     axis = either(axis=axis, reduction_indices=reduction_indices)
     keep = either(keepdims=keepdims, keep_dims=keep_dims)
