@@ -1,5 +1,7 @@
 """Whole models, loops and conditions under XLA."""
 
+import signal
+
 import numpy as np
 import pytest
 from builders import const, counting_frames, counting_while, filling_while, function, node, stored
@@ -125,6 +127,45 @@ def test_a_counter_may_be_an_index(read):
 def test_a_failed_assertion_stops_a_loop_that_would_never_end():
     with pytest.raises(Invalid, match="Assert node 'check'"):
         over_rows(by_slice()).run("y:0", {"x:0": uniform(5, 3), "step:0": 0, "limit:0": 1})
+
+
+def count_down(start, times):
+    """Count from `start` to 0, several times over. From below 0, that never ends."""
+
+    def turn(done, total):
+        _, more = pg.while_loop(lambda x, _: x != 0, lambda x, n: (x - 1, n + 1), (start, total))
+        return done + 1, more
+
+    return pg.while_loop(lambda done, _: done < times, turn, (0, 0))[1]
+
+
+@pytest.fixture(scope="module")
+def compiled_count_down():
+    compiled = pg.function(count_down, backend="xla")
+    assert "StatelessWhile" in one_region(compiled.explain(np.float32(1), np.int32(1)))
+    return lambda start, times: compiled(np.float32(start), np.int32(times))
+
+
+@pytest.mark.parametrize(("start", "times"), [(3, 2), (1_000_000, 3), (2, 100)])
+def test_a_loop_goes_on_from_one_round_to_the_next(compiled_count_down, start, times):
+    assert compiled_count_down(start, times) == start * times
+
+
+@pytest.mark.parametrize(("start", "times"), [(-1, 1), (1000, 2**31 - 1)])
+def test_a_timeout_stops_a_compiled_loop(compiled_count_down, start, times):
+    with pytest.raises(pg.errors.DeadlineExceededError), pg.config.timeout(0.02):
+        compiled_count_down(start, times)
+    assert compiled_count_down(3, 2) == 6
+
+
+def test_ctrl_c_stops_a_compiled_loop(compiled_count_down):
+    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        with pytest.raises(KeyboardInterrupt):
+            compiled_count_down(-1, 1)
+    finally:
+        signal.signal(signal.SIGALRM, usual)
 
 
 def branching(choice):

@@ -8,6 +8,9 @@ from typing import Protocol
 from pixgraph._src.core.kernels import Kernel
 from pixgraph._src.core.plans import Plan, Slot, Step
 
+# A step that is declined for this reason runs on its own kernel, whose refusal names the node.
+TOO_LARGE = "it needs more memory than the limit on tensors allows"
+
 
 class DeclinedError(Exception):
     """A backend cannot run these steps, each for a reason. It will be offered the others again."""

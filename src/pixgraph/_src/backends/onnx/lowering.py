@@ -9,17 +9,16 @@ a shape or a list of sizes, and `shapes` has None in its place.
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pixgraph._src.backends.interface import DeclinedError
+from pixgraph._src.backends.interface import TOO_LARGE, DeclinedError
 from pixgraph._src.backends.onnx.nodes import Node
 from pixgraph._src.backends.onnx.values import UnsupportedError, Value, as_value
-from pixgraph._src.core import dtypes, interface, shapes
+from pixgraph._src.core import dtypes, interface, limits, shapes
 from pixgraph._src.core.plans import Plan, Slot, Step
 from pixgraph._src.core.registry import R, Rule, with_attrs
 
@@ -88,8 +87,10 @@ def _lower_step(step: Step, values: dict[Slot, Value], is_factor: bool) -> Seque
     sizes = [shapes.count_elements(slot.shape) for slot in tensors]
     if None in sizes or any(slot.value is None for slot in static):
         raise UnsupportedError("its shape depends on the data, or its inputs do not fit")
-    if math.prod(size or 0 for size in sizes) == 0:
+    if 0 in sizes:
         raise UnsupportedError("it has an empty tensor")
+    if any(_is_too_large(slot) for slot in step.outputs):
+        raise UnsupportedError(TOO_LARGE)
     for slot in step.inputs:
         if slot.value is None:
             arguments.append(values[slot])
@@ -101,3 +102,8 @@ def _lower_step(step: Step, values: dict[Slot, Value], is_factor: bool) -> Seque
         *[arguments[at] for at in interface.positions(step.op.interface.inputs, step.attrs)]
     )
     return [results] if isinstance(results, Value) else results
+
+
+def _is_too_large(slot: Slot) -> bool:
+    count = shapes.count_elements(slot.shape) or 0
+    return count * dtypes.to_numpy(slot.dtype).itemsize > limits.current.tensor_bytes

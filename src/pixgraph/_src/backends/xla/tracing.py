@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextvars
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from jax import lax
 
+from pixgraph._src.backends.xla import stopping
 from pixgraph._src.backends.xla.arrays import (
     Traced,
     UntraceableError,
@@ -19,7 +20,7 @@ from pixgraph._src.backends.xla.arrays import (
     xp,
 )
 from pixgraph._src.backends.xla.indices import WITH_TRACED
-from pixgraph._src.core import dtypes, interface, kernels
+from pixgraph._src.core import dtypes, interface, kernels, limits
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
@@ -27,7 +28,10 @@ from pixgraph._src.core.plans import SHAPE_READERS, Block, Choice, Loop, Slot, S
 from pixgraph._src.core.registry import Op, with_attrs
 from pixgraph._src.ops.common import any_wrong
 
-_MOST_ELEMENTS = 1 << 40  # More than any device holds. XLA aborts where a count of bytes overflows.
+_Carried: TypeAlias = tuple[Traced, list[Traced]]  # Whether a check failed, and a loop's variables.
+
+_MOST_ELEMENTS = 1 << 40  # Whatever the limits are: XLA aborts where a count of bytes overflows.
+_LEAST_WORK = 64  # A step costs as much as this many elements, however few it has.
 _current: contextvars.ContextVar[Scope] = contextvars.ContextVar("scope")
 
 
@@ -39,11 +43,16 @@ def _note(wrong: Array) -> bool:
 
 
 class Scope:
-    """The values of the slots in a block, and whether any check so far has failed."""
+    """The values of the slots in a block, and whether any check so far has failed.
 
-    def __init__(self, values: dict[Slot, Array], failed: Traced) -> None:
+    With a `ticket` from `stopping`, its loops end once their caller no longer waits.
+    """
+
+    def __init__(self, values: dict[Slot, Array], failed: Traced, ticket: Array = None) -> None:
         self.values = values
         self.failed = failed
+        self._ticket = ticket
+        self._work = 0  # About how many elements its steps compute.
 
     def __getitem__(self, slot: Slot) -> Array:
         return self.values[slot] if slot.value is None else slot.value
@@ -54,8 +63,12 @@ class Scope:
             outputs = self._outputs(step)
         finally:
             _current.reset(token)
-        if any(x.size > _MOST_ELEMENTS for x in outputs):
-            raise UntraceableError("its result is too large")
+        for x in outputs:
+            if isinstance(x, Traced):
+                limits.check_array(x.shape, x.dtype)
+                if x.size > _MOST_ELEMENTS:
+                    raise UntraceableError("its result is too large")
+                self._work += max(x.size, _LEAST_WORK)
         self.values.update(zip(step.outputs, outputs, strict=True))
 
     def _outputs(self, step: Step) -> Sequence[Array]:
@@ -89,8 +102,9 @@ class Scope:
         first: list[Array] = []
 
         def branch(block: Block) -> tuple[Traced, list[Traced]]:
-            inner = Scope(dict(self.values), self.failed)
+            inner = Scope(dict(self.values), self.failed, self._ticket)
             results = list(map(as_traced, inner._block(block)))
+            self._work += inner._work
             first[:] = first or results
             _same_shapes(first, results, "its branches give different shapes")
             return inner.failed, results
@@ -108,26 +122,33 @@ class Scope:
         self.values.update(zip(loop.variables, inputs, strict=True))
 
         def entered(failed: Traced, state: list[Traced]) -> tuple[Scope, Traced]:
-            inner = Scope(self.values | dict(zip(changes, state, strict=True)), failed)
+            values = self.values | dict(zip(changes, state, strict=True))
+            inner = Scope(values, failed, self._ticket)
             (condition,) = inner._block(head)
             if condition.shape or condition.dtype != bool:
                 raise UntraceableError("its condition is not one boolean")
             return inner, as_traced(condition)
 
-        def goes_on(carried: tuple[Traced, list[Traced]]) -> Any:
+        def goes_on(carried: _Carried) -> Any:
             """A failed check stops it, since that check may be all that makes it end."""
             inner, condition = entered(*carried)
             return raw(condition & ~inner.failed)
 
-        def turn(carried: tuple[Traced, list[Traced]]) -> tuple[Traced, list[Traced]]:
+        def turn(carried: _Carried) -> tuple[_Carried, int]:
             inner, _ = entered(*carried)
             inner._block(body)
             state = [as_traced(inner[slot]) for slot in changes.values()]
             _same_shapes(carried[1], state, "a variable of the loop changes shape")
-            return inner.failed, state
+            return (inner.failed, state), inner._work + _LEAST_WORK
 
         start = self.failed, [as_traced(self[slot]) for slot in changes]
-        after, _ = entered(*lax.while_loop(goes_on, turn, start))
+        if self._ticket is None:
+            failed, state = lax.while_loop(goes_on, lambda carried: turn(carried)[0], start)
+        else:
+            (failed, state), abandoned = stopping.loop_in_rounds(self._ticket, goes_on, turn, start)
+            failed = failed | Traced(abandoned)
+            self._work += stopping.ROUND // 16  # It may do nearly a round without asking.
+        after, _ = entered(failed, state)
         results = after._block(tail)
         self.failed = after.failed
         return results
