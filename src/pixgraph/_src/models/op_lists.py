@@ -41,4 +41,5 @@ def _read_plain_list(path: Path, as_model: Exception) -> tuple[TextFile, list[Op
     try:
         return TextFile(path), list(OpList.FromString(data).op)
     except DecodeError:
-        raise ValueError(f"{path} is neither a whole OpList nor a model. {as_model}") from None
+        problem = f"{path} is neither a whole OpList nor a model. If it is text, save it as UTF-8."
+        raise ValueError(f"{problem} {as_model}") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,7 +55,7 @@ def parse_message(path: Path, data: bytes, kind: type[M], *, text: bool) -> M:
     pool: Any = _PoolUnderTheirNames()
     source = ""
     try:
-        source = data.decode("utf-8-sig")
+        source = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
         parsed = text_format.Parse(source, kind(), descriptor_pool=pool)
     except PARSE_FAILURES as error:
         line, cause = explain(error, source)

@@ -19,6 +19,7 @@ from pixgraph._src.storage.checkpoints.table import is_table
 from pixgraph._src.storage.text_files import PARSE_FAILURES, explain
 
 _MOST_LISTED = 8
+_UNDOUBLED = "a backslash must be doubled, or written as /"
 
 
 class NoCheckpointError(NotFoundError, ValueError):
@@ -55,11 +56,13 @@ def read_state(file: Path) -> CheckpointState:
             state = text_format.Merge(text, CheckpointState())
         except PARSE_FAILURES as error:
             line, cause = explain(error, text)
-            raise ValueError(f"at line {line}, {cause}") from None
+            raise ValueError(
+                f"at line {line}, {_UNDOUBLED if 'codec' in cause else cause}"
+            ) from None
         # In a path that was pasted from Windows, \r and \n are taken for line ends.
         if re.search(r"[\0-\x1f]", state.model_checkpoint_path):
             line = text.count("\n", 0, text.find("\\")) + 1
-            raise ValueError(f"at line {line}, a backslash must be doubled, or written as /")
+            raise ValueError(f"at line {line}, {_UNDOUBLED}")
         return state
 
 
