@@ -1,16 +1,19 @@
 """Write the generated files that are committed or, with --check, fail if one is stale.
 
-They are the messages, the type stub of the native module, the op wrappers and the list of ops.
+They are the messages, the type stub of the native module, the op wrappers, the list of ops, the
+list of public names and the API reference.
 """
 
 import argparse
 import importlib.util
+import multiprocessing
 import re
 import subprocess
 import sys
 import tempfile
 import types
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import op_index
@@ -85,6 +88,23 @@ def native_stub() -> Iterator[tuple[Path, str]]:
     )
 
 
+def public_api() -> Iterator[tuple[Path, str]]:
+    """Read it in a new process, which imports the public modules with the new wrappers."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        yield from pool.submit(read_public_api).result()
+
+
+def read_public_api() -> list[tuple[Path, str]]:
+    import api_reference
+    import public_names
+
+    names = public_names.current()
+    if broken := public_names.breaks(public_names.from_text(public_names.LIST.read_text()), names):
+        sys.exit("\n".join([*broken, public_names.WHAT_TO_DO]))
+    pages = [(ROOT / "docs" / path, text) for path, text in api_reference.pages().items()]
+    return [(public_names.LIST, public_names.to_text(names)), *pages]
+
+
 def bypass_public_modules() -> None:
     """Import the package's insides alone, since its public modules need what is generated here."""
     spec = importlib.util.find_spec("pixgraph")
@@ -98,7 +118,7 @@ def main() -> int:
     check = parser.parse_args().check
     bypass_public_modules()
     stale = False
-    for generate in (messages, native_stub, op_list, wrappers):
+    for generate in (messages, native_stub, op_list, wrappers, public_api):
         for path, text in generate():
             if path.exists() and path.read_text() == text:
                 continue
