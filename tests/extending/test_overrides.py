@@ -209,6 +209,7 @@ def test_what_is_not_there(generate):
         ('renamed: "x"', 'no field named "renamed"'),
         ("hide: maybe", 'Expected "true" or "false"'),
         ('attr_default { name: "weight" value { i: 1 } }', "must be of type float"),
+        ('attr_default { name: "T" value { type: DT_INVALID } }', "DT_INVALID is not"),
         ('attr_default { name: "weight" }', "has no `value`"),
         ('attr_rename { from: "T" to: "mode" }', "already has something named 'mode'"),
         ('attr_default { name: "mode" value { s: "max" } }', "must be one of"),

@@ -29,11 +29,14 @@ def _spelt_out(character: str) -> str:
 
 
 def say(message: str) -> None:
-    print(visible(message), file=sys.stderr)
+    if sys.stderr:  # If it is closed, `print` would put this among the results.
+        print(visible(message), file=sys.stderr)
 
 
 def print_lines(lines: Iterable[str]) -> None:
     """Print a result. What the terminal's encoding lacks is spelt out."""
+    if not sys.stdout:
+        raise OSError("Standard output is closed.")
     encoding = sys.stdout.encoding
     for line in lines:
         print(line.encode(encoding, "backslashreplace").decode(encoding))
@@ -61,7 +64,7 @@ def errors_as_messages(status: int = CANNOT_RUN, tags_flag: str = "--tags") -> I
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
     """Yield a function of how many are done, and of how many. Only a terminal shows anything."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda done, total: None
         return
     from rich import console, progress  # Slow to import, so a script does without.

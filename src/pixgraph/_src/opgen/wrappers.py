@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pixgraph._src.core import dtypes, nest
 from pixgraph._src.core.identifiers import identifier, snake_case
 from pixgraph._src.core.interface import Attr
 from pixgraph._src.opgen.definitions import SUPERSEDED, Definition
@@ -84,6 +85,8 @@ class Wrapper:
                 raise ValueError(f"{where}: the default of {default.name!r} has no `value`.")
             try:
                 self.defaults[default.name] = own.attrs[default.name].check(default.value)
+                if any(x is dtypes.unknown for x in nest.leaves(self.defaults[default.name])):
+                    raise ValueError("DT_INVALID is not a dtype.")
             except (TypeError, ValueError) as error:
                 raise ValueError(f"{where}: {own.name} cannot have this default: {error}") from None
             if default.name in own.inferred_attrs and own.attrs[default.name].type != "type":

@@ -11,7 +11,7 @@ from google.protobuf import any_pb2, descriptor_pool, message, text_format
 from pixgraph._src.core.errors import DataLossError
 from pixgraph._src.storage import atomic
 from pixgraph._src.storage.failures import os_errors_as_op_errors
-from pixgraph._src.storage.text_files import PARSE_FAILURES, explain
+from pixgraph._src.storage.text_files import PARSE_FAILURES, check_nesting, explain
 
 M = TypeVar("M", bound=message.Message)
 
@@ -56,6 +56,7 @@ def parse_message(path: Path, data: bytes, kind: type[M], *, text: bool) -> M:
     source = ""
     try:
         source = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+        check_nesting(path, source)
         parsed = text_format.Parse(source, kind(), descriptor_pool=pool)
     except PARSE_FAILURES as error:
         line, cause = explain(error, source)
@@ -90,8 +91,13 @@ def _restore_type_urls(root: message.Message) -> None:
             waiting += current.values() if hasattr(current, "values") else current
 
 
-def own_copy(message: Any, kind: type[M]) -> M:
+def own_copy(given: Any, kind: type[M]) -> M:
     """Copy a caller's message. Through bytes, one of TensorFlow's will do too."""
-    if type(message).__name__ != kind.__name__:
-        raise TypeError(f"Expected a {kind.__name__}, got {type(message).__name__}.")
-    return kind.FromString(message.SerializeToString())
+    if type(given).__name__ != kind.__name__:
+        raise TypeError(f"Expected a {kind.__name__}, got {type(given).__name__}.")
+    try:
+        return kind.FromString(given.SerializeToString())
+    except message.Error as error:
+        raise ValueError(
+            f"The {kind.__name__} is too large, or nests too deeply: {error}"
+        ) from None

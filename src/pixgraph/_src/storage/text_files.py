@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from google.protobuf import message, text_format
 
+from pixgraph._src.core import limits
 from pixgraph._src.core.concurrency import cached_property
 
 M = TypeVar("M", bound=message.Message)
@@ -22,6 +24,20 @@ NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
 # The parser lets some of its own failures through, and recurses on the depth of a message.
 PARSE_FAILURES = (text_format.ParseError, ValueError, RecursionError)
 _LONGEST_CAUSE = 400
+_DEEPEST_MESSAGE = 100  # Protobuf reads none deeper in binary form, which a copy goes through.
+_NO_BRACKETS = re.compile(
+    r"""(?:[^{}<>"'#]++|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|#.*+)++"""
+)
+
+
+def check_nesting(path: Path, text: str) -> None:
+    """Refuse text that nests too deeply, ahead of the parser, which recurses."""
+    steps = (1 if x in "{<" else -1 for x in _NO_BRACKETS.sub("", text))
+    depth = max(itertools.accumulate(steps), default=0)
+    if depth > limits.current.nesting_depth:
+        raise limits.exceeded("nesting_depth", f"The messages of {path} nest {depth:,} deep")
+    if depth > _DEEPEST_MESSAGE:
+        raise ValueError(f"its messages nest too deeply: {depth:,}, where protobuf reads 100.")
 
 
 def explain(error: Exception, text: str = "") -> tuple[int, str]:
@@ -58,6 +74,7 @@ class TextFile:
 
     def parse(self, kind: type[M]) -> M:
         try:
+            check_nesting(self.path, self.text)
             return text_format.Parse(self.text, kind())
         except PARSE_FAILURES as error:
             raise ValueError(located(self.path, *explain(error, self.text))) from None
