@@ -161,3 +161,51 @@ def test_a_false_footer(copy):
     index.write_bytes(data[:-48] + forging.varints(0, 0, 0, 2**60).ljust(40, b"\0") + data[-8:])
     with pytest.raises(DataLossError, match=f"but is {len(data)} bytes long"):
         read_all(index)
+
+
+def test_keys_that_grow_far_past_their_block(copy):
+    index = copy("bundle") / INDEX
+    rows = b"".join(forging.varints(size, 1, 0) + b"k" for size in range(3000))
+    empty = forging.block([(b"", forging.read_table(index)[b""])])
+    blocks = iter([empty[:-8] + rows + empty[-8:]])
+    forging.write_table(index, {b"z": b""}, lambda data: forging.plain(next(blocks, data)))
+    with pytest.raises(DataLossError, match="keys are far longer"):
+        pg.train.list_variables(index)
+
+
+def test_an_index_that_lists_one_block_again_and_again(copy):
+    index = copy("bundle") / INDEX
+    first = forging.block([(b"", forging.read_table(index)[b""])])
+    again = forging.block([(key, forging.varints(0, len(first))) for key in (b"a", b"b")])
+    blocks = iter([first, forging.block([]), again])
+    forging.write_table(index, {b"z": b""}, lambda _: forging.plain(next(blocks)))
+    with pytest.raises(DataLossError, match="its blocks overlap"):
+        pg.train.list_variables(index)
+
+
+@pytest.mark.parametrize("kind", ["bundle", "v1", "v1_snappy"])
+@pytest.mark.parametrize("name", ["of/int32", "rows"])
+def test_the_limit_on_bytes(kind, name, copy):
+    folder = copy(kind)
+    size = pg.train.load_variable(folder, name).nbytes
+    pg.config.set_limits(tensor_bytes=size)
+    assert pg.train.load_variable(folder, name).nbytes == size
+    pg.config.set_limits(tensor_bytes=size - 1)
+    with pytest.raises(pg.errors.ResourceExhaustedError, match=f"'{name}' in .*{size:,} bytes"):
+        pg.train.load_variable(folder, name)
+
+
+def test_a_snappy_block_is_measured_before_it_is_unpacked(copy):
+    index = copy("bundle") / INDEX
+    stored = forging.varints(2**25) + bytes(2**21) + b"\1"
+    forging.write_table(index, {b"": b""}, lambda _: stored)
+    pg.config.set_limits(tensor_bytes=2**24)
+    with pytest.raises(pg.errors.ResourceExhaustedError, match=f"{INDEX} would take 33,554,432"):
+        read_all(index)
+
+
+def test_a_graph_that_is_larger_than_any_can_be(tmp_path):
+    with (tmp_path / "saved_model.pb").open("wb") as file:
+        file.truncate(2**31)  # Which takes no room on the disk.
+    with pytest.raises(DataLossError, match="has 2,147,483,648 bytes"):
+        pg.load(tmp_path)

@@ -47,8 +47,8 @@ def take_over(root: Path, job: Mapping[str, Any], manifest: Manifest) -> None:
 
 
 def _files_of(value: Any) -> Iterator[str]:
-    if isinstance(value, dict) and isinstance(value.get("file"), str):
-        yield value["file"]
+    if isinstance(value, dict) and "file" in value:
+        yield str(value["file"])
     elif isinstance(value, dict) or (isinstance(value, list) and value and _nests(value[0])):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _files_of(part)

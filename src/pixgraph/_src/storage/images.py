@@ -10,16 +10,14 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from pixgraph._src.core import limits
 from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.storage.atomic import replacing
 from pixgraph._src.storage.codecs import jpeg, png, webp
 from pixgraph._src.storage.codecs.common import (
     Pixels,
     check_size,
-    limit_is_raised,
-    past_their_limit,
     with_channels,
+    within_pillows_limit,
 )
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
@@ -64,15 +62,14 @@ def read_image(path: Path, channels: int, *, upright: bool = True) -> Pixels:
     """
     data = path.read_bytes()
     try:
-        image = _opened(data)
-        check_size(image.height, image.width, channels)
-        orientation = _orientation(image, data)
-        pixels = _decode(image, data, channels)
+        with within_pillows_limit():
+            image = Image.open(io.BytesIO(data), formats=FORMATS)
+            check_size(image.height, image.width, channels)
+            orientation = _orientation(image, data)
+            pixels = _decode(image, data, channels)
     except UnidentifiedImageError:
         known = f"it is not an image that can be read. The formats are {', '.join(FORMATS)}."
         raise ValueError(known if data else "the file is empty.") from None
-    except Image.DecompressionBombError:
-        raise past_their_limit("Pillow", f"{2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels") from None
     except (MemoryError, ResourceExhaustedError):
         raise
     except Exception as error:  # Pillow meets a damaged file with errors of many classes.
@@ -93,12 +90,6 @@ def write_png(path: Path, pixels: Pixels) -> None:
     with replacing(path) as file:
         # On filtered photos, runs compress as well as a search for repeats, in half the time.
         image.save(file, "PNG", compress_type=zlib.Z_RLE)
-
-
-def _opened(data: bytes) -> Image.Image:
-    if limit_is_raised() and Image.MAX_IMAGE_PIXELS:  # Pillow has no setting for one image.
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.current.image_pixels)
-    return Image.open(io.BytesIO(data), formats=FORMATS)
 
 
 def _orientation(image: Image.Image, data: bytes) -> int:

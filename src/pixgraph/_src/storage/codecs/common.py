@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,6 +51,19 @@ def past_their_limit(library: str, most: str) -> ImageTooLargeError:
         "PIXGRAPH_MAX_IMAGE_PIXELS."
     )
     return ImageTooLargeError(None, None, message)
+
+
+@contextlib.contextmanager
+def within_pillows_limit() -> Iterator[None]:
+    """Its readers of whole files have a limit, which is a setting of the whole process."""
+    from PIL import Image
+
+    if limit_is_raised() and Image.MAX_IMAGE_PIXELS:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.current.image_pixels)
+    try:
+        yield
+    except Image.DecompressionBombError:
+        raise past_their_limit("Pillow", f"{2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels") from None
 
 
 def check_not_empty(pixels: Pixels) -> None:

@@ -85,8 +85,9 @@ def _check_cost(data: bytes, header: Header, ratio: int, pixel_bytes: int) -> No
 
 
 def _whole(data: bytes, header: Header, mode: str, options: Options) -> Pixels:
-    with contextlib.suppress(ValueError):
-        return _by_simplejpeg(data, header, mode, options, strict=True)
+    if data.rfind(END) >= 0:  # Or it would fill the whole image before it said so.
+        with contextlib.suppress(ValueError):
+            return _by_simplejpeg(data, header, mode, options, strict=True)
     data = tidied(data)
     if not data.endswith(END):
         return _truncated(data, header, mode, options)

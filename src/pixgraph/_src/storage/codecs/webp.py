@@ -11,6 +11,7 @@ from pixgraph._src.storage.codecs.common import (
     check_size,
     fields,
     with_channels,
+    within_pillows_limit,
 )
 
 _ANIMATED = 2
@@ -28,7 +29,8 @@ def decode(
         width, height = (int.from_bytes(size, "little") + 1 for size in fields("24x3s3s", data))
         check_size(height, width, 3)
     try:
-        image = WebPImageFile(io.BytesIO(data))
+        with within_pillows_limit():
+            image = WebPImageFile(io.BytesIO(data))
         mode = "RGBA" if extended and flags & _ANIMATED else image.mode
         count = 1 if first_only else image.n_frames
         check_size(image.height, image.width, max(channels, len(mode)) * sample_bytes, count)
