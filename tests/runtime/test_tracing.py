@@ -4,6 +4,7 @@ import weakref
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import pixgraph as pg
 
@@ -156,3 +157,18 @@ def test_a_tensor_cannot_outlive_its_trace():
     pg.function(leaked.append)(np.int32(1))
     with pytest.raises(TypeError, match="used outside"):
         leaked[0] + 1
+
+
+def test_a_pillow_image_is_an_array():
+    pixels = np.uint8([[[1, 2, 3], [4, 5, 6]]])
+    flip, image = pg.function(pg.image.flip_left_right), Image.fromarray(pixels)
+    np.testing.assert_array_equal(flip(image), pixels[:, ::-1], strict=True)
+    assert flip.get_concrete_function(image) is flip.get_concrete_function(pixels)
+
+
+def test_an_image_that_lacks_only_its_batch_axis_is_told_so():
+    function = pg.function(lambda x: x, [pg.TensorSpec([None, None, None, 3])])
+    with pytest.raises(ValueError, match=r"got \[4, 5, 3\]\. For a batch of one"):
+        function(np.ones((4, 5, 3), np.float32))
+    with pytest.raises(ValueError, match=r"got \[4, 5, 2\]\.$"):
+        function(np.ones((4, 5, 2), np.float32))

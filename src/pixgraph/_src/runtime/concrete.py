@@ -15,6 +15,7 @@ from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.graph import Graph, Operation, add_constant, graph_for
 from pixgraph._src.core.kernels import Kernel
 from pixgraph._src.core.pickling import lasting
+from pixgraph._src.core.shapes import TensorShape
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorSpec
 from pixgraph._src.runtime.environment import Environment
 from pixgraph._src.runtime.variables import VARIABLE_OPS, stand_ins
@@ -33,7 +34,9 @@ def conform(value: Any, spec: TensorSpec, label: str) -> Any:
     if not spec.shape.is_compatible_with(operand.shape):
         got = shapes.describe(shapes.as_shape(operand.shape))
         wanted = shapes.describe(shapes.as_shape(spec.shape))
-        raise SignatureError(f"Input {label} must have shape {wanted}, got {got}.")
+        is_single = spec.shape.is_compatible_with(TensorShape([1]).concatenate(operand.shape))
+        hint = " For a batch of one, pass value[None]." * is_single
+        raise SignatureError(f"Input {label} must have shape {wanted}, got {got}.{hint}")
     return operand
 
 

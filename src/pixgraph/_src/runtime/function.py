@@ -177,7 +177,7 @@ class Function(Explained):
         """Return the trace for these arguments, among which TensorSpecs may stand for tensors."""
         if self.input_signature is not None and not args and not kwargs:
             args = self.input_signature
-        given = nest.map_leaves(unwrapped, self._bind(args, kwargs))
+        given = nest.map_leaves(_as_argument, self._bind(args, kwargs))
         specs = nest.map_leaves(
             lambda x: TensorSpec.from_tensor(x) if isinstance(x, _TENSOR_TYPES) else x, given
         )
@@ -198,7 +198,7 @@ class Function(Explained):
         def describe(leaf: Any) -> Any:
             if isinstance(leaf, TensorSpec):
                 raise TypeError("A TensorSpec has no value. Pass it to get_concrete_function().")
-            if not isinstance(leaf := unwrapped(leaf), _TENSOR_TYPES):
+            if not isinstance(leaf := _as_argument(leaf), _TENSOR_TYPES):
                 return leaf
             operands.append(convert_input(leaf, as_dtype(leaf.dtype)))
             return TensorSpec.from_tensor(leaf)
@@ -281,6 +281,13 @@ def function(
     if func is None:
         return functools.partial(Function, input_signature=input_signature, backend=backend)
     return Function(func, input_signature, backend)
+
+
+def _as_argument(leaf: Any) -> Any:
+    """What lends its pixels to NumPy and cannot key a trace, as Pillow's images, is an array."""
+    leaf = unwrapped(leaf)
+    is_known = isinstance(leaf, (*_TENSOR_TYPES, Hashable))
+    return leaf if is_known or not hasattr(type(leaf), "__array_interface__") else np.asarray(leaf)
 
 
 def _kinds_of_arrays(args: Sequence[Any]) -> tuple[Hashable, ...] | None:
