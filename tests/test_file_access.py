@@ -400,11 +400,14 @@ def test_a_link_behind_a_path_too_long_to_look_at(home):
         serve()()
 
 
-def test_a_lone_graph_reads_nothing_hidden_beside_it(load, tmp_path):
+def test_nothing_hidden_is_read_but_assets(load, tmp_path):
     (tmp_path / "model/.ssh").mkdir()
     (tmp_path / "model/.ssh/key").write_bytes(SECRET)
     with pytest.raises(Denied):
         load("read", "model/.ssh/key")()
+    (tmp_path / "model/assets").mkdir()
+    (tmp_path / "model/assets/.words").write_text("cat")
+    assert load("read", "model/assets/.words")()["read"].numpy() == b"cat"
 
 
 @pytest.mark.parametrize("layout", ["hub", "runfiles"])

@@ -140,7 +140,7 @@ def test_a_model_reads_only_where_it_may():
         RestoreV2.kernel(prefix, name, np.array([b""], object), dtypes=[pg.int64], files=access)
     with pytest.raises(pg.errors.PermissionDeniedError):
         RestoreSlice.kernel(prefix, name, dt=pg.int64, files=access)
-    access.allow_beside(FOLDER / "saved_model.pb", owns_folder=True)
+    access.allow_beside(FOLDER / "saved_model.pb")
     assert RestoreSlice.kernel(prefix, name, dt=pg.int64, files=access) == OLD["step"]
 
 

@@ -10,7 +10,7 @@ import pixgraph as pg
 from pixgraph._src.core.tensor_proto import make_ndarray, make_proto
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SavedModel
 from pixgraph._src.proto.tensor_pb2 import TensorProto
-from pixgraph._src.storage.messages import read_message
+from pixgraph._src.storage.messages import parse_message
 
 
 def test_fields_are_tensorflows():
@@ -25,7 +25,7 @@ def test_fields_are_tensorflows():
     + [(path, SavedModel) for path in sorted(DATA.rglob("saved_model.pb"))],
 )
 def test_every_field_of_a_real_file_is_known(path, kind):
-    message = read_message(path, kind)
+    message = kind.FromString(path.read_bytes())
     message.DiscardUnknownFields()
     assert message.ByteSize() == path.stat().st_size
     assert text_format.Parse(text_format.MessageToString(message), kind()) == message
@@ -37,8 +37,9 @@ def test_tensorflows_text_equals_its_binary(tmp_path, mark, line_end):
     text = (DATA / "vocabulary_main_op.pbtxt").read_text()
     assert "[type.googleapis.com/tensorflow.AssetFileDef]" in text
     (tmp_path / "saved_model.pbtxt").write_text(mark + text, "utf-8", newline=line_end)
-    parsed = read_message(tmp_path / "saved_model.pbtxt", SavedModel)
-    assert parsed == read_message(folder / "saved_model.pb", SavedModel)
+    path = tmp_path / "saved_model.pbtxt"
+    parsed = parse_message(path, path.read_bytes(), SavedModel, text=True)
+    assert parsed == SavedModel.FromString((folder / "saved_model.pb").read_bytes())
 
 
 def tensor(dtype, shape, values):
@@ -84,6 +85,7 @@ def test_contradictory_tensors_are_refused(dtype, shape, values, cause):
 
 
 def test_a_repeated_value_takes_no_memory():
+    pg.config.set_limits(tensor_bytes=4 * 10**12)
     assert tensor("DT_FLOAT", [10**6, 10**6], "float_val: 3")[-1, -1] == 3
 
 

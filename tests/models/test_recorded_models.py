@@ -5,7 +5,6 @@ from recordings import DATA, assert_matches, assert_runs_match, load_into, model
 
 import pixgraph as pg
 from pixgraph._src.proto.meta_graph_pb2 import SavedModel
-from pixgraph._src.storage.messages import read_message
 
 v1 = pg.compat.v1
 FOLDERS = sorted((DATA / "models").iterdir())
@@ -63,7 +62,8 @@ def test_by_signature(name):
 @pytest.mark.parametrize("name", PIPELINES)
 def test_inferred_shapes_say_all_that_tensorflow_stored(name):
     folder = DATA / "models" / name
-    graph_def = read_message(folder / "model/saved_model.pb", SavedModel).meta_graphs[0].graph_def
+    model = SavedModel.FromString((folder / "model/saved_model.pb").read_bytes())
+    graph_def = model.meta_graphs[0].graph_def
     stored = {}
     for node in graph_def.node:
         for index, shape in enumerate(node.attr["_output_shapes"].list.shape):

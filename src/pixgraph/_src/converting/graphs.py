@@ -110,7 +110,7 @@ def _copy_saved_model(source: Source, file: ModelFile, folder: ModelFolder, keep
     if all(own.signature_def.keys() <= set(INTERNAL_KEYS) for own in file.saved_model.meta_graphs):
         warnings.warn("The model has no signature, and so its copy has none.", stacklevel=1)
     files, home = FileAccess(unrestricted=source.allow_file_io), file.path.parent
-    file.allow_its_folder(files)
+    files.allow_beside(file.path)
     listed = [
         x for meta_graph in file.saved_model.meta_graphs for x in startup.assets_of(meta_graph)
     ]

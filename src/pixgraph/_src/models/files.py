@@ -12,7 +12,6 @@ from typing import NamedTuple
 from pixgraph._src.core.errors import DataLossError, NotFoundError
 from pixgraph._src.proto.graph_pb2 import GraphDef
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SavedModel
-from pixgraph._src.storage.access import FileAccess
 from pixgraph._src.storage.checkpoints import find_checkpoint, naming
 from pixgraph._src.storage.formats import refuse_foreign
 from pixgraph._src.storage.messages import MOST_BYTES, parse_message
@@ -65,9 +64,6 @@ class ModelFile(NamedTuple):
         """Return where the model is, from any working folder, without what it holds."""
         checkpoint = self.checkpoint and self.checkpoint.absolute()
         return ModelFile(self.path.absolute(), self.format, [], checkpoint, None, self.anywhere)
-
-    def allow_its_folder(self, files: FileAccess) -> None:
-        files.allow_beside(self.path, owns_folder=self.path.name in GRAPH_FILES)
 
     def find_variables(self) -> Path:
         """Return the prefix of the checkpoint that goes with the file, or raise a NotFoundError."""

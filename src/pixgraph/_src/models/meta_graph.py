@@ -135,5 +135,5 @@ def import_meta_graph(
         get_default_graph(), meta_graph, import_scope or "", input_map, clear_devices=clear_devices
     ).saver()
     if saver:
-        saver._file = file and file.portable()
+        saver._file = file and file.path.absolute()
     return saver

@@ -15,7 +15,6 @@ from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.tensor import SymbolicTensor
 from pixgraph._src.models import saver_nodes
 from pixgraph._src.models.exporting import export_meta_graph
-from pixgraph._src.models.files import ModelFile
 from pixgraph._src.proto.checkpoint_pb2 import CheckpointState
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SaverDef
 from pixgraph._src.runtime.session import Session
@@ -63,7 +62,7 @@ class Saver:
     ) -> None:
         if write_version != SaverDef.V2:
             raise NotImplementedError("pixgraph writes checkpoints in the format V2 alone.")
-        self._file: ModelFile | None = None  # Of the MetaGraph, whose nodes may read beside it.
+        self._file: Path | None = None  # Of the MetaGraph, whose nodes may read beside it.
         self._session: Session | None = None  # For variables that hold their own values.
         self._graph = get_default_graph()
         self._pads = pad_step_number
@@ -153,7 +152,7 @@ class Saver:
             raise ValueError("save_path is None, as latest_checkpoint gives where it finds none.")
         session, prefix = self._session_for(sess), find_checkpoint(Path(os.fsdecode(save_path)))
         if self._file:
-            self._file.allow_its_folder(session._environment.files)
+            session._environment.files.allow_beside(self._file)
         node = _node(session, self.saver_def.restore_op_name)
         with restoring(name := os.fsencode(prefix)):
             run_what_can_run(session, node, {self._prefix(session): name})

@@ -69,7 +69,7 @@ def _named_by(meta_graph: MetaGraphDef, key: str) -> list[str]:
 def prepare(session: Session, file: ModelFile, imported: Imported) -> None:
     """Let the model read its own folder, and tell it where its assets are now."""
     environment = session._environment
-    file.allow_its_folder(environment.files)
+    environment.files.allow_beside(file.path)
     if file.format is Format.SAVED_MODEL:
         environment.files.carry(file.path.parent / name for name in SIDE_FILES)
     for asset in assets_of(imported.meta_graph):

@@ -20,6 +20,7 @@ PathName: TypeAlias = str | bytes | os.PathLike[str]
 
 ADVICE = "If you trust the model, pass allow_file_io=True or --allow-file-io."
 _SHARD = rb"(?s)(.*)_temp\w*/part(-\d{5}-of-\d{5})?"
+_ASSETS = ("assets", "assets.extra")
 _HUB_STORE = "blobs"  # The folder into which each file of a Hugging Face snapshot is a link.
 
 # What was fed to the run in progress. A path among it is one that the caller named, unless it is
@@ -46,15 +47,13 @@ class FileAccess:
     def __init__(self, *, unrestricted: bool = False) -> None:
         self._unrestricted = unrestricted
         self._folders: set[Path] = set()
-        self._shared_folders: set[Path] = set()  # What is hidden in these is no part of a model.
 
-    def allow_beside(self, graph_file: Path, *, owns_folder: bool) -> None:
-        """Allow reading in a model's folder. A lone file may be anywhere, even next to `.ssh`."""
-        folder, target = (Path(os.path.realpath(x)) for x in (graph_file.parent, graph_file))
-        (self._folders if owns_folder else self._shared_folders).add(folder)
+    def allow_beside(self, graph_file: Path) -> None:
+        self._folders.add(Path(os.path.realpath(graph_file.parent)))
         # In a cache or a build's tree each file is a link, and the model is where they all lead.
+        target = Path(os.path.realpath(graph_file))
         if target.name == graph_file.name or target.parent.name == _HUB_STORE:
-            self._shared_folders.add(target.parent)
+            self._folders.add(target.parent)
 
     def may_read(self, path: Path) -> bool:
         """Tell whether a model may read a path of its own choice."""
@@ -64,10 +63,9 @@ class FileAccess:
         # A pipe or a device may never end.
         if real is None or (real.exists() and not (real.is_file() or real.is_dir())):
             return False
-        below = (real.relative_to(x) for x in self._shared_folders if real.is_relative_to(x))
-        return any(map(real.is_relative_to, self._folders)) or any(
-            all(part[0] != "." for part in rest.parts) for rest in below
-        )
+        # A graph's file may have been put anywhere, even next to `.ssh`.
+        routes = (real.relative_to(x).parts for x in self._folders if real.is_relative_to(x))
+        return any(all(x[0] != "." for x in parts) or parts[0] in _ASSETS for parts in routes)
 
     def readable(self, name: bytes) -> Path:
         path = local_path(name)

@@ -19,11 +19,6 @@ MOST_BYTES = (1 << 31) - 1  # Protobuf's limit.
 _THEIR_PACKAGE, _OUR_PACKAGE = "tensorflow.", "pixgraph."
 
 
-def read_message(path: Path, kind: type[M]) -> M:
-    """Read a file that is in text format if its name ends in .pbtxt."""
-    return parse_message(path, path.read_bytes(), kind, text=path.suffix == ".pbtxt")
-
-
 def write_message(path: Path, written: message.Message, *, text: bool = False) -> None:
     data = message_bytes(written, text=text)
     with os_errors_as_op_errors(path), atomic.replacing(path, durably=True) as file:

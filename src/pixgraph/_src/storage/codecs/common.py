@@ -58,12 +58,18 @@ def within_pillows_limit() -> Iterator[None]:
     """Its readers of whole files have a limit, which is a setting of the whole process."""
     from PIL import Image
 
-    if limit_is_raised() and Image.MAX_IMAGE_PIXELS:
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.current.image_pixels)
+    most = limits.current.image_pixels
+    if limit_is_raised() and Image.MAX_IMAGE_PIXELS:  # It refuses what has twice as many.
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, -(-most // 2))
     try:
         yield
     except Image.DecompressionBombError:
-        raise past_their_limit("Pillow", f"{2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels") from None
+        if (theirs := 2 * (Image.MAX_IMAGE_PIXELS or 0)) < most and not limit_is_raised():
+            raise past_their_limit("Pillow", f"{theirs:,} pixels") from None
+        found = f"the image is too large: it has over {theirs:,} pixels"
+        raise ImageTooLargeError(
+            None, None, limits.exceeded("image_pixels", found).message
+        ) from None
 
 
 def check_not_empty(pixels: Pixels) -> None:
