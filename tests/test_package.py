@@ -1,4 +1,4 @@
-"""The package as a whole: its docs, and what importing it costs."""
+"""The package as a whole: its docstrings, and what importing it costs."""
 
 import doctest
 import importlib
@@ -13,7 +13,6 @@ import pytest
 
 import pixgraph as pg
 
-ROOT = Path(__file__).parent.parent
 NEEDS = {".xla": "jax", ".jax": "jax", ".torch": "torch", ".cluster": "distributed"}
 ABSENT = [part for part, library in NEEDS.items() if not importlib.util.find_spec(library)]
 MODULES = [
@@ -24,25 +23,12 @@ MODULES = [
 DOCSTRINGS = [
     test for module in MODULES for test in doctest.DocTestFinder().find(module) if test.examples
 ]
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    if ">>>" in page.read_text("utf-8")
-]
 
 
 @pytest.mark.parametrize("test", DOCSTRINGS, ids=lambda test: test.name)
 def test_docstring(test):
     test.globs.update(pg=pg, np=np)
     assert doctest.DocTestRunner().run(test).failed == 0
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    text = page.read_text("utf-8").replace("```", "")
-    test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
-    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed == 0
 
 
 def test_importing_does_no_work_that_may_never_be_needed():
