@@ -9,12 +9,12 @@ from pathlib import Path
 import pixgraph as pg
 from pixgraph._src.batch.classes import read_labels
 from pixgraph._src.batch.inputs import read_list
+from pixgraph._src.core.registry import OPS
 from pixgraph._src.models.files import read_graph_file
 from pixgraph._src.models.op_lists import read_op_list
 from pixgraph._src.opgen import definitions, modules, wrappers
 from pixgraph._src.opgen.overrides import read_overrides
 from pixgraph._src.ops.table_kinds import StaticTable
-from pixgraph._src.ops.tables import InitializeTableFromTextFile
 from pixgraph._src.storage.checkpoints import find_checkpoint
 
 COVERED = [
@@ -53,7 +53,7 @@ def read_state(path):
 def read_vocabulary(path):
     columns = {"key_index": 0, "value_index": 1, "vocab_size": -1, "delimiter": "\t", "offset": 0}
     table = StaticTable(pg.string, pg.int32, (), ())
-    InitializeTableFromTextFile.kernel(table, pg.constant(str(path))._array, **columns)
+    OPS["InitializeTableFromTextFile"].kernel(table, pg.constant(str(path))._array, **columns)
 
 
 READERS = [

@@ -46,6 +46,7 @@ def read_arrays(path: Path, *, allow_pickle: bool = False, flag: str = "") -> An
             found = np.load(file, allow_pickle=allow_pickle)
             if not isinstance(found, np.lib.npyio.NpzFile):
                 return found
+            assert found.zip
             unpacked = sum(x.file_size for x in found.zip.infolist())
             limits.check_bytes(unpacked, f"the arrays in {path}")
             return Archive(found)

@@ -70,10 +70,9 @@ def take_snapshot(entries: Mapping[str, Entry], *, keeps_names: bool = False) ->
         state = _State(graph, needed_nodes([], [], ends), homes)
     nodes = needed_nodes([], [], [*map(state.in_place_of, ends), *state.initializers])
     graph_def = write_graph_def(graph._header, nodes)
-    graph_def.versions.producer = min(
-        graph._header.versions.producer,  # Ops that have since been retired need their version.
-        *(x.graph._header.versions.producer for e in entries.values() for x in e.subgraph.fetches),
-    )
+    sources = [graph, *(x.graph for entry in entries.values() for x in entry.subgraph.fetches)]
+    # Ops that have since been retired need their version.
+    graph_def.versions.producer = min(x._header.versions.producer for x in sources)
     shapes = {node.name: node.outputs for node in ends}
     for node in (x for x in graph_def.node if x.name in shapes):
         node.attr["_output_shapes"].list.shape.extend(x.shape.as_proto() for x in shapes[node.name])
