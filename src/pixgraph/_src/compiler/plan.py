@@ -12,9 +12,8 @@ import numpy as np
 from pixgraph._src.compiler import loops
 from pixgraph._src.compiler.loops import Frame, Item, Part, role
 from pixgraph._src.compiler.prune import definition_of
-from pixgraph._src.core import deadlines, dtypes, interface, kernels, stacks, tensor_proto, user_ops
+from pixgraph._src.core import deadlines, dtypes, interface, kernels, stacks, user_ops
 from pixgraph._src.core.effects import side_effects
-from pixgraph._src.core.errors import ResourceExhaustedError, blame
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import DEAD, Array, Kernel
@@ -95,16 +94,6 @@ def _is_computed(node: Operation) -> bool:
     return bool(node._op and node._op.is_pure and not is_pivot)
 
 
-def _constant_of(node: Operation) -> Slot:
-    value = node._attrs["value"]
-    try:
-        tensor_proto.check_usable(value)
-        definition_of(node).shape_rule(**node._attrs)  # type: ignore[misc]
-    except (ResourceExhaustedError, ValueError) as error:
-        raise blame(error, node.type, node) from None
-    return Slot(node.outputs[0].dtype, value.shape, value)
-
-
 def _dereference(reference: Any) -> Sequence[Array]:
     return (reference.read(),)
 
@@ -160,7 +149,7 @@ class _Planner:
             self._life[node] = self._guards(outputs[1:])
             return outputs
         if kind == "Const":
-            inputs = [_constant_of(node)]
+            inputs = [Slot(node.outputs[0].dtype, node._attrs["value"].shape, node._attrs["value"])]
         guards = self._guards([*inputs, *controls])
         if len(guards) > MOST_GUARDS:
             guards = self._pass(TOKEN, guards, node)

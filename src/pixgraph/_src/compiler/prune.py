@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pixgraph._src.core import deadlines, dtypes, limits, missing_ops
-from pixgraph._src.core.errors import InvalidArgumentError, NotFoundError, blame
+from pixgraph._src.core import deadlines, dtypes, limits, missing_ops, tensor_proto
+from pixgraph._src.core.errors import InvalidArgumentError, NotFoundError, OpError, blame
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.origins import Body
 from pixgraph._src.core.registry import OPS, Op
@@ -68,7 +68,10 @@ def bodies_of(node: Operation, attr: str) -> list[Body]:
     functions = value if isinstance(value, tuple) else [value]
     if origin is None:
         raise NotFoundError(None, None, f"The graph has no function named {functions[0].name!r}.")
-    bodies = [origin.library.body(function) for function in functions]
+    try:
+        bodies = [origin.library.body(function) for function in functions]
+    except NotFoundError as error:
+        raise blame(error, node.type, node) from None
     for function, body in zip(functions, bodies, strict=True):
         if problem := _misfit(node, attr, body):
             failure = InvalidArgumentError(None, None, f"its function {function.name!r} {problem}.")
@@ -123,6 +126,16 @@ def with_called_nodes(nodes: Iterable[Operation]) -> Iterator[Operation]:
                     waiting.append((needed_nodes(*body), calls + 1, inside))
 
 
+def _check_constant(node: Operation) -> None:
+    rule = definition_of(node).shape_rule
+    assert rule
+    try:
+        tensor_proto.check_usable(node._attrs["value"])
+        rule(**node._attrs)
+    except (OpError, ValueError) as error:
+        raise blame(error, node.type, node) from None
+
+
 class Needs(NamedTuple):
     """The ops that some nodes come to, each with its first node."""
 
@@ -130,9 +143,12 @@ class Needs(NamedTuple):
 
     @classmethod
     def of(cls, nodes: Iterable[Operation]) -> Needs:
+        """Raises for a function or a constant that could never run."""
         ops: dict[str, Operation] = {}
         for node in with_called_nodes(nodes):
             ops.setdefault(node.type, node)
+            if node.type == "Const":
+                _check_constant(node)
         return cls(ops)
 
     @property

@@ -7,6 +7,7 @@ import warnings
 from pixgraph._src.core import dtypes, interface
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.models import stock_ops
+from pixgraph._src.models.editing import checked_attrs
 from pixgraph._src.models.exporting import describe
 from pixgraph._src.models.freezing import drop_updates_of_constants
 from pixgraph._src.proto.graph_pb2 import NodeDef
@@ -51,11 +52,11 @@ def _drop_repeated_inputs(key: str, signature: SignatureDef) -> None:
 
 def _reader_of_reference(info: TensorInfo, nodes: dict[str, NodeDef]) -> NodeDef | None:
     name, _, index = info.name.partition(":")
-    if (node := nodes.get(name)) is None or node.op not in OPS:
+    if (node := nodes.get(name)) is None or node.op not in OPS or not (index or "0").isdecimal():
         return None
     own, at = OPS[node.op].interface, int(index or 0)
     if not own.has_references or not any(x.is_ref for x in own.outputs[at : at + 1]):
         return None
-    dtype = interface.flat_types(own.outputs, own.complete(node.attr))[at]
+    dtype = interface.flat_types(own.outputs, checked_attrs(node))[at]
     attrs = {"T": {"type": dtypes.to_enum(dtype)}}
     return NodeDef(name=f"{name}/as_value_{at}", op="Identity", input=[info.name], attr=attrs)  # type: ignore[arg-type]

@@ -14,10 +14,10 @@ from pixgraph._src.core import dtypes
 from pixgraph._src.core.errors import NotFoundError
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.tensor_proto import make_ndarray
+from pixgraph._src.models.damage import reading
 from pixgraph._src.models.editing import all_nodes
 from pixgraph._src.models.files import ModelFile
-from pixgraph._src.models.objects import OBJECT_GRAPH_KEY
-from pixgraph._src.proto.object_graph_pb2 import TrackableObjectGraph
+from pixgraph._src.models.objects import OBJECT_GRAPH_KEY, objects_in
 from pixgraph._src.runtime.variables import VARIABLE_OPS
 from pixgraph._src.storage.checkpoints import Checkpoint, find_checkpoint, open_checkpoint
 
@@ -55,7 +55,7 @@ def _of_checkpoint(checkpoint: Checkpoint) -> Iterator[tuple[str, Array]]:
     """TensorFlow 2's variables go by their own names if those differ, or else by their paths."""
     names = {key: key.removesuffix(_VALUE) for key in checkpoint.specs if key != OBJECT_GRAPH_KEY}
     if OBJECT_GRAPH_KEY in checkpoint:
-        objects = TrackableObjectGraph.FromString(checkpoint.read(OBJECT_GRAPH_KEY).item())
+        objects = objects_in(checkpoint)
         stored = [x for node in objects.nodes for x in node.attributes if x.checkpoint_key in names]
         own = names | {x.checkpoint_key: x.full_name for x in stored if x.full_name}
         names = own if len(set(own.values())) == len(own) else names
@@ -75,12 +75,15 @@ def _constants(file: ModelFile, source: Source) -> Iterator[tuple[str, Array]]:
     seen = set()
     for node in (x for x in all_nodes(file.choose(source.tags).graph_def) if x.op == "Const"):
         tensor, name = node.attr["value"].tensor, node.name
-        dtype = dtypes.as_dtype(tensor.dtype)
-        if tensor.tensor_shape.dim and (dtype.is_floating or dtype.is_complex or dtype.size == 1):
-            while name in seen:  # Each function names its nodes by itself.
-                name += "_"
-            seen.add(name)
-            yield name, make_ndarray(tensor)
+        with reading(f"The constant {name!r} of {file.path}"):
+            dtype = dtypes.of_enum(tensor.dtype)
+            if tensor.tensor_shape.dim and (
+                dtype.is_floating or dtype.is_complex or dtype.size == 1
+            ):
+                while name in seen:  # Each function names its nodes by itself.
+                    name += "_"
+                seen.add(name)
+                yield name, make_ndarray(tensor)
 
 
 def _plain(value: Array) -> Array:

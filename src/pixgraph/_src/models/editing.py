@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from pixgraph._src.core import interface
+from pixgraph._src.core.adoption import check_output_count
+from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.proto.graph_pb2 import FunctionDef, GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import NameAttrList
@@ -13,6 +16,21 @@ from pixgraph._src.proto.op_def_pb2 import NameAttrList
 def node_name(text: str) -> str:
     """Return the node of an entry of NodeDef.input."""
     return text.removeprefix("^").partition(":")[0]
+
+
+def checked_attrs(node: NodeDef) -> Attrs:
+    """Return the attrs of a node of one of our ops, or refuse one that is unfit to edit."""
+    own = OPS[node.op].interface
+    try:
+        attrs = own.complete(node.attr)
+        check_output_count(interface.count(own.outputs, attrs))
+        expected = interface.count(own.inputs, attrs)
+        places = [at for at, x in enumerate(node.input) if not x.startswith("^")]
+        if len(places) != expected or places != list(range(expected)):
+            raise ValueError(f"expected {expected} inputs, ahead of any control inputs.")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{node.op} node {node.name!r}: {error}") from None
+    return attrs
 
 
 def all_nodes(graph_def: GraphDef) -> Iterator[NodeDef]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import warnings
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, stacks
+from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor_proto import make_proto
-from pixgraph._src.models.editing import Scope, callees, pruned
+from pixgraph._src.models.editing import Scope, callees, checked_attrs, pruned
 from pixgraph._src.proto.graph_pb2 import FunctionDef, GraphDef, NodeDef
 from pixgraph._src.proto.op_def_pb2 import AttrValue
 from pixgraph._src.runtime.session import Session
@@ -25,6 +27,7 @@ _BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 # What these said of a handle is not true of its value.
 _NOTES = ("_output_shapes", "_input_shapes", "_read_only_resource_inputs", "_handle_dtypes")
+_MOST_COPIES = 1000  # Of one function.
 
 
 def extract_sub_graph(graph_def: GraphDef, dest_nodes: Iterable[str]) -> GraphDef:
@@ -91,6 +94,7 @@ class _Freezer:
         self._functions = {x.signature.name: x for x in graph_def.library.function}
         self._top = Scope(graph_def)
         self._copies: dict[str, Scope] = {}
+        self._times_copied: Counter[str] = Counter()
         self._no_longer_updated: dict[str, None] = {}
 
     def freeze(self, variable: NodeDef, value: Array) -> None:
@@ -120,12 +124,14 @@ class _Freezer:
         for node, at in scope.readers(tensor):
             if self._is_resource or _takes_reference(node, at):
                 is_branch = in_branch or node.op.removeprefix("Ref") in ("Switch", *_BRANCHES)
-                for output in self._adapt(scope, node, at, is_branch):
-                    results += self._follow(scope, scope.output(node, output), is_branch)
+                for output in stacks.descend(self._adapt, scope, node, at, is_branch):
+                    name = scope.output(node, output)
+                    results += stacks.descend(self._follow, scope, name, is_branch)
         return results
 
     def _adapt(self, scope: Scope, node: NodeDef, at: int, in_branch: bool) -> Iterable[int]:
         """Return the node's outputs that were the variable, and now are its value."""
+        attrs = checked_attrs(node) if node.op in OPS else {}
         _forget_notes(node.attr)
         kind = node.op.removeprefix("Ref")
         if kind in _FORWARDERS:
@@ -133,7 +139,7 @@ class _Freezer:
             return range(len(OPS[kind].interface.outputs))
         if kind in (*_LOOPS, *_BRANCHES, *_CALLS):
             return self._pass_in(node, at - (kind in _BRANCHES), in_branch)
-        if (reader := self._as_reader(scope, node)) is not None:
+        if (reader := self._as_reader(scope, node, attrs)) is not None:
             scope.replace(node, reader)
             return ()
         if not in_branch or not _is_update(node):
@@ -149,9 +155,8 @@ class _Freezer:
         scope.replace(node, self._taking("Identity", node.input[:1], T=AttrValue(type=self._dtype)))
         return [0]
 
-    def _as_reader(self, scope: Scope, node: NodeDef) -> NodeDef | None:
-        inputs, dtype = [x for x in node.input if x[0] != "^"], AttrValue(type=self._dtype)
-        attrs = OPS[node.op].interface.complete(node.attr) if node.op in OPS else {}
+    def _as_reader(self, scope: Scope, node: NodeDef, attrs: Attrs) -> NodeDef | None:
+        inputs, dtype = [x for x in node.input if x[:1] != "^"], AttrValue(type=self._dtype)
         match node.op:
             case "ReadVariableOp":
                 return self._taking("Identity", inputs, T=dtype)
@@ -181,11 +186,14 @@ class _Freezer:
 
     def _pass_in(self, node: NodeDef, at: int, in_branch: bool) -> set[int]:
         is_loop = node.op in _LOOPS
-        node.attr["T" if is_loop else "Tin"].list.type[at] = self._dtype
+        takes, gives = (node.attr["T" if is_loop else x].list.type for x in ("Tin", "Tout"))
+        takes[at] = self._dtype
         results: set[int] = set()
         for callee in callees(node):
-            scope = self._own_copy(callee)
-            assert scope.function
+            is_known = callee.name in self._functions or callee.name in self._copies
+            scope = self._own_copy(callee) if is_known else None
+            if not (scope and scope.function and len(scope.function.signature.input_arg) > at):
+                raise ValueError(f"{node.op} node {node.name!r} lacks a function that fits it.")
             argument = scope.function.signature.input_arg[at]
             returned = self._follow(scope, argument.name, in_branch)
             for own in (argument, *(scope.function.signature.output_arg[x] for x in returned)):
@@ -195,15 +203,23 @@ class _Freezer:
             if at in scope.function.arg_attr:
                 del scope.function.arg_attr[at]
             results.update(returned)
+        shapes = node.attr["output_shapes"].list.shape if "output_shapes" in node.attr else ()
+        results &= set(range(len(gives)))
         for result in results:
-            node.attr["T" if is_loop else "Tout"].list.type[result] = self._dtype
-            if "output_shapes" in node.attr and (shapes := node.attr["output_shapes"].list.shape):
+            gives[result] = self._dtype
+            if result < len(shapes):
                 shapes[result].CopyFrom(type(shapes[result])(unknown_rank=True))
         return results
 
     def _own_copy(self, callee: Any) -> Scope:
         """Other callers may pass the function a variable that is not frozen."""
         if callee.name not in self._copies:
+            self._times_copied[callee.name] += 1
+            if self._times_copied[callee.name] > _MOST_COPIES:
+                raise ValueError(
+                    f"The variable {self._name!r} cannot become a constant: it reaches "
+                    f"{callee.name!r} by over {_MOST_COPIES:,} ways, as when that calls itself."
+                )
             copy: FunctionDef = self._library.function.add()
             copy.CopyFrom(self._functions[callee.name])
             callee.name = copy.signature.name = f"{callee.name}_frozen_{len(self._copies)}"

@@ -128,7 +128,7 @@ class ObjectGraph(Shared):
         return f"Object {index} of {self._file.path}"
 
     def _node(self, index: int) -> SavedObject:
-        if not 0 <= index < (count := len(self._stored.nodes)):
+        if index not in range(count := len(self._stored.nodes)):
             message = f"{self._file.path} refers to object {index}, and has only {count} objects."
             raise DamagedModelError(None, None, message)
         return self._stored.nodes[index]
@@ -353,14 +353,16 @@ class ObjectGraph(Shared):
 
     def _saved_objects(self) -> TrackableObjectGraph:
         if self._saved is None:
-            stored = self._checkpoint.read(OBJECT_GRAPH_KEY)
-            with contextlib.suppress(DecodeError):
-                if stored.size == 1 and stored.dtype == object:
-                    self._saved = TrackableObjectGraph.FromString(stored.item())
-        if self._saved is None:
-            message = f"The list of objects in {self._file.find_variables()} is corrupt."
-            raise DataLossError(None, None, message)
+            self._saved = objects_in(self._checkpoint)
         return self._saved
+
+
+def objects_in(checkpoint: Checkpoint) -> TrackableObjectGraph:
+    stored = checkpoint.read(OBJECT_GRAPH_KEY)
+    if stored.size == 1 and stored.dtype == object:
+        with contextlib.suppress(DecodeError):
+            return TrackableObjectGraph.FromString(stored.item())
+    raise DataLossError(None, None, f"The list of objects in {checkpoint.prefix} is corrupt.")
 
 
 def _sample(array: Array) -> Hashable:

@@ -11,7 +11,7 @@ from pixgraph._src.core.graph import Graph
 from pixgraph._src.core.graph_defs import name_in_function
 from pixgraph._src.core.registry import OPS, OWN_PREFIX, ops, with_attrs
 from pixgraph._src.core.tensor import SymbolicTensor, Tensor
-from pixgraph._src.models.editing import Scope, all_nodes
+from pixgraph._src.models.editing import Scope, all_nodes, checked_attrs
 from pixgraph._src.ops.calculus import cast, widened
 from pixgraph._src.ops.image import yiq
 from pixgraph._src.proto.graph_pb2 import FunctionDef, GraphDef, NodeDef
@@ -72,7 +72,7 @@ def rewrite_to_stock_ops(graph_def: GraphDef) -> None:
 
 def _splice(scope: Scope, node: NodeDef, has_frames: bool) -> None:
     own = OPS[node.op].interface
-    attrs = own.complete(node.attr)
+    attrs = checked_attrs(node)
     with Graph().as_default() as graph, context.without_tapes():
         arguments = [ops.Placeholder(dtype=x) for x in interface.flat_types(own.inputs, attrs)]
         with graph.name_scope(scope.unused_name(f"{node.name}/stock") + "/"):

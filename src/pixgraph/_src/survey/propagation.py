@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pixgraph._src.compiler.loops import is_back_edge, role
 from pixgraph._src.compiler.prune import bodies_of, is_call, needed_nodes
 from pixgraph._src.core import inference, shapes
+from pixgraph._src.core.errors import KERNEL_FAILURES
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.inference import Known
 from pixgraph._src.core.origins import Body
@@ -40,10 +41,11 @@ class Propagation:
         for node in nodes:
             if role(node) == "Switch" or any(x.op in conditional for x in node.inputs):
                 conditional.add(node)
-            inputs = [known.get(x, x._known) for x in node.inputs if not is_back_edge(x)]
+            read = [x for x in node.inputs if not (role(node) == "Merge" and is_back_edge(x))]
+            inputs = [known.get(x, x._known) for x in read]
             try:
                 found = self._outputs(node, inputs, depth)
-            except ValueError:
+            except KERNEL_FAILURES:
                 self.fits &= node in conditional
                 found = []
             for tensor, own in zip(node.outputs, found, strict=False):
@@ -68,7 +70,7 @@ class Propagation:
                     map(_looped, before, self._call(bodies_of(node, "body"), before, depth))
                 )
             case _ if role(node) == "Merge" and len(inputs) < len(node.inputs):
-                return [Known(inputs[0].shape)]
+                return [Known(x.shape) for x in inputs[:1]]
             case "VarHandleOp":
                 return [Known(shapes.as_shape(node._attrs["shape"]))]
             case "ReadVariableOp":

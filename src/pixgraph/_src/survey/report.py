@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from pixgraph._src.compiler import loops
 from pixgraph._src.compiler.prune import Needs, definition_of, needed_nodes
 from pixgraph._src.core import shapes, user_ops
 from pixgraph._src.core.composite import RaggedTensorSpec, SparseTensorSpec
@@ -68,7 +69,10 @@ class _Survey:
                 self._checkpoint = file.find_variables()
             except (OpError, OSError) as error:
                 self._absence.append(f"{_NOT_RESTORED} {error}")
-        self._read_startup(file)
+        self._startup_file_ops: set[str] = set()
+        self._lacking: dict[Operation, set[str]] = {}
+        with self._noting_failure("It cannot be loaded."):
+            self._read_startup(file)
 
     def _read_startup(self, file: ModelFile) -> None:
         """Find the files that loading touches, and the state that it cannot set up."""
@@ -92,7 +96,6 @@ class _Survey:
             with self._noting_failure("An asset cannot be read."):
                 check_assets(assets, environment.files)
 
-        self._lacking: dict[Operation, set[str]] = {}
         if not Needs.of([*restoring, *initializing]).missing:
             return
         # As in loading, a group of initializers is taken apart, so that one spoils no other.
@@ -159,7 +162,11 @@ class _Survey:
     def _verdict(self, nodes: Sequence[Operation], problems: list[str]) -> Record:
         try:
             needs = Needs.of(nodes)
-        except OpError as error:  # A function is absent, or is not valid.
+            if not needs.missing:
+                members = set(nodes)
+                fed = {x for node in nodes for x in node.inputs if x.op not in members}
+                loops.schedule(nodes, fed, [])
+        except OpError as error:  # A function, a constant or a loop is not valid.
             needs, problems = Needs({}), [*problems, str(error)]
         missing = set(needs.missing).union(*(self._lacking.get(node, ()) for node in nodes))
         problems = [*problems, *self._failures]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pixgraph._src.compiler.plan import make_plan
+from pixgraph._src.compiler.prune import Needs
 from pixgraph._src.compiler.simplify import simplify
 from pixgraph._src.converting.onnx.inputs import Input
 from pixgraph._src.core import dtypes, kernels
@@ -33,6 +34,7 @@ def freeze(signature: Signature, inputs: Sequence[Input]) -> Frozen:
     environment = signature._environment
     attrs_for = functools.partial(environment._attrs_for, site="", home=environment)
     nodes, feeds = signature._subgraph.nodes, [x.tensor for x in inputs]
+    Needs.of(nodes)  # Which refuses a constant that is damaged or too large.
     plan = make_plan(nodes, feeds, signature.outputs, environment.presets, attrs_for, True, link)
     known = [
         Slot(x.tensor.dtype, x.shape) if x.value is None else constant(x.value) for x in inputs
