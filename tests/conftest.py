@@ -1,4 +1,8 @@
+import gc
 import os
+
+# Each worker has a core of its own, and idle threads of BLAS or torch would spin on the others'.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 
@@ -9,6 +13,17 @@ from pixgraph._src.core.registry import OPS
 from pixgraph._src.models import collections
 
 os.environ.pop("PIXGRAPH_BACKEND", None)  # Tests name the backends other than the default.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported and collected stays to the end, so spare the garbage collector all that."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True)

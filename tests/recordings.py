@@ -83,6 +83,8 @@ def assert_matches(got, want, case):
     got = np.asarray(got, object if want.dtype == object else None)
     assert (got.shape, got.dtype) == (want.shape, want.dtype)
     rtol, atol = case.get("rtol", 0), case.get("atol", 0)
+    if want.dtype != object and got.tobytes() == want.tobytes():  # As most are, and quick to see.
+        return
     if want.dtype == object or (want.dtype.kind in "biu" and not (rtol or atol)):
         right = got == want
     else:

@@ -1,5 +1,8 @@
 """Each op against TensorFlow's recorded results, by every route that leads to a kernel."""
 
+import contextlib
+import itertools
+
 import pytest
 from google.protobuf import text_format
 from recordings import DATA, assert_matches, attrs_of, op_cases
@@ -10,8 +13,9 @@ from pixgraph._src.core.registry import OPS
 from pixgraph._src.proto.op_def_pb2 import OpList
 
 v1 = pg.compat.v1
-CASES = [pytest.param(op, case, id=f"{op}-{case['id']}") for op, case in op_cases("ops")]
-
+CASES = {}
+for _op, _case in op_cases("ops"):
+    CASES.setdefault(_op, []).append(_case)
 
 # The starts of the names of ops whose output shapes depend on the values that they compute.
 SIZED_BY_DATA = (
@@ -68,6 +72,16 @@ ROUTES = {
 }
 
 
+@contextlib.contextmanager
+def naming(case):
+    """A test for each of thousands of cases would spend a third of its time in pytest."""
+    try:
+        yield
+    except (Exception, pytest.fail.Exception) as failure:
+        failure.add_note(f"In the case {case['id']!r}.")
+        raise
+
+
 def check(run, op, case):
     if case.get("error"):
         with pytest.raises((ValueError, TypeError, pg.errors.OpError), match=op):
@@ -78,26 +92,29 @@ def check(run, op, case):
         assert_matches(got, want, case)
 
 
-@pytest.mark.parametrize(("op", "case"), CASES)
-def test_op(op, case):
-    for run in ROUTES.values():
-        check(run, op, case)
+@pytest.mark.parametrize("op", CASES)
+def test_op(op):
+    for case, run in itertools.product(CASES[op], ROUTES.values()):
+        with naming(case):
+            check(run, op, case)
 
 
-@pytest.mark.parametrize(("op", "case"), [c for c in CASES if OPS[c.values[0]].native_kernel])
-def test_portable_kernel(op, case, monkeypatch):
+@pytest.mark.parametrize("op", [op for op in CASES if OPS[op].native_kernel])
+def test_portable_kernel(op, monkeypatch):
     monkeypatch.setattr(OPS[op], "native_kernel", None)
     monkeypatch.setattr(dispatch, "_calls", {})
-    check(eagerly, op, case)
+    for case in CASES[op]:
+        with naming(case):
+            check(eagerly, op, case)
 
 
-@pytest.mark.parametrize(("op", "case"), [c for c in CASES if "outputs" in c.values[1]])
-def test_constant_inputs_give_the_whole_shape(op, case):
-    with pg.Graph().as_default():
-        outputs = nest.leaves(eagerly(op, case["inputs"], attrs_of(case)))
-    for tensor, want in zip(outputs, case["outputs"], strict=True):
-        if not op.startswith(SIZED_BY_DATA):
-            assert tensor.shape == want.shape
+@pytest.mark.parametrize("op", [op for op in CASES if any("outputs" in x for x in CASES[op])])
+def test_constant_inputs_give_the_whole_shape(op):
+    for case in (case for case in CASES[op] if "outputs" in case):
+        with naming(case), pg.Graph().as_default():
+            outputs = nest.leaves(eagerly(op, case["inputs"], attrs_of(case)))
+            for tensor, want in zip(outputs, case["outputs"], strict=True):
+                assert op.startswith(SIZED_BY_DATA) or tensor.shape == want.shape
 
 
 THEIR_OP_DEFS = text_format.Parse((DATA / "op_defs.pbtxt").read_text(), OpList()).op
