@@ -48,6 +48,19 @@ def _decode(text: bytes) -> Any:
     return value
 
 
+def files_of(stored: Any) -> Iterator[str]:
+    """Yield the files that an output refers to, from what stands for it in its line."""
+    if isinstance(stored, dict) and "file" in stored:
+        yield str(stored["file"])
+    elif isinstance(stored, dict) or (isinstance(stored, list) and stored and _nests(stored[0])):
+        for part in stored.values() if isinstance(stored, dict) else stored:
+            yield from files_of(part)
+
+
+def _nests(stored: Any) -> bool:
+    return isinstance(stored, dict | list)
+
+
 class Journal:
     def __init__(self, root: Path) -> None:
         self._root = root

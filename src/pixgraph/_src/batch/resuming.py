@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pixgraph._src.batch.journal import Journal, encode
+from pixgraph._src.batch.journal import Journal, encode, files_of
 from pixgraph._src.batch.manifest import Manifest
 
 _ADVICE = "Change --out, or start again with --overwrite."
@@ -29,7 +29,7 @@ def take_over(root: Path, job: Mapping[str, Any], manifest: Manifest) -> None:
         # From another working folder, one path may name another photo.
         if has_moved and (there / line["input"]).exists():
             line["input"] = str(there / line["input"])
-        files = [file for output in line["outputs"].values() for file in _files_of(output)]
+        files = [file for output in line["outputs"].values() for file in files_of(output)]
         inputs = manifest.names_of(line["input"])
         if not inputs:
             if any(manifest.has_name(name) for file in files for name in _names_for(file)):
@@ -44,18 +44,6 @@ def take_over(root: Path, job: Mapping[str, Any], manifest: Manifest) -> None:
                 if all(name in _names_for(file) for file in files):
                     manifest.mark_done(name, encode(line))
                     break
-
-
-def _files_of(value: Any) -> Iterator[str]:
-    if isinstance(value, dict) and "file" in value:
-        yield str(value["file"])
-    elif isinstance(value, dict) or (isinstance(value, list) and value and _nests(value[0])):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _files_of(part)
-
-
-def _nests(value: Any) -> bool:
-    return isinstance(value, dict | list)
 
 
 def _names_for(file: str) -> Iterator[str]:

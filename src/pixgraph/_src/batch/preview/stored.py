@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.batch.journal import files_of
 from pixgraph._src.core.kernels import Array
 
 MOST_VALUES_READ = 1 << 22
@@ -32,10 +33,7 @@ def array_of(stored: Any, root: Path) -> Array | None:
 
 def picture_files(stored: Any) -> list[str]:
     """Return the PNG and JPEG files that an output consists of."""
-    if isinstance(stored, list):
-        return [file for item in stored for file in picture_files(item)]
-    file = stored.get("file", "") if isinstance(stored, dict) else ""
-    return [file] if file.endswith((".png", ".jpg")) else []
+    return [file for file in files_of(stored) if file.endswith((".png", ".jpg"))]
 
 
 def is_real(array: Array) -> bool:
