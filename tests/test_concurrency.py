@@ -177,14 +177,6 @@ def blocks_after(call, times):
     return sys.getallocatedblocks()
 
 
-@pytest.fixture
-def _only_new_objects_are_collected():
-    gc.freeze()  # A full collection takes most of a second once torch and JAX are imported.
-    yield
-    gc.unfreeze()
-
-
-@pytest.mark.usefixtures("_only_new_objects_are_collected")
 @pytest.mark.parametrize("make", [eager, traced, signature, in_a_session, on_a_tape, failing])
 def test_calls_leave_no_object_behind(make):
     """benchmarks/leaks.py makes 100,000 of each, and also sees what C++ allocates."""
@@ -193,7 +185,6 @@ def test_calls_leave_no_object_behind(make):
     assert min(np.diff(counts)) < 25
 
 
-@pytest.mark.usefixtures("_only_new_objects_are_collected")
 def test_what_is_dropped_is_freed():
     model, function = stored(), pg.function(lambda x: pg.nn.conv2d(x, -WEIGHTS, 1, "SAME"))
     model.signatures["serving_default"](images=IMAGES)
