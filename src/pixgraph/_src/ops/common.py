@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, limits
 from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, with_attrs
@@ -94,11 +94,18 @@ def scatter(
         ids, slices = ids[where], slices[where]
     inner = slices.shape[ids.ndim :]
     size = math.prod(inner)
+    limits.check_array([count, *inner], slices.dtype)
     combined = np.full(count * size, start, slices.dtype)
     # NumPy is many times as fast on single elements as on slices.
     places = ids.reshape(-1, 1).astype(np.intp, copy=False) * size + np.arange(size)
     getattr(np, combine).at(combined, places.ravel(), slices.ravel())
     return combined.reshape(count, *inner)
+
+
+def tally(ids: Array, count: int) -> Array:
+    """Return how often each number below `count` is among `ids`, which has no others."""
+    limits.check_array([count], np.int64)
+    return np.bincount(ids, minlength=count)
 
 
 def with_native(define: Callable[[Rule], Op], portable: Rule, native: Rule) -> Callable[[Rule], Op]:
@@ -130,6 +137,7 @@ def conjugate(x: Array) -> Array:
 
 def blank(shape: Sequence[int], dtype: Any) -> Array:
     """Return zeros, or empty strings."""
+    limits.check_array(shape, dtype)
     return np.full(shape, b"", object) if dtype.hasobject else np.zeros(shape, dtype)
 
 

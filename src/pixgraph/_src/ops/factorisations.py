@@ -16,7 +16,7 @@ from pixgraph._src.core.shapes import Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import widen_halves
 from pixgraph._src.ops.linalg import adjoint_of
-from pixgraph._src.ops.solvers import FACTORABLE, square_shape
+from pixgraph._src.ops.solvers import FACTORABLE, square_shape, without_infinities
 
 
 @op("Cholesky", ["input: T"], ["output: T"], [FACTORABLE], shape=square_shape)
@@ -79,11 +79,13 @@ def _(matrix: Operand, *, full_matrices: bool) -> tuple[Shape, Shape]:
 )
 def Svd(matrix: Array, *, compute_uv: bool, full_matrices: bool) -> tuple[Array, Array, Array]:
     """Return the singular values, falling, and the vectors: `input = u @ diag(s) @ adjoint(v)`."""
-    linalg, matrix = namespace(matrix).linalg, widen_halves(matrix)
+    xp = namespace(matrix)
+    matrix, is_finite = without_infinities(widen_halves(matrix))
     if not compute_uv:
-        return linalg.svdvals(matrix), [], []
-    u, s, v_adjoint = linalg.svd(matrix, full_matrices)
-    return s, u, adjoint_of(v_adjoint)
+        return xp.where(is_finite[..., 0], xp.linalg.svdvals(matrix), math.nan), [], []
+    u, s, v_adjoint = xp.linalg.svd(matrix, full_matrices)
+    u, v = (xp.where(is_finite, x, math.nan) for x in (u, adjoint_of(v_adjoint)))
+    return xp.where(is_finite[..., 0], s, math.nan), u, v
 
 
 @Svd.shape

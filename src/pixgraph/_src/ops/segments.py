@@ -22,6 +22,7 @@ from pixgraph._src.ops.common import (
     divide_towards_zero,
     is_integer,
     scatter,
+    tally,
     widen_halves,
 )
 from pixgraph._src.ops.elementwise import REAL
@@ -130,7 +131,7 @@ def _by_sorted_segment(name: str, types: str, what: str, unsorted: Op) -> Op:
         summary=f"Return the {what} of the slices of `data` for each of the sorted ids.",
     )
     def definition(data: Array, ids: Array, *, T: DType) -> Array:
-        sizes = np.bincount(ids).reshape(-1, *[1] * (data.ndim - 1))
+        sizes = tally(ids, int(ids.max(initial=-1)) + 1).reshape(-1, *[1] * (data.ndim - 1))
         if name in ("Max", "Min"):  # Unlike the unsorted ops', these start from no finite value.
             result, starts = blank((len(sizes), *data.shape[1:]), data.dtype), np.unique(ids, True)
             result[starts[0]] = getattr(np, what).reduceat(data, starts[1])

@@ -29,6 +29,13 @@ def square_shape(matrices: Operand) -> Shape:
     return *dims[:-2], *(merge(dims[-1:], dims[-2:-1]) or ()) * 2
 
 
+def without_infinities(matrices: Array) -> tuple[Array, Array]:
+    """Return zeros for each matrix that is not all finite, and which were. LAPACK's SVD hangs."""
+    xp = namespace(matrices)
+    is_finite = xp.all(xp.isfinite(matrices), axis=(-2, -1), keepdims=True)
+    return xp.where(is_finite, matrices, 0), is_finite
+
+
 @op("MatrixSolve", ["matrix: T", "rhs: T"], ["output: T"], _SOLVER_ATTRS)
 def MatrixSolve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
     """Return x such that `matrix`, or its adjoint, times x is `rhs`, in the last two axes."""
@@ -149,7 +156,9 @@ def MatrixSolveLs(matrix: Array, rhs: Array, penalty: float, *, T: DType, fast: 
     xp, (rows, columns) = namespace(matrix), matrix.shape[-2:]
     a, b = (x.astype(xp.complex128 if T.is_complex else xp.float64) for x in (matrix, rhs))
     if not fast:
-        return xp.linalg.pinv(a, rtol=min(rows, columns) * float(xp.finfo(matrix.dtype).eps)) @ b
+        a, is_finite = without_infinities(a)
+        inverse = xp.linalg.pinv(a, rtol=min(rows, columns) * float(xp.finfo(matrix.dtype).eps))
+        return xp.where(is_finite, inverse @ b, xp.nan)
     ridge = penalty * xp.eye(min(rows, columns))
     if rows >= columns:
         return MatrixSolve.kernel(adjoint_of(a) @ a + ridge, adjoint_of(a) @ b, adjoint=False)

@@ -10,6 +10,7 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.native import Element
 from pixgraph._src.core.registry import Rule
 from pixgraph._src.ops.image.stages import floats
+from pixgraph._src.ops.nn.correlation import MOST_NATIVE_TAPS
 
 
 def _multiply(x: Images, matrix: Array, *, transpose_a: bool, transpose_b: bool) -> Images:
@@ -33,6 +34,8 @@ def _filter(
     is_plain = {*strides, *dilations, multiplier} == {1} and padding in ("SAME", "VALID")
     if not is_plain or data_format != "NHWC" or x.is_grey or x.stage.element is not Element.float32:
         raise UnfusableError("it is no plain filter on float32 pixels")
+    if rows * columns > MOST_NATIVE_TAPS:
+        raise UnfusableError("its filter is too large")
     stage = x.stage
     if padding == "SAME":
         borders = (rows - 1) // 2, rows // 2, (columns - 1) // 2, columns // 2

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pixgraph._src.core import native
+from pixgraph._src.core import deadlines, native
 from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.ops.image.stages import floats
 
@@ -77,6 +77,7 @@ def choose_greedily(overlap: Overlap, scores: Array, rules: Rules) -> tuple[Arra
     waiting = waiting[np.argsort(-scores[waiting], kind="stable")]
     kept: list[int] = []
     while len(waiting) and len(kept) < rules.limit:
+        deadlines.check()
         best, waiting = waiting[0], waiting[1:]
         kept.append(best)
         waiting = waiting[~(overlap(waiting, best) > rules.overlap_threshold)]
@@ -91,6 +92,7 @@ def _choose_softly(overlap: Overlap, scores: Array, rules: Rules) -> tuple[Array
     final = []
     decay = np.float32(-0.5) / np.float32(rules.sigma)
     while waiting and len(kept) < rules.limit:
+        deadlines.check()
         negated, index, seen = heapq.heappop(waiting)
         overlaps = overlap(np.array(index), np.array(kept[seen:][::-1], int))
         overlaps = overlaps[overlaps > 0]

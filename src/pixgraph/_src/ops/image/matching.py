@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import native
+from pixgraph._src.core import deadlines, native
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -35,6 +35,7 @@ def BipartiteMatch(distances: Array, num_valid_rows: Any, *, top_k: int) -> tupl
     by_distance = by_distance[: np.count_nonzero(~np.isnan(candidates))]
     rows, columns = np.divmod(by_distance, max(distances.shape[1], 1))
     for _ in range(top_k if top_k > 0 else len(candidates)):
+        deadlines.check()
         if not len(rows):
             break
         row, column = rows[0], columns[0]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import deadlines
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule
@@ -41,6 +42,7 @@ def _shape(size: Operand, boxes: Operand, *others: Operand, **attrs: Any) -> tup
 
 def _words(stream: Stream) -> Iterator[int]:
     for step in itertools.count(0, 8):
+        deadlines.check()
         yield from stream._replace(counter=stream.counter + step).words(32).tolist()
 
 

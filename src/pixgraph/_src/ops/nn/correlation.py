@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pixgraph._src.core import native
+from pixgraph._src.core import deadlines, limits, native
 from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.ops.image.stages import floats, materialize, source
 from pixgraph._src.ops.nn.windows import Index, Sweep
@@ -19,6 +19,7 @@ from pixgraph._src.ops.nn.windows import Index, Sweep
 # The elements worked on at once: enough for BLAS to reach its pace, or few enough for the cache.
 _MATRIX_BLOCK = 2**20
 _ELEMENTWISE_BLOCK = 2**15
+MOST_NATIVE_TAPS = 2**16  # The native filter keeps several whole vectors for each.
 
 
 @replaceable
@@ -33,6 +34,7 @@ def correlate(images: Array, weights: Array, sweep: Sweep) -> Array:
             part, total = windows[block], result[block]
             total[...] = 0
             for tap in np.ndindex(sweep.taps):
+                deadlines.check()
                 total += part[..., *tap, :] * weights[tap]
         return result
     matrices = _by_group(weights, groups)
@@ -46,7 +48,7 @@ def correlate_natively(images: Array, weights: Array, sweep: Sweep) -> Array:
     is_dense = [(axis.stride, axis.rate) for axis in sweep.axes] == [(1, 1)] * 2
     if is_dense and images.dtype == np.float32 and is_depthwise(images.shape, weights.shape):
         padded = sweep.padded(repeated(images, weights.shape[-1]))
-        if padded.size and all(sweep.steps):
+        if padded.size and all(sweep.steps) and math.prod(sweep.taps) <= MOST_NATIVE_TAPS:
             return materialize(native.correlate(source(padded), floats(weights[:, :, 0])))
     return correlate(images, weights, sweep)
 
@@ -101,7 +103,10 @@ def is_depthwise(images: Sequence[int], weights: Sequence[int]) -> bool:
 def repeated(images: Array, outputs: int) -> Array:
     """Return images that have a channel for each output of a depthwise filter."""
     channels = images.shape[-1]
-    return images if channels in (outputs, 0) else images.repeat(outputs // channels, axis=-1)
+    if channels in (outputs, 0):
+        return images
+    limits.check_array([*images.shape[:-1], outputs], images.dtype)
+    return images.repeat(outputs // channels, axis=-1)
 
 
 def _by_group(x: Array, groups: int) -> Array:
@@ -125,5 +130,6 @@ def _patches(images: Array, sweep: Sweep, groups: int) -> Iterator[tuple[Index, 
     windows = np.moveaxis(windows.reshape(*windows.shape[:-1], groups, -1), -2, 0)
     length = math.prod(sweep.taps) * images.shape[-1]
     for block in _blocks((len(images), *sweep.steps), _MATRIX_BLOCK // length):
+        deadlines.check()
         # Windows that overlap can also reshape without a copy, to a view that BLAS cannot read.
         yield block, np.ascontiguousarray(windows[:, *block].reshape(groups, -1, length // groups))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import deadlines
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -151,6 +152,7 @@ def CTCBeamSearchDecoder(
     for item, length in enumerate(lengths):
         beam = [_Prefix(None, -1, total=0, ending_in_blank=0)]
         for step in range(length):
+            deadlines.check()
             beam = _advance(beam, logs[step, item], beam_width)
         if len(beam) < top_paths:
             raise ValueError(f"top_paths is {top_paths}, but the search found only {len(beam)}.")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import deadlines, limits
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
@@ -40,6 +41,7 @@ def _arrivals(emitted: Array, states: Array, merge_repeated: bool) -> Array:
     arrivals = np.full(emitted.shape, -np.inf)
     arrivals[0, :2] = 0
     for step in range(1, len(emitted)):
+        deadlines.check()
         last, now = arrivals[step - 1] + emitted[step - 1], arrivals[step]
         now[:] = last + stay
         now[1:] = np.logaddexp(now[1:], last[:-1])
@@ -52,6 +54,7 @@ def _loss_and_slope(logs: Array, target: list[int], merge_repeated: bool) -> tup
     classes = logs.shape[1]
     states = np.full(2 * len(target) + 1, classes - 1)
     states[1::2] = target
+    limits.check_array([len(logs), len(states)], logs.dtype)
     emitted = logs[:, states]
     onwards = _arrivals(emitted[::-1, ::-1], states[::-1], merge_repeated)[::-1, ::-1]
     through = _arrivals(emitted, states, merge_repeated) + emitted + onwards

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import deadlines
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -132,6 +133,7 @@ def _block_lstm(version: str, order: str, specs: list[str]) -> None:
     ) -> Any:
         outputs = np.zeros((7, len(x), *state.shape), x.dtype)
         for step in range(length):
+            deadlines.check()
             outputs[:, step] = _lstm_step(order, x[step], state, h, *parameters, **attrs)
             state, h = outputs[1, step], outputs[6, step]
         return tuple(outputs)

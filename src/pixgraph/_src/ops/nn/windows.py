@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from pixgraph._src.core import deadlines, limits
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.core.operand import Operand
@@ -113,11 +114,15 @@ class Sweep:
 
     def padded(self, images: Array) -> Array:
         borders = [(0, 0), *((axis.before, axis.after) for axis in self.axes), (0, 0)]
-        return namespace(images).pad(images, borders) if any(map(any, borders)) else images
+        if not any(map(any, borders)):
+            return images
+        limits.check_array(np.add(images.shape, np.sum(borders, 1, object)), images.dtype)
+        return namespace(images).pad(images, borders)
 
     def overlaps(self) -> Iterator[tuple[Index, Index, Index]]:
         """Yield each tap, a part of the output, and the part of the bare images that it reads."""
         for each in itertools.product(*(axis.overlaps() for axis in self.axes)):
+            deadlines.check()
             tap, steps, pixels = zip(*each, strict=True)
             yield tap, (slice(None), *steps), (slice(None), *pixels)
 
@@ -147,12 +152,12 @@ class Window(Layout):
 
     def spatial(self, name: str, values: Sequence[int]) -> tuple[int, ...]:
         """Return the spatial part of an attr that has a number for each axis."""
-        if len(values) == self.rank and min(values) >= 1:
+        if len(values) == self.rank and min(values) >= 1 and max(values) < 1 << 31:
             batch, *spatial, channels = self.inward(values)
             if batch == channels == 1:
                 return tuple(spatial)
         raise ValueError(
-            f"{name} must be {self.rank} positive numbers, with 1 for the batch and the channels, "
+            f"{name} must be {self.rank} positive int32s, with 1 for the batch and the channels, "
             f"got {list(values)}."
         )
 

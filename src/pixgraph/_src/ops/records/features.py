@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from google.protobuf.message import DecodeError, Message
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, limits
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
@@ -76,7 +76,9 @@ def sparse(values: Array, *nested_splits: Array, batched: bool) -> tuple[Array, 
 
 
 def padded(values: Array, splits: Array, padding: Array) -> Array:
-    dense = np.full((len(splits) - 1, np.diff(splits).max(initial=0), *values.shape[1:]), padding)
+    shape = len(splits) - 1, np.diff(splits).max(initial=0), *values.shape[1:]
+    limits.check_array(shape, values.dtype)
+    dense = np.full(shape, padding)
     dense[rows_and_columns(splits)] = values
     return dense
 

@@ -172,6 +172,11 @@ def ParseSequenceExampleV2(serialized: Array, *inputs: Any, **attrs: Any) -> tup
     """Return features of SequenceExamples, as sparse, dense and ragged tensors."""
     _, *keys, may_be_missing, defaults = inputs
     keys = [group.ravel() for group in keys]
+    if may_be_missing.size != keys[4].size:
+        raise ValueError(
+            f"feature_list_dense_missing_assumed_empty has {may_be_missing.size} flags, "
+            f"for {keys[4].size} keys."
+        )
     return _parse(serialized, keys, keys[4][may_be_missing.ravel()], defaults, attrs)
 
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import limits
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op, ops
 from pixgraph._src.core.shapes import Dim, Shape
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import sum_of_all, sum_over_copies
-from pixgraph._src.ops.common import INDEX, as_sizes, common_shape
+from pixgraph._src.ops.common import INDEX, as_sizes, common_shape, tally
 from pixgraph._src.ops.sparse.indices import count_and_rank, flat_indices, require_order
 
 
@@ -207,7 +208,8 @@ def SparseFillEmptyRows(
     indices: Array, values: Array, shape: Array, default: Array
 ) -> tuple[Array, ...]:
     """Start each empty row with `default_value`. Also tell which, and where each value went."""
-    empty = np.bincount(flat_indices(indices[:, :1], [int(shape[0])]), minlength=shape[0]) == 0
+    empty = tally(flat_indices(indices[:, :1], [int(shape[0])]), int(shape[0])) == 0
+    limits.check_array([len(empty), len(shape)], np.int64)
     added = np.zeros((empty.sum(), len(shape)), np.int64)
     added[:, 0] = np.flatnonzero(empty)
     indices, filled = np.concat([indices, added]), np.concat([values, np.full(len(added), default)])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import deadlines
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -119,7 +120,8 @@ def _sequences(indices: Array, values: Array, batch: list[int]) -> dict[int, Arr
 
 def _levenshtein(first: Array, second: Array) -> int:
     costs = steps = np.arange(len(second) + 1)
-    for done, differs in enumerate(first[:, None] != second, 1):
+    for done, differs in enumerate((second != item for item in first[:, None]), 1):
+        deadlines.check()
         costs = np.concat([[done], np.minimum(costs[1:] + 1, costs[:-1] + differs)])
         costs = np.minimum.accumulate(costs - steps) + steps  # Then any run of insertions.
     return int(costs[-1])

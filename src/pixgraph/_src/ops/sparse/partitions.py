@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pixgraph._src.core import limits
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.shapes import Dim
@@ -28,6 +29,7 @@ def uniform_splits(shape: Sequence[int]) -> list[Array]:
 
 def rows_and_columns(splits: Array) -> tuple[Array, Array]:
     """Return each value's row, and its place in that row."""
+    limits.check_array(splits[-1:], np.int64)
     rows = np.repeat(np.arange(len(splits) - 1), np.diff(splits))
     return rows, np.arange(len(rows)) - splits[rows]
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.limits import check_array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.shapes import Shape, compatible, count_elements, merge
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import only_where, sum_over_copies, unbroadcast
-from pixgraph._src.ops.common import INDEX, common_shape, is_integer
+from pixgraph._src.ops.common import INDEX, common_shape, is_integer, tally
 from pixgraph._src.ops.indexing import check_indices
 from pixgraph._src.ops.sparse.partitions import (
     check_splits,
@@ -89,6 +90,7 @@ def RaggedGather(nested_splits: list[Array], values: Array, indices: Array) -> t
         result.append(splits_of(splits[taken + 1] - splits[taken]))
         rows, columns = rows_and_columns(result[-1])
         taken = splits[taken][rows] + columns
+    check_array((len(taken), *values.shape[1:]), values.dtype)
     return result[not indices.ndim :], values[taken]
 
 
@@ -145,7 +147,7 @@ def _as_splits(kinds: Sequence[str], partitions: Sequence[Array]) -> list[Array]
             check_indices("row ids", partition, count)
             if (partition[1:] < partition[:-1]).any():
                 raise ValueError("row ids must be sorted.")
-            partition = splits_of(np.bincount(partition, minlength=count))
+            partition = splits_of(tally(partition, count))
         nested.append(partition)
         count = partition[-1] if len(partition) else 0
     return nested
@@ -184,6 +186,7 @@ def RaggedTensorToTensor(
     if isinstance(shape, list):
         box = np.where(np.less(shape[: len(box)], 0), box, shape[: len(box)])
     inside = (indices < box).all(axis=1)
+    check_array((*box, *values.shape[1:]), values.dtype)
     dense = np.full((*box, *values.shape[1:]), default)
     dense[*indices[inside].T] = values[inside]
     return dense

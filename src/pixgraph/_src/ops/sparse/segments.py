@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pixgraph._src.core import limits
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
@@ -26,6 +27,7 @@ def _by_segment(name: str, types: str, power: float, what: str) -> None:
         check_indices("segment_ids", ids, count)
         if (ids[1:] < ids[:-1]).any():
             raise ValueError("segment_ids must be sorted.")
+        limits.check_array([len(indices), *data.shape[1:]], data.dtype)
         total = scatter(count, ids, widen_halves(data[indices]))
         sizes = np.bincount(ids, minlength=count).clip(1).astype(total.dtype)
         return (total.T / sizes**power).T if power else total

@@ -12,6 +12,7 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Dim, Shape
+from pixgraph._src.ops.common import tally
 from pixgraph._src.ops.sparse.indices import count_and_rank, flat_indices
 
 _ATTRS = ["validate_indices: bool = true", "T: {signed, string, uint16, uint8}"]
@@ -86,7 +87,7 @@ def SetSize(*parts: Array, validate_indices: bool) -> Array:
     """Count the distinct values in each set."""
     batch, owners, values = _read(parts, validate_indices)
     members = np.unique([owners, np.unique(values, return_inverse=True)[1]], axis=1)
-    return np.bincount(members[0], minlength=math.prod(batch)).reshape(batch)
+    return tally(members[0], math.prod(batch)).reshape(batch)
 
 
 @SetSize.shape

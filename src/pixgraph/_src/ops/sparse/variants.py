@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, handles
+from pixgraph._src.core import dtypes, handles, limits
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
@@ -89,6 +89,7 @@ def RaggedTensorFromVariant(
             )
     if not encoded.ndim:
         return parts[0]
+    limits.check_bytes(sum(x.nbytes for part in parts for x in (*part.nested_splits, part.values)))
     if is_dense:
         return [], np.stack([part.values for part in parts]) if parts else []
     levels = zip(*(part.nested_splits for part in parts), strict=True) if parts else [[]] * rank
