@@ -62,3 +62,11 @@ def test_an_archive_that_has_lost_its_middle():
     Path("x.npz").write_bytes(file.getvalue()[:100] + file.getvalue()[500:])
     with pytest.raises(ValueError, match=r"Cannot read x\.npz"):
         read_arrays(Path("x.npz"))
+
+
+def test_strings_that_are_not_unicode():
+    np.save("x.npy", np.array(["é"], ">U1"))
+    assert read_arrays(Path("x.npy")).tolist() == ["é"]
+    np.save("x.npy", np.uint32([0x110000]).view("U1"))
+    with pytest.raises(ValueError, match=r"x\.npy: its strings are not Unicode"):
+        read_arrays(Path("x.npy"))

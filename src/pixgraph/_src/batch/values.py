@@ -6,6 +6,7 @@ import ast
 import contextlib
 import json
 import reprlib
+import sys
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,11 +46,11 @@ def read_arrays(path: Path, *, allow_pickle: bool = False, flag: str = "") -> An
             limits.check_bytes(path.stat().st_size, f"the contents of {path}")
             found = np.load(file, allow_pickle=allow_pickle)
             if not isinstance(found, np.lib.npyio.NpzFile):
-                return found
+                return _checked(found)
             assert found.zip
             unpacked = sum(x.file_size for x in found.zip.infolist())
             limits.check_bytes(unpacked, f"the arrays in {path}")
-            return Archive(found)
+            return Archive((name, _checked(x)) for name, x in found.items())
     except Exception as error:  # NumPy meets a damaged file with errors of many classes.
         if isinstance(error, OpError) or (isinstance(error, OSError) and error.filename):
             raise
@@ -58,6 +59,17 @@ def read_arrays(path: Path, *, allow_pickle: bool = False, flag: str = "") -> An
             problem = "it is not a NumPy file, or it holds a pickle, which could run any code."
             problem += f" If you trust it, pass {flag}." if flag else ""
         raise ValueError(f"Cannot read {path}: {problem}") from None
+
+
+def _checked(found: Any) -> Any:
+    """NumPy loads these, and fails or runs out of memory only once they are used."""
+    if isinstance(found, np.ndarray):
+        limits.check_bytes(found.size * max(found.itemsize, 1), "the array")
+        if found.dtype.kind == "U":
+            codes = np.frombuffer(found.tobytes(), f"{found.dtype.byteorder}u4")
+            if codes.max(initial=0) > sys.maxunicode:
+                raise ValueError("its strings are not Unicode.")
+    return found
 
 
 def setting(key: str, text: Any, spec: Spec) -> Any:

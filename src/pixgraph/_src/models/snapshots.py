@@ -102,7 +102,7 @@ class _Copy:
             if x in presets and x.dtype is dtypes.string
         }
         given: dict[Any, Any] = {
-            x: convert_to_tensor(paths.get(x, presets[x]), name=self._as(x)) for x in presets
+            x: convert_to_tensor(value, name=self._as(x)) for x, value in (presets | paths).items()
         }
         self.assets = [x for x in given.values() if x.dtype is dtypes.string]
         for key, port in entry.inputs.items():
