@@ -105,7 +105,8 @@ void FillInStrips(const Stage& stage, const Extent& part, const Target& target) 
       const size_t first = *task % strips * strip_rows;
       size_t image = part.images.first + first / part.rows.size();
       size_t y = part.rows.first + first % part.rows.size();
-      for (size_t row = first; row < std::min(rows, first + strip_rows); ++row) {
+      for (size_t row = first; row < std::min(rows, first + strip_rows) && tasks.AreWanted();
+           ++row) {
         std::byte* out = target.At(image, y, x);
         const std::byte* pixels = reader->Read(image, y, out);
         if (pixels != out) std::memcpy(out, pixels, width * target.pixel_bytes);

@@ -106,7 +106,14 @@ void ShareTasks(size_t count, const std::function<void(Tasks&)>& work) {
   Tasks tasks(count);
   const size_t threads = count > 1 ? std::min(count, NumThreads()) : 1;
   if (threads == 1) return work(tasks);
-  pool->Run(threads - 1, [&] { work(tasks); });
+  pool->Run(threads - 1, [&] {
+    try {
+      work(tasks);
+    } catch (...) {
+      tasks.Abandon();
+      throw;
+    }
+  });
 }
 
 void ForEachPiece(size_t count, size_t piece, const std::function<void(size_t, size_t)>& work) {

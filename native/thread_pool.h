@@ -6,6 +6,8 @@
 #include <functional>
 #include <optional>
 
+#include "stopping.h"
+
 namespace pixgraph {
 
 // The most threads that one kernel uses, the caller's included.
@@ -19,13 +21,23 @@ class Tasks {
   explicit Tasks(size_t count) : count_(count) {}
 
   std::optional<size_t> Next() {
+    if (!AreWanted()) return std::nullopt;
     const size_t task = next_.fetch_add(1, std::memory_order_relaxed);
     return task < count_ ? std::optional(task) : std::nullopt;
   }
 
+  // A long task asks this as it goes. It throws on the caller's thread, if that is told to stop.
+  bool AreWanted() const {
+    Stoppable::Check();
+    return !abandoned_.load(std::memory_order_relaxed);
+  }
+
+  void Abandon() { abandoned_ = true; }
+
  private:
   const size_t count_;
   std::atomic<size_t> next_ = 0;
+  std::atomic<bool> abandoned_ = false;
 };
 
 // Calls `work` on this thread and on any helpers that are free; each call takes tasks until none

@@ -7,6 +7,7 @@
 
 #include "algorithms/box_tree.h"
 #include "algorithms/ranking.h"
+#include "stopping.h"
 
 namespace pixgraph {
 namespace {
@@ -32,6 +33,7 @@ Query QueryFor(Strided boxes, Ranking::Key key, float threshold) {
 void SuppressHard(Strided boxes, Ranking& ranking, float threshold, BoxTree& tree, Results& kept) {
   constexpr size_t kBatch = 32;
   while (!kept.Full() && ranking.Peek()) {
+    Stoppable::Check();
     Ranking::Key keys[kBatch];
     size_t count = 0;
     for (; count < kBatch && ranking.Peek(); ranking.Pop()) {
@@ -71,11 +73,13 @@ float Decayed(float score, const Query& query, uint32_t first_rank, float sigma,
 
 void SuppressSoftly(Strided boxes, Ranking& fresh, const SuppressionRules& rules, BoxTree& tree,
                     Results& kept) {
+  constexpr size_t kTurnsBetweenChecks = 64;
   // Those whose score has been lowered, and how many kept boxes that took account of.
   using Lowered = std::pair<Ranking::Key, uint32_t>;
   std::priority_queue<Lowered, std::vector<Lowered>, std::greater<>> lowered;
   std::vector<std::pair<uint32_t, float>> scratch;
-  while (!kept.Full() && (fresh.Peek() || !lowered.empty())) {
+  for (size_t turn = 0; !kept.Full() && (fresh.Peek() || !lowered.empty()); ++turn) {
+    if (turn % kTurnsBetweenChecks == 0) Stoppable::Check();
     const auto best = fresh.Peek();
     const bool is_fresh = best && (lowered.empty() || *best < lowered.top().first);
     const auto [key, seen] = is_fresh ? Lowered(*best, 0) : lowered.top();

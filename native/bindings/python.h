@@ -13,6 +13,7 @@
 #include <stdexcept>
 
 #include "stage.h"
+#include "stopping.h"
 
 namespace pixgraph {
 
@@ -44,9 +45,19 @@ struct Handle {
   trap.armed = false;
 }
 
+// Runs the handlers of signals, and looks at the deadline. Either may raise.
+inline void AskPythonWhetherToStop(PyThreadState* state) {
+  TakeGil(state);
+  const auto release = [](PyThreadState*) { PyEval_SaveThread(); };
+  const std::unique_ptr<PyThreadState, decltype(release)> held(state);
+  if (PyErr_CheckSignals()) throw nb::python_error();
+  nb::module_::import_("pixgraph._src.core.deadlines").attr("check")();
+}
+
 template <typename Function>
 auto WithoutGil(Function function) {
   const std::unique_ptr<PyThreadState, decltype(&TakeGil)> released(PyEval_SaveThread(), TakeGil);
+  const Stoppable stoppable([&] { AskPythonWhetherToStop(released.get()); });
   return function();
 }
 

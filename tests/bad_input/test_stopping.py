@@ -1,0 +1,159 @@
+"""Timeouts and Ctrl-C. No test measures time: each model would run for ever, or for minutes."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builders import image_signature, meta_graph, save
+from commands import lines, photo, run
+from typer.testing import CliRunner
+
+import pixgraph as pg
+from pixgraph._src.cli.main import app
+
+v1 = pg.compat.v1
+TimedOut = pg.errors.DeadlineExceededError
+PATIENCE = 120  # Seconds, after which a process has plainly failed to stop.
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def doubled_until_one(x):
+    """Never ends, if x is 0."""
+    return pg.nest.flatten(pg.while_loop(lambda y: y < 1, lambda y: y * 2, [x]))[0]
+
+
+def stuck_on_black():
+    photo("photos/black.png", np.zeros((4, 4, 3), np.uint8))
+    photo("photos/grey.png", np.full((4, 4, 3), 9, np.uint8))
+    body = image_signature(lambda x: {"y": doubled_until_one(pg.cast(pg.reduce_max(x), "float"))})
+    return save(Path("model"), meta_graph({"serving_default": body}))
+
+
+@pytest.mark.parametrize("backend", ["auto", "reference"])
+def test_a_loop_times_out_and_the_function_works_after(backend):
+    function = pg.function(doubled_until_one, backend=backend)
+    function(np.float32(1))  # It is the run that should time out, and not the compiling.
+    with pytest.raises(TimedOut, match=r"node .* timed out after 0.05 s"), pg.config.timeout(0.05):
+        function(np.float32(0))
+    assert function(np.float32(0.25)).numpy() == 1
+
+
+def test_a_loop_with_no_steps_times_out():
+    swapping = lambda *_: pg.constant(True), lambda x, y: (y, x)
+    endless = pg.function(lambda x: pg.while_loop(*swapping, [x, x + 1]))
+    with pytest.raises(TimedOut), pg.config.timeout(0.05):
+        endless(np.float32(0))
+
+
+def test_an_inner_timeout_does_not_lift_the_outer():
+    with pytest.raises(TimedOut, match="05 s"), pg.config.timeout(0.05), pg.config.timeout(1e6):
+        pg.function(doubled_until_one)(np.float32(0))
+
+
+def test_run_options(session):
+    x = v1.placeholder(pg.float32, [])
+    y = doubled_until_one(x)
+    with pytest.raises(TimedOut):
+        session.run(y, {x: 0}, v1.RunOptions(timeout_in_ms=50))
+    assert session.run(y, {x: 3}, options=v1.RunOptions()) == 3
+
+
+@pytest.mark.parametrize("seconds", [0, -1, float("nan")])
+def test_a_timeout_is_positive(seconds):
+    with pytest.raises(ValueError, match="more than 0 seconds"), pg.config.timeout(seconds):
+        pass
+
+
+def minutes_of_filtering():
+    image, weights = np.ones((1, 20_000, 1000, 1), "f"), np.ones((256, 256, 1, 1), "f")
+    pg.nn.depthwise_conv2d(image, weights, [1, 1, 1, 1], "SAME")
+
+
+def test_a_native_kernel_times_out():
+    with pytest.raises(TimedOut), pg.config.timeout(0.01):
+        minutes_of_filtering()
+
+
+def test_ctrl_c_stops_a_native_kernel():
+    with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        minutes_of_filtering()
+
+
+def test_a_job_goes_on_past_an_image_that_times_out():
+    run(stuck_on_black(), "photos", "--timeout", "1", exits=1)
+    black, grey = lines()
+    assert "timed out after 1 s" in black["error"]
+    assert grey["outputs"] == {"y": 9}
+
+
+def test_a_timeout_around_a_job_stops_it_and_blames_no_image():
+    model = stuck_on_black()
+    with pytest.raises(TimedOut), pg.config.timeout(0.3):
+        pg.run(model, "photos", "out")
+    assert "error" not in "".join(x.read_text() for x in Path("out").glob("results.jsonl"))
+
+
+def test_ctrl_c_stops_the_threads_of_a_job():
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    model = stuck_on_black()
+    with pytest.raises(KeyboardInterrupt):
+        pg.run(model, ["photos/grey.png", "photos/black.png"], "out", workers=2, progress=interrupt)
+    assert not [x for x in threading.enumerate() if x.name.startswith("pixgraph")]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bench model photos/black.png",
+        "convert model frozen.pb --to frozen --check photos/black.png",
+        "run model photos --out out --top 1",
+        "saved_model_cli run --dir model --tag_set serve --signature_def serving_default "
+        "--input_exprs images=[[[[0,0,0]]]]",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_each_command_that_runs_a_model_has_the_flag(command):
+    stuck_on_black()
+    result = CliRunner().invoke(app, [*command.split(), "--timeout", "0.2"])
+    assert result.exit_code == (1 if "saved_model_cli" in command else 2)
+    assert "timed out after 0.2 s" in result.output
+
+
+def start_with_an_op_that_cannot_stop(*flags):
+    meta = meta_graph({"only": image_signature(lambda x: {"y": pg.identity(x)})})
+    meta.graph_def.node[-1].op = "Sleep"
+    Path("sleep.py").write_text(
+        "import time, pixgraph as pg\n@pg.register_kernel('Sleep')\n"
+        "def sleep(x):\n    open('asleep', 'w')\n    time.sleep(1e4)\n"
+    )
+    arguments = [save(Path("model"), meta), photo("a.png"), "--plugin", "sleep.py", "--out", "out"]
+    command = [sys.executable, "-m", "pixgraph", "run", *arguments, *flags]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+
+def test_the_command_ends_though_an_op_cannot_stop():
+    timed = start_with_an_op_that_cannot_stop("--timeout", "0.5")
+    assert "timed out after 0.5 s" in timed.communicate(timeout=PATIENCE)[1]
+    assert timed.returncode == 2
+
+
+def test_ctrl_c_ends_the_command_though_an_op_cannot_stop():
+    process = start_with_an_op_that_cannot_stop()
+    while process.poll() is None and not Path("asleep").exists():
+        time.sleep(0.01)
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 130
