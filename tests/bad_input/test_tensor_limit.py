@@ -28,6 +28,7 @@ GREEDY = {
     "Fill": lambda: pg.fill([MANY], 1.0),
     "Range": lambda: pg.range(MANY),
     "Tile": lambda: pg.tile(ROW, [4096]),
+    "Split": lambda: ops.Split(axis=0, value=ROW[:0], num_split=MANY),
     "Pad": lambda: pg.pad(ROW, [[0, MANY]]),
     "RandomUniform": lambda: pg.random.uniform([MANY]),
     "ResizeBilinear": lambda: pg.image.resize(IMAGE, [4096, 4096]),

@@ -17,6 +17,7 @@ from pixgraph._src.core import (
     foreign,
     interface,
     kernels,
+    limits,
     nest,
     user_ops,
 )
@@ -150,6 +151,7 @@ class _Call:
         self.op = op
         inferred = _infer_attrs(op.interface, kinds, lengths, given)
         self.attrs = op.interface.complete({**given, **inferred})
+        limits.check_list(interface.count(op.interface.outputs, self.attrs), f"{op.name}'s result")
         self.symbolic = any(isinstance(dtype, DType) for dtype, _ in kinds)
         self._names = interface.flat_names(op.interface.inputs, self.attrs)
         self._outputs = interface.positions(op.interface.outputs, self.attrs)

@@ -14,6 +14,7 @@ import numpy.typing as npt
 
 from pixgraph._src.core.errors import ResourceExhaustedError
 
+_EMPTY_TENSOR_BYTES = 128
 _MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
@@ -96,6 +97,11 @@ def check_array(shape: Sequence[int], dtype: npt.DTypeLike) -> int:
     if size > current.tensor_bytes:
         raise exceeded("tensor_bytes", f"a tensor of shape {sizes} would take {size:,} bytes")
     return size
+
+
+def check_list(count: int, what: str = "a list") -> None:
+    """Refuse so many tensors that even empty ones would fill the limit."""
+    check_bytes(count * _EMPTY_TENSOR_BYTES, f"{what} of {count:,} tensors")
 
 
 def check_strings(strings: npt.NDArray[Any], more: int = 0) -> None:

@@ -12,12 +12,10 @@ from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import Shape, describe
 
-_PLACE_BYTES = 128  # About what an array with no data takes.
-
 
 def places(count: int) -> range:
     """Return the indices of a whole container, whose size cost nothing until now."""
-    limits.check_bytes(count * _PLACE_BYTES, f"a list of {count:,} elements")
+    limits.check_list(count)
     return range(count)
 
 

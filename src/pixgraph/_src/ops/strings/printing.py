@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import deadlines, dtypes
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -37,6 +37,7 @@ def _shown(x: Array, edge: int, depth: int = 1) -> bytes:
     """Write a tensor with `edge` items from both ends of each axis, or all if that is negative."""
     if not x.ndim:
         return _element(x)
+    deadlines.check()
     places = range(len(x))
     kept = [*places[:edge], None, *places[len(x) - edge :]] if 0 <= 2 * edge < len(x) else places
     gap = b" " if x.ndim == 1 else b"\n" * (x.ndim - 1) + b" " * depth
