@@ -14,6 +14,7 @@ CALLS = [
     pg.image.flip_left_right,
     pg.function(pg.image.flip_left_right),
     lambda x: pg.reverse(x, [1]),
+    lambda x: pg.reverse([x], [2])[0],
 ]
 
 
@@ -29,11 +30,17 @@ def test_a_string_keeps_its_zero_bytes(tf):
     assert pg.identity(tf.constant(b"a\0")).numpy() == b"a\0"
 
 
+@pytest.mark.parametrize("value", [np.int64(1), np.float64(0.1), b"a\0"])
+def test_a_list_of_tensors_keeps_their_dtype(tf, value):
+    tensors = [tf.constant(value)] * 2
+    np.testing.assert_array_equal(pg.identity(tensors).numpy(), tf.identity(tensors), strict=True)
+
+
 def test_the_recipe(tf):
     page = (DATA.parent.parent / "docs/frameworks.md").read_text("utf-8")
     (recipe,) = (x for x in re.findall(r"(?s)```python\n(.*?)```", page) if "numpy_function" in x)
-    names = {"tf": tf, "pg": pg, "photos": tf.data.Dataset.from_tensor_slices([IMAGE] * 4)}
-    exec(recipe, names)
-    assert names["prepared"].element_spec.shape == [224, 224, 3]
+    exec(recipe, names := {})
+    prepared = tf.data.Dataset.from_tensor_slices([IMAGE] * 4).map(names["in_pipeline"], 2)
+    assert prepared.element_spec.shape == [224, 224, 3]
     expected = tf.image.resize(pg.addons.image.rotate(IMAGE, 0.3, "bilinear").numpy(), [224, 224])
-    np.testing.assert_array_equal(list(names["prepared"]), [expected] * 4)
+    np.testing.assert_array_equal(list(prepared), [expected] * 4)

@@ -61,7 +61,10 @@ def read(value: Any) -> tuple[Array, Say]:
         value.assert_is_fully_defined()
         return _python(value.as_list(), {int})
     if isinstance(value, list | tuple):
-        return _python(value, leaf_types(value))
+        types = leaf_types(value)
+        if not types <= _PLAIN and any(map(foreign.is_foreign, types)):
+            return read(nest.map_leaves(foreign.unwrapped, value))
+        return _python(value, types)
     if isinstance(value, int | float | complex | range | Dimension):
         return _python(value, {kind})
     if value is None or isinstance(value, dict | set):
@@ -152,7 +155,8 @@ def _numpy(array: Array) -> Array:
 def _strings(value: Any) -> Array:
     # Through objects, because NumPy's own strings drop trailing zero bytes.
     items = np.array(value, dtype=object)
-    for index, item in np.ndenumerate(items):
+    for index, given in np.ndenumerate(items):
+        item = given[()] if isinstance(given, np.ndarray) else given  # NumPy leaves rank 0 boxed.
         if not isinstance(item, bytes | str):
             raise ValueError(f"Cannot make a tensor of strings that holds {reprlib.repr(item)}.")
         items[index] = item.encode() if isinstance(item, str) else bytes(item)

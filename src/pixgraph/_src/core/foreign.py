@@ -56,6 +56,10 @@ def _library_of(kind: type) -> str:
     return library
 
 
+def is_foreign(kind: type) -> bool:
+    return bool(_library_of(kind))
+
+
 def unwrapped(value: Any) -> Any:
     """Return another library's array as NumPy's, and anything else as it is."""
     library = _library_of(type(value))
