@@ -141,3 +141,10 @@ def test_the_two_libraries_do_not_mix():
     torch = pytest.importorskip("torch")
     with pytest.raises(TypeError, match="both a torch tensor and a JAX array"):
         pg.add(jnp.ones(1), torch.ones(1))
+
+
+def test_the_gradient_of_a_diagonal():
+    def weighted(matrices):
+        return (pg.raw_ops.MatrixDiagPart(input=matrices) * jnp.float32([2, 3])).sum()
+
+    equal(jax.jit(jax.grad(weighted))(jnp.ones((1, 2, 3))), [[[2, 0, 0], [0, 3, 0]]])

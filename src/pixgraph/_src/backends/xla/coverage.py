@@ -57,6 +57,7 @@ _ARITHMETIC = """
 _LAYOUT = """
     Assert EnsureShape ToBool BroadcastArgs BroadcastGradientArgs Rank Shape ShapeN Size
     Fill LinSpace OneHot OnesLike Range ZerosLike Diag DiagPart MatrixBandPart MatrixDiagPart
+    MatrixSetDiag
     BroadcastTo Concat ConcatV2 ConjugateTranspose ExpandDims MirrorPad MirrorPadGrad Pack Pad PadV2
     Reshape Reverse ReverseV2 Roll Split SplitV Squeeze Tile Transpose Unpack
     Gather GatherNd GatherV2 Slice StridedSlice StridedSliceGrad ScatterNd TensorScatterAdd
