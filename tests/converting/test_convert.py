@@ -246,3 +246,12 @@ def test_a_wrong_call_writes_nothing(tmp_path, photo, monkeypatch, flags, messag
     monkeypatch.chdir(tmp_path)
     assert message in convert(MODELS / "train_sgd", "out", *flags.split(), status=2)
     assert list(tmp_path.iterdir()) == [photo]
+
+
+def test_a_custom_op_with_no_inputs_is_named(tmp_path):
+    meta = builders.meta_graph({"only": builders.image_signature(lambda x: {"y": x + 1})})
+    meta.graph_def.node.add(name="noise", op="Mine>Noise")
+    model = builders.save(tmp_path / "model", meta)
+    assert "Mine>Noise (node 'noise')" in convert(
+        model, tmp_path / "out", "--to=saved_model", status=2
+    )

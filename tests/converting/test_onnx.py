@@ -394,3 +394,24 @@ def test_mobilenet_from_keras(tf, tmp_path):
         want = serve(tf.constant(x))["y"].numpy()
         assert want.std() > 0.1
         np.testing.assert_allclose(converted(x=x)["y"], want, atol=2e-3, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "means"),
+    [
+        (np.int8([[127, 127, -5], [-128, -128, -1]]), [83, -85]),
+        (np.uint8([[255, 255], [0, 1]]), [255, 0]),
+        (np.int32([[2**31 - 1] * 2, [-3, 0]]), [2**31 - 1, -1]),
+    ],
+)
+def test_a_mean_of_integers_is_summed_wide_and_truncated(tmp_path, rows, means):
+    spec = pg.TensorSpec([None, None], rows.dtype)
+    model = Converted(signature_of(saved(tmp_path, lambda x: ops.Mean(x, 1), x=spec)), tmp_path)
+    assert_matches(*model(x=rows).values(), np.array(means, rows.dtype), {})
+
+
+def test_the_positions_of_a_long_side_are_left_to_the_runtime(tmp_path):
+    path = saved(tmp_path, lambda x: pg.image.resize(x, [1, 70_000]), x=(1, 1, 5, 1))
+    model = Converted(signature_of(path), tmp_path)
+    assert model.path.stat().st_size < 10_000
+    model.check(x=noise(1, 1, 5, 1))

@@ -82,14 +82,12 @@ def _add_whole(builder: Builder, source: Source, file: ModelFile, keeps_custom_o
     else:
         part = source.part_of(model)
         model._start(part.signature)
+        inputs, outputs = (
+            {key: build_tensor_info(port.tensors[0]) for key, port in ports.items()}
+            for ports in (part.signature._input_ports, part.signature._output_ports)
+        )
         signatures[part.key] = SignatureDef(
-            inputs={
-                k: build_tensor_info(x.tensors[0]) for k, x in part.signature._input_ports.items()
-            },
-            outputs={
-                k: build_tensor_info(x.tensors[0]) for k, x in part.signature._output_ports.items()
-            },
-            method_name=PREDICT_METHOD_NAME,
+            inputs=inputs, outputs=outputs, method_name=PREDICT_METHOD_NAME
         )
     _warn_of_unknown_ops([graph_def])
     builder.add_meta_graph_and_variables(model._session, [SERVING], signatures, clear_devices=True)
@@ -157,7 +155,8 @@ def _cuts_around(graph_def: GraphDef, foreign: Container[str]) -> str:
     if len(found) != 1:
         return "--input and --output convert a part that is free of them. " if found else ""
     (node,), advice = found, ""
-    if any(x.name == node_name(node.input[0]) and x.input for x in graph_def.node):
+    sources = {node_name(name) for name in node.input[:1]}
+    if any(x.name in sources and x.input for x in graph_def.node):
         advice += f"Convert what comes before with --output {node.input[0]}. "
     if any(node.name in map(node_name, x.input) for x in graph_def.node):
         advice += f"Convert what comes after with --input {node.name}. "

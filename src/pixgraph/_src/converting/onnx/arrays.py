@@ -156,7 +156,7 @@ def as_sizes(x: Traced) -> Any:
 def arange(count: Any, dtype: Any = INT64) -> Traced:
     if isinstance(count, Traced):
         count = as_sizes(count).item()
-    if not isinstance(count, Size):
+    if not isinstance(count, Size) and count <= _MOST_FOLDED_ELEMENTS:
         return asarray(np.arange(count), dtype)
     bounds = [asarray(bound, INT64).value.held() for bound in (0, count, 1)]
     return Traced(Value.of(Node("Range", bounds, (count,), dtype=INT64))).astype(dtype)

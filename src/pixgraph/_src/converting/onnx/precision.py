@@ -23,7 +23,7 @@ _ANY_DTYPE = frozenset(
 _WIDE_NUMBERS = frozenset(
     """
     Abs Add AddN AddV2 ArgMax ArgMin BatchToSpaceND BiasAdd BiasAddV1 ClipByValue Cumsum Div Equal
-    ExtractImagePatches FloorDiv FloorMod Greater GreaterEqual Less LessEqual Max Maximum Min
+    ExtractImagePatches FloorDiv FloorMod Greater GreaterEqual Less LessEqual Max Maximum Mean Min
     Minimum MirrorPad Mul Neg NotEqual Pad PadV2 Pow Prod RealDiv Round Sign SpaceToBatchND Square
     SquaredDifference Sub Sum TopK TopKV2
     """.split()  # noqa: SIM905
@@ -31,7 +31,7 @@ _WIDE_NUMBERS = frozenset(
 _DOUBLES_TOO = frozenset(
     """
     Addons>Resampler BatchMatMul BatchMatMulV2 BatchMatMulV3 Ceil DivNoNan Einsum Exp Floor HSVToRGB
-    IsFinite IsInf IsNan LinSpace Log LogSoftmax MatMul Mean MulNoNan Reciprocal Relu Resampler
+    IsFinite IsInf IsNan LinSpace Log LogSoftmax MatMul MulNoNan Reciprocal Relu Resampler
     RGBToHSV Rint Rsqrt Softmax Sqrt Tanh
     """.split()  # noqa: SIM905
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from pixgraph._src.backends.onnx import nodes, tensors
 from pixgraph._src.backends.onnx.nodes import INT64
-from pixgraph._src.backends.onnx.sizes import Size
+from pixgraph._src.backends.onnx.sizes import Size, larger
 from pixgraph._src.backends.onnx.values import UnsupportedError, Value, elementwise
 from pixgraph._src.converting.onnx import arrays as xp
 from pixgraph._src.converting.onnx.arrays import Traced
@@ -78,11 +78,15 @@ def _(x: Traced, y: Traced) -> Traced:
     return xp.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
 
 
+def _truncated_quotient(x: Traced, y: Traced) -> Traced:
+    return Traced(elementwise("Div", x.value, y.value))
+
+
 @converts("FloorDiv")
 def _(x: Traced, y: Traced) -> Any:
     if not is_integer(x):
         return xp.floor(x / y)
-    quotient = Traced(elementwise("Div", x.value, y.value))  # This rounds towards 0.
+    quotient = _truncated_quotient(x, y)
     return quotient - ((quotient * y != x) & ((x < 0) != (y < 0))).astype(x.dtype)
 
 
@@ -90,6 +94,9 @@ def _total(name: str, x: Traced, axes: Any, *, keep_dims: bool) -> Any:
     """A photo is summed an axis at a time, as one sum in float32 drifts over millions of pixels."""
     own = {axis % x.ndim for axis in np.ravel(axes).tolist()}
     count = math.prod(x.shape[axis] for axis in own)
+    if name == "Mean" and is_integer(x):
+        total = by_backend("Sum", (x.astype(INT64), axes), {"keep_dims": keep_dims})
+        return _truncated_quotient(total, xp.asarray(larger(count, 1), INT64))
     is_from_a_layer = x.value.order != tuple(range(x.ndim))
     if not is_from_a_layer and (isinstance(count, Size) or count > _MOST_TERMS):
         for axis in sorted(own)[:-1]:
