@@ -31,6 +31,6 @@ write_fields(
 )
 
 # This model packs its assets in Any messages, which text format spells out by type name.
-folder = TESTS / "data/files/vocabulary_main_op"
+folder = TESTS / "data/models/vocabulary_main_op/model"
 model = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
-(folder / "saved_model.pbtxt").write_text(text_format.MessageToString(model, indent=0))
+(TESTS / "data/vocabulary_main_op.pbtxt").write_text(text_format.MessageToString(model, indent=0))
