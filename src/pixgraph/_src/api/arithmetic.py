@@ -18,7 +18,8 @@ def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Return `x + y`, which joins strings."""
     decider = x if isinstance(x, Tensor) else y
     if not isinstance(decider, Tensor):
-        x, y = _, decider = unify(x, y)
+        x, y = unify(x, y)
+        decider = y
     return (ops.add if decider.dtype is dtypes.string else ops.add_v2)(x, y, name or "Add")
 
 

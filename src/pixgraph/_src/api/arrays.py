@@ -59,16 +59,21 @@ def constant_array(value: TensorLike, dtype: DTypeLike | None) -> Any:
 def zeros(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """Return a tensor of this shape that is all zeros, or empty strings."""
     zero = b"" if dtypes.string == dtype else False
-    return ops.fill(_sizes(shape), constant_array(zero, dtypes.as_dtype(dtype)), name or "zeros")
+    return ops.fill(
+        shape_tensor(shape), constant_array(zero, dtypes.as_dtype(dtype)), name or "zeros"
+    )
 
 
 @bridged
 def ones(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """Return a tensor of this shape that is all ones."""
-    return ops.fill(_sizes(shape), constant_array(True, dtypes.as_dtype(dtype)), name or "ones")
+    return ops.fill(
+        shape_tensor(shape), constant_array(True, dtypes.as_dtype(dtype)), name or "ones"
+    )
 
 
-def _sizes(sizes: TensorLike) -> Tensor:
+def shape_tensor(sizes: TensorLike) -> Tensor:
+    """The shape of a scalar is an empty list, which would else become floats."""
     return convert_to_tensor(sizes, dtype_hint=dtypes.int32)
 
 

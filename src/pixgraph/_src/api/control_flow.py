@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -93,16 +93,12 @@ def while_loop(
         raise TypeError(f"loop_vars must be a list or a tuple of values, got {loop_vars!r}.")
     first = nest.map_leaves(convert_to_tensor, loop_vars)
 
-    def packed(values: Sequence[Tensor]) -> Any:
-        remaining = iter(values)
-        return nest.map_structure(lambda _: next(remaining), first)
-
     def goes_on(count: Tensor, *values: Tensor) -> Tensor:
-        flag = _as_flag(cond(*packed(values)), "The result of cond")
+        flag = _as_flag(cond(*_packed(first, values)), "The result of cond")
         return flag if maximum_iterations is None else flag & (count < maximum_iterations)
 
     def turn(count: Tensor, *values: Tensor) -> list[Any]:
-        if len(results := nest.flatten(body(*packed(values)))) != len(values):
+        if len(results := nest.flatten(body(*_packed(first, values)))) != len(values):
             raise ValueError(f"body must return {len(values)} values, got {len(results)}.")
         try:
             pairs = zip(results, values, strict=True)
@@ -118,7 +114,7 @@ def while_loop(
     else:
         while goes_on(*values):
             values = turn(*values)
-    return packed(values[1:] if back_prop else list(map(ops.stop_gradient, values[1:])))
+    return _packed(first, values[1:] if back_prop else map(ops.stop_gradient, values[1:]))
 
 
 @bridged
@@ -168,13 +164,11 @@ def map_fn(
     ]
     count, *others = (sizes_of(x, 0)[0] for x in nest.flatten(whole))
     for other in others:
-        same = equal(count, other)
-        whole = nest.map_leaves(
-            lambda x, same=same, other=other: require(  # type: ignore[misc]
-                x, same, "All of elems must have one length", lengths=[count, other]
-            ),
-            whole,
-        )
+        same, requirement = equal(count, other), "All of elems must have one length"
+        checked = [
+            require(x, same, requirement, lengths=[count, other]) for x in nest.leaves(whole)
+        ]
+        whole = nest.with_leaves(whole, checked)
 
     def row(index: Any) -> list[Tensor]:
         results = nest.flatten(fn(nest.map_leaves(lambda x: x[index], whole)))
@@ -192,8 +186,13 @@ def map_fn(
         stacked = [stack(list(x)) for x in columns] or list(map(_no_rows, specs))
     else:
         stacked = _rows_in_a_loop(row, count, specs, name or "map")
-    results = iter(stacked if back_prop else map(ops.stop_gradient, stacked))
-    return nest.map_structure(lambda _: next(results), signature)
+    return _packed(signature, stacked if back_prop else map(ops.stop_gradient, stacked))
+
+
+def _packed(structure: Any, leaves: Iterable[Tensor]) -> Any:
+    """Undo `nest.flatten`."""
+    remaining = iter(leaves)
+    return nest.map_structure(lambda _: next(remaining), structure)
 
 
 def _as_flag(value: TensorLike, label: str) -> Tensor:

@@ -111,11 +111,9 @@ class GradientTape:
         return nest.map_leaves(lambda x: _settle(by_source.get(id(x)), x, unconnected), sources)
 
     def _has_watched(self, source: Any) -> bool:
-        key = autodiff.identity_of(_source(source))
         is_frozen = isinstance(source, Variable) and not source.trainable
-        return key in (self._named if is_frozen else self._varying) and autodiff.has_gradient(
-            source
-        )
+        watched = self._named if is_frozen else self._varying
+        return autodiff.identity_of(_source(source)) in watched and autodiff.has_gradient(source)
 
     def _record(self, step: context.Step) -> None:
         if self._watches_variables and step.type in _READERS_OF_VARIABLES:

@@ -16,7 +16,7 @@ from pixgraph._src.runtime.variables import VARIABLE_OPS, GraphVariable, Variabl
 
 
 def device(device_name_or_function: object) -> contextlib.AbstractContextManager[None]:
-    """Do nothing, for code that names a device. Everything runs on the CPU."""
+    """Do nothing, for code that names a device. The backend chooses where ops run."""
     return get_default_graph().device(device_name_or_function)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.api.arrays import stack
+from pixgraph._src.api.arrays import shape_tensor, stack
 from pixgraph._src.api.sizes import named
 from pixgraph._src.core import context, dtypes
 from pixgraph._src.core.dispatch import apply, convert_to_tensor
@@ -82,10 +82,8 @@ def _is_used_once(op_seed: int | None, seeds: dict[str, int]) -> bool:
 def _stateful(seed: int | None) -> _Source:
     seeds = seed_attrs(seed)
     if _is_used_once(seed, seeds):
-        key, counter = (
-            np.array([random_ops.key_of(seeds["seed"])], np.uint64),
-            np.array([0, seeds["seed2"]], np.uint64),
-        )
+        key = np.array([random_ops.key_of(seeds["seed"])], np.uint64)
+        counter = np.array([0, seeds["seed2"]], np.uint64)
         return _keyed(key, counter, random_ops.PHILOX)
     return lambda kind, shape, bounds, dtype: apply(
         kind, [shape, *bounds], {"dtype": dtype, **seeds}
@@ -100,27 +98,23 @@ def _stateless(seed: TensorLike, alg: str | int | None) -> _Source:
     return _keyed(*ops.stateless_random_get_key_counter(seed), number)
 
 
-def _sizes(shape: TensorLike) -> Tensor:
-    return convert_to_tensor(shape, dtype_hint=dtypes.int32)
-
-
 def _uniform(source: _Source, shape: TensorLike, low: Any, high: Any, dtype: DTypeLike) -> Tensor:
     dtype = dtypes.as_dtype(dtype)
     if dtype.is_integer and (low is None or high is None):
         raise ValueError("Random integers need both minval and maxval.")
     if high is None and isinstance(low, int) and low == 0:
-        return source("RandomUniform", _sizes(shape), [], dtype)
+        return source("RandomUniform", shape_tensor(shape), [], dtype)
     start, stop = (convert_to_tensor(x, dtype) for x in (low, 1 if high is None else high))
     if dtype.is_integer:
-        return source("RandomUniformInt", _sizes(shape), [start, stop], dtype)
-    return source("RandomUniform", _sizes(shape), [], dtype) * (stop - start) + start
+        return source("RandomUniformInt", shape_tensor(shape), [start, stop], dtype)
+    return source("RandomUniform", shape_tensor(shape), [], dtype) * (stop - start) + start
 
 
 def _normal(
     source: _Source, kind: str, shape: TensorLike, mean: Any, stddev: Any, dtype: DTypeLike
 ) -> Tensor:
     centre, spread = (convert_to_tensor(x, dtype) for x in (mean, stddev))
-    return source(kind, _sizes(shape), [], dtypes.as_dtype(dtype)) * spread + centre
+    return source(kind, shape_tensor(shape), [], dtypes.as_dtype(dtype)) * spread + centre
 
 
 @bridged
@@ -191,7 +185,7 @@ def stateless_uniform(
     """
     source, dtype = _stateless(seed, alg), dtypes.as_dtype(dtype)
     if dtype.is_integer and minval is None and maxval is None:
-        return named(source("RandomUniformFullInt", _sizes(shape), [], dtype), name)
+        return named(source("RandomUniformFullInt", shape_tensor(shape), [], dtype), name)
     return named(_uniform(source, shape, minval, maxval, dtype), name)
 
 

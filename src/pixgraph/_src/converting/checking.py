@@ -95,7 +95,8 @@ def _made_up(key: str, spec: Spec, shape: shapes.Shape) -> Array:
     )
     sizes = [size or 1 for size in shape or shapes.as_shape(spec.shape) or ()]
     fractions = np.random.default_rng(0).uniform(0.5, 1, sizes)
-    values = fractions if spec.dtype.is_floating else np.full(sizes, spec.dtype.is_integer)
+    one_or_false = 1 if spec.dtype.is_integer else 0  # So a flag such as `is_training` is off.
+    values = fractions if spec.dtype.is_floating else np.full(sizes, one_or_false)
     return values.astype(dtypes.to_numpy(spec.dtype))
 
 

@@ -45,19 +45,12 @@ class Conversion:
         overwrite: bool = False,
         keeps_custom_ops: bool = False,
     ) -> None:
-        for is_misplaced, problem in (
-            (sizes and to is not Format.ONNX, "--shape is for --to onnx."),
-            (
-                keeps_custom_ops and to is not Format.SAVED_MODEL,
-                "--keep-custom-ops is for --to saved_model.",
-            ),
-            (
-                to is Format.NPZ and not source.is_whole,
-                "--to npz takes all the weights, and no part of the graph.",
-            ),
-        ):
-            if is_misplaced:
-                raise ValueError(problem)
+        if sizes and to is not Format.ONNX:
+            raise ValueError("--shape is for --to onnx.")
+        if keeps_custom_ops and to is not Format.SAVED_MODEL:
+            raise ValueError("--keep-custom-ops is for --to saved_model.")
+        if to is Format.NPZ and not source.is_whole:
+            raise ValueError("--to npz takes all the weights, and no part of the graph.")
         self._source, self._out, self._to, self._sizes = source, out, to, sizes
         self._keeps_custom_ops = keeps_custom_ops
         if to is Format.SAVED_MODEL:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pixgraph._src.batch.choosing import Request, choose_cut
 from pixgraph._src.compiler.prune import needed_nodes
+from pixgraph._src.core.graph import Operation
 from pixgraph._src.models import loading
 from pixgraph._src.models.files import ModelFile
 from pixgraph._src.models.loading import Model
@@ -74,9 +76,15 @@ class Source(NamedTuple):
 def _likely_outputs(model: Model) -> list[str]:
     """Return the likeliest, and the others that need no further input, as a loss needs labels."""
     likely = Endpoints(model.graph)
-    needs = {
-        output.name: {x for node in needed_nodes(likely.inputs, [output], []) for x in node.inputs}
-        & set(likely.inputs)
-        for output in likely.outputs
-    }
-    return [name for name, own in needs.items() if own <= next(iter(needs.values()))]
+    fed, first = set(likely.inputs), needed_nodes(likely.inputs, likely.outputs[:1], [])
+    readers: dict[object, list[Operation]] = defaultdict(list)
+    for node in model.graph.get_operations():
+        for source in (*(x if x in fed else x.op for x in node.inputs), *node.control_inputs):
+            readers[source].append(node)
+    waiting: list[object] = [*fed.difference(x for node in first for x in node.inputs)]
+    needing_more: set[Operation] = set()
+    while waiting:
+        fresh = set(readers[waiting.pop()]) - needing_more
+        needing_more |= fresh
+        waiting += fresh
+    return [x.name for x in likely.outputs if x.op not in needing_more]

@@ -60,11 +60,8 @@ def _of_checkpoint(checkpoint: Checkpoint) -> Iterator[tuple[str, Array]]:
         own = names | {x.checkpoint_key: x.full_name for x in stored if x.full_name}
         names = own if len(set(own.values())) == len(own) else names
     for key, name in names.items():
-        if (dtype := checkpoint.specs[key].dtype) in (
-            dtypes.variant,
-            dtypes.resource,
-            dtypes.unknown,
-        ):
+        dtype = checkpoint.specs[key].dtype
+        if dtype in (dtypes.variant, dtypes.resource, dtypes.unknown):
             warnings.warn(f"Left out {name!r}, since no array holds a {dtype.name}.", stacklevel=1)
         else:
             yield name, checkpoint.read(key)

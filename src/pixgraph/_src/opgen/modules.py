@@ -134,9 +134,8 @@ class _Writer:
         return name
 
     def _field(self, part: Part, output: Argument) -> str:
-        excuse = "  # type: ignore[assignment]" * (
-            part.name in ("count", "index")
-        )  # A tuple's own.
+        hides_a_method = part.name in ("count", "index")  # Every tuple has these.
+        excuse = "  # type: ignore[assignment]" if hides_a_method else ""
         return f"    {part.name}: {self.types(_output_type(output))}{excuse}"
 
     def _parameters(self, wrapper: Wrapper) -> Iterator[str]:

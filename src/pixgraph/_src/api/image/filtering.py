@@ -149,7 +149,6 @@ def _merge_exchanges(count: int) -> Iterator[tuple[int, int]]:
         run = 1 << level
         for gap in (run >> halvings for halvings in range(level + 1)):
             for low in range(gap % run, count - gap):
-                if (low - gap % run) // gap % 2 == 0 and low // (2 * run) == (low + gap) // (
-                    2 * run
-                ):
+                in_one_merge = low // (2 * run) == (low + gap) // (2 * run)
+                if in_one_merge and (low - gap % run) // gap % 2 == 0:
                     yield low, low + gap

@@ -91,10 +91,8 @@ def resize(
     batch, restore = as_batch(images)
     size = _new_size(batch, size, preserve_aspect_ratio)
     if method in _KERNELS or (antialias and method in _ANTIALIASED_AS):
-        scale, kernel = (
-            cast(size, dtypes.float32) / _sides(batch),
-            _ANTIALIASED_AS.get(method, method),
-        )
+        scale = cast(size, dtypes.float32) / _sides(batch)
+        kernel = _ANTIALIASED_AS.get(method, method)
         resized = ops.scale_and_translate(batch, size, scale, [0.0, 0.0], kernel, bool(antialias))
     else:
         resized = _OPS[method](

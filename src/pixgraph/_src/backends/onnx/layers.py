@@ -96,10 +96,8 @@ def _sliding(
         if kind == "AveragePool":
             raise OpenSizeError
         before, after = (0, 0, *pads[: len(pads) // 2]), (0, 0, *pads[len(pads) // 2 :])
-        widths, grown = (
-            integers((*before, *after)),
-            map(sum, zip(before, images.shape, after, strict=True)),
-        )
+        widths = integers((*before, *after))
+        grown = map(sum, zip(before, images.shape, after, strict=True))
         fill = nodes.constant(-np.inf if kind == "MaxPool" else 0, images.dtype)
         images = nodes.apply("Pad", images, widths, fill, shape=grown, mode="constant")
         own["pads"] = (0,) * len(pads)
@@ -193,10 +191,8 @@ def _(operands: Sequence[Value], *, equation: str, shapes: Any) -> Value:
 
 
 def _pool(kind: str, x: Value, **attrs: Any) -> Value:
-    order, pool = (
-        _channels_first(x.ndim, attrs["data_format"]),
-        Pool(x.ndim, attrs, kind == "MaxPool"),
-    )
+    order = _channels_first(x.ndim, attrs["data_format"])
+    pool = Pool(x.ndim, attrs, kind == "MaxPool")
     if pool.run > 1:
         raise UnsupportedError("it pools channels")
     images, own = x.held(order), _window_attrs(sweep := sweep_over(pool, x.shape, pool.taps))

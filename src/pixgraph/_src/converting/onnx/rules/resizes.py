@@ -177,10 +177,8 @@ def _(
     def taps(old: Any, new: Any, scale: Traced, shift: Traced) -> tuple[Traced, Traced]:
         step = xp.reciprocal(scale)
         width = xp.maximum(step, 1) if antialias else xp.asarray(1, xp.float32)
-        centre, reach = (
-            (xp.arange(new, xp.float32)[:, None] + 0.5) * step - step * shift,
-            radius * width,
-        )
+        centre = (xp.arange(new, xp.float32)[:, None] + 0.5) * step - step * shift
+        reach = radius * width
         first = xp.clip(xp.ceil(centre - reach - 0.5), 0, old - 1)
         last = xp.clip(xp.floor(centre + reach - 0.5), 0, old - 1)
         places = first + xp.arange(xp.minimum(xp.ceil(2 * reach) + 2, old), xp.float32)

@@ -22,15 +22,12 @@ class _Reader:
     def __init__(self, images: Traced, which: Traced | None = None) -> None:
         batch, self._height, self._width, channels = images.shape
         self._pixels = images.reshape(math.prod(images.shape[:3]), channels)
-        self._first_rows = (
-            xp.arange(batch) if which is None else which.astype(INT64)
-        ) * self._height
+        indices = xp.arange(batch) if which is None else which.astype(INT64)
+        self._first_rows = indices * self._height
 
     def read(self, rows: Traced, columns: Traced, outside: Any) -> Traced:
-        has_row, has_column = (
-            (rows >= 0) & (rows < self._height),
-            (columns >= 0) & (columns < self._width),
-        )
+        has_row = (rows >= 0) & (rows < self._height)
+        has_column = (columns >= 0) & (columns < self._width)
         first_rows = self._first_rows[(..., *[None] * (rows.ndim - 1))]
         starts = (first_rows + xp.where(has_row, rows, 0).astype(INT64)) * self._width
         numbers = starts + xp.where(has_column, columns, 0).astype(INT64)
@@ -136,10 +133,8 @@ def _(
     top, left, bottom, right = xp.restated(boxes, (None, 4)).T[..., None]
     y = _box_positions(top, bottom, images.shape[1], size[0])[:, :, None]
     x = _box_positions(left, right, images.shape[2], size[1])[:, None, :]
-    reader, picks = (
-        _Reader(images, which),
-        [round_half_away] if method == "nearest" else [xp.floor, xp.ceil],
-    )
+    reader = _Reader(images, which)
+    picks = [round_half_away] if method == "nearest" else [xp.floor, xp.ceil]
     rows, columns = ([pick(position) for pick in picks] for position in (y, x))
     crops, *others = (reader.read(row, at, 0).astype(xp.float32) for row in rows for at in columns)
     if others:
