@@ -77,6 +77,7 @@ def test_a_subfolder_moves_with_its_parent(copy, tmp_path):
         (["net-3", "net-3.meta"], "net-3"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.* names 'deleted', which is not there")
 def test_the_highest_step_is_the_fallback(names, expected, tmp_path):
     touch(tmp_path, *names)
     record(tmp_path, "deleted")
@@ -103,7 +104,8 @@ def test_a_garbled_checkpoint_file_matters_only_if_there_is_a_choice(tmp_path):
     touch(tmp_path, "m-1.index")
     (tmp_path / "checkpoint").write_text("m-1")
     assert find_checkpoint(tmp_path) == tmp_path / "m-1"
-    assert pg.train.get_checkpoint_state(tmp_path) is None
+    with pytest.warns(UserWarning, match="checkpoint is damaged: at line 1"):
+        assert pg.train.get_checkpoint_state(tmp_path) is None
     touch(tmp_path, "m-2.index")
     with pytest.raises(pg.errors.DataLossError, match="checkpoint is damaged"):
         find_checkpoint(tmp_path)
