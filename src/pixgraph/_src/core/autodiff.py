@@ -7,7 +7,6 @@ from typing import Any
 
 from pixgraph._src.core import dtypes, interface, user_ops
 from pixgraph._src.core.context import Step
-from pixgraph._src.core.interface import Argument, Attrs
 from pixgraph._src.core.registry import names_keyword, ops, with_attrs
 from pixgraph._src.core.tensor import EagerTensor, SymbolicTensor, Tensor
 
@@ -98,7 +97,7 @@ def _varying_inputs(step: Step, varying: Collection[int]) -> set[str]:
     op = step._op
     if op is None:
         return {"its inputs"}
-    groups = _grouped(op.interface.inputs, step._attrs, step.inputs)
+    groups = interface.grouped(op.interface.inputs, step._attrs, step.inputs)
     return {
         argument.name
         for argument, group in zip(op.interface.inputs, groups, strict=True)
@@ -128,11 +127,11 @@ def _pull_back(
         )
     assert op is not None
     arguments, attrs = op.interface.inputs, step._attrs
-    inputs = dict(zip(arguments, _grouped(arguments, attrs, step.inputs), strict=True))
+    inputs = dict(zip(arguments, interface.grouped(arguments, attrs, step.inputs), strict=True))
     by_name = {argument.name: argument for argument in arguments}
 
     def like_outputs(flat: Sequence[Any]) -> Any:
-        groups = _grouped(op.interface.outputs, attrs, flat)
+        groups = interface.grouped(op.interface.outputs, attrs, flat)
         return groups[0] if len(groups) == 1 else tuple(groups)
 
     def varies(tensor: Tensor) -> bool:
@@ -153,8 +152,3 @@ def _pull_back(
         for tensor, share in zip(tensors, shares, strict=True):
             if share is not None and varies(tensor):
                 yield tensor, share
-
-
-def _grouped(arguments: Sequence[Argument], attrs: Attrs, flat: Sequence[Tensor]) -> list[Any]:
-    tensors = list(flat)
-    return [tensors[where] for where in interface.positions(arguments, attrs)]

@@ -207,6 +207,12 @@ def positions(arguments: Sequence[Argument], attrs: Attrs) -> list[int | slice]:
     return found
 
 
+def grouped(arguments: Sequence[Argument], attrs: Attrs, flat: Sequence[Any]) -> list[Any]:
+    """Return a value for each argument, which for a list argument is a list."""
+    values = list(flat)
+    return [values[where] for where in positions(arguments, attrs)]
+
+
 def flatten(arguments: Sequence[Argument], result: Any) -> list[Any]:
     """Flatten what a kernel or a rule returns: one value, or a tuple of one for each output."""
     if not arguments:

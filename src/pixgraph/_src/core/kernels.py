@@ -101,8 +101,7 @@ def run(op: Op, *arrays: Array, **given: Any) -> Array:
 
 def apply_rule(op: Op, rule: Rule, attrs: Attrs, inputs: Sequence[Any]) -> list[Any]:
     """Call a rule on flat inputs, and flatten what it returns."""
-    flat = list(inputs)
-    arguments = [flat[where] for where in interface.positions(op.interface.inputs, attrs)]
+    arguments = interface.grouped(op.interface.inputs, attrs, inputs)
     return interface.flatten(op.interface.outputs, with_attrs(rule, attrs)(*arguments))
 
 

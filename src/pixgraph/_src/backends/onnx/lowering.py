@@ -98,9 +98,7 @@ def _lower_step(step: Step, values: dict[Slot, Value], is_factor: bool) -> Seque
             arguments.append(slot.value.tolist() if slot in static else as_value(slot.value))
     outputs = [slot.shape for slot in step.outputs]
     rule = with_attrs(RULES[step.type], step.attrs, shapes=outputs, is_factor=is_factor)
-    results = rule(
-        *[arguments[at] for at in interface.positions(step.op.interface.inputs, step.attrs)]
-    )
+    results = rule(*interface.grouped(step.op.interface.inputs, step.attrs, arguments))
     return [results] if isinstance(results, Value) else results
 
 

@@ -179,9 +179,7 @@ def _apply(op: Op, attrs: Attrs, inputs: Sequence[Array]) -> list[Traced]:
         as_traced(x) if o.value is None else o.value for o, x in zip(operands, inputs, strict=True)
     ]
     if op.value_check:
-        with_attrs(op.value_check, attrs)(
-            *(flat[at] for at in interface.positions(own.inputs, attrs))
-        )
+        with_attrs(op.value_check, attrs)(*interface.grouped(own.inputs, attrs, flat))
     results = kernels.apply_rule(op, kernel, attrs, flat)
     types = map(dtypes.to_numpy, interface.flat_types(own.outputs, attrs))
     return [as_traced(x).astype(dtype) for x, dtype in zip(results, types, strict=True)]

@@ -173,7 +173,7 @@ class Translation:
             self._static(name, slot, x) if at in static else self._operand(step, x)
             for at, (name, slot, x) in enumerate(zip(names, step.inputs, inputs, strict=True))
         ]
-        arguments = [flat[at] for at in interface.positions(step.op.interface.inputs, step.attrs)]
+        arguments = interface.grouped(step.op.interface.inputs, step.attrs, flat)
         is_factor = self._terms.isdisjoint(step.outputs)
         found = rules.call(step.type, arguments, step.attrs, shapes=expected, is_factor=is_factor)
         results = [found] if isinstance(found, Traced) else found
