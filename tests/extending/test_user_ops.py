@@ -11,7 +11,7 @@ from builders import const, function, node, save, session_of, stored
 from PIL import Image
 
 import pixgraph as pg
-from pixgraph._src.core import user_ops
+from pixgraph._src.core import registry, user_ops
 from pixgraph._src.core.registry import OPS, op
 from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef
 
@@ -446,3 +446,16 @@ def test_a_faulty_plugin(pixgraph, source, cause):
     if source:
         Path("mine.py").write_text(source)
     assert cause in pixgraph("show", VIGNETTE, "--plugin", "mine.py", exits=2)
+
+
+def test_a_supplied_gradient_leaves_nothing_behind():
+    twice = pg.register_op("Twice", ["x: float"], ["y: float"])(lambda x: 2 * x)
+    pg.register_gradient("Twice")(lambda upstream, x: 2 * upstream)
+    remembered = []
+    for x in map(pg.constant, (1.0, 2.0, 3.0)):
+        with pg.GradientTape() as tape:
+            tape.watch(x)
+            y = twice(x)
+        assert tape.gradient(y, x) == 2
+        remembered.append(registry._keywords.cache_info().currsize)
+    assert remembered[0] == remembered[-1]

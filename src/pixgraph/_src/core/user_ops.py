@@ -68,8 +68,14 @@ def kernel_of(own: Interface) -> Rule:
 def gradient_rules(op: Op) -> Mapping[tuple[str, ...], Rule]:
     if op.name not in GRADIENTS:
         return op.gradient_rules
-    names = tuple(argument.name for argument in op.interface.inputs)
-    return {names: user_rules.as_gradient(GRADIENTS[op.name], op.interface, names)}
+    return _as_rules(GRADIENTS[op.name], op.interface)
+
+
+@functools.lru_cache(4096)
+def _as_rules(gradient: Rule, own: Interface) -> Mapping[tuple[str, ...], Rule]:
+    """The registry remembers each rule's keywords, so a new rule for each step would pile up."""
+    names = tuple(argument.name for argument in own.inputs)
+    return {names: user_rules.as_gradient(gradient, own, names)}
 
 
 @functools.lru_cache(4096)
