@@ -1,4 +1,4 @@
-"""Stand-ins for the sliding windows of convolution and pooling."""
+"""Stand-ins for the sliding windows of convolution, pooling and local normalisation."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from pixgraph._src.backends.xla.arrays import Traced, outline, raw, stand_in, xp
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import Rule
 from pixgraph._src.ops.common import widen_halves
-from pixgraph._src.ops.nn import correlation, max_pooling, pooling
+from pixgraph._src.ops.nn import correlation, max_pooling, normalization, pooling
 from pixgraph._src.ops.nn.windows import Axis, Sweep
 
 _MOST_UNROLLED = 49
@@ -130,3 +130,12 @@ def _window_maxima(images: Traced, pool: pooling.Pool) -> tuple[Array, Array]:
         first = _reduce(numbers, nowhere, lax.min, sweep)
         places = jnp.where(jnp.isnan(raw(keys).ravel()[first]), first, places)
     return images.ravel()[places], Traced(places)
+
+
+@stand_in(normalization.neighbourhood_sums)
+def _neighbourhood_sums(x: Traced, radius: int) -> Traced:
+    """XLA takes seconds to compile the kernel's chain of updates in place."""
+    reach, whole = min(radius, x.shape[-1]), x.ndim - 1
+    window, borders = (*[1] * whole, 2 * reach + 1), [*[(0, 0)] * whole, (reach, reach)]
+    zero = np.zeros((), x.dtype)
+    return Traced(lax.reduce_window(raw(x), zero, lax.add, window, padding=borders))

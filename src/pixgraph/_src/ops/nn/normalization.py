@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core.kernels import Array
+from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op, with_attrs
 from pixgraph._src.core.shapes import Dims, Shape
@@ -231,7 +231,8 @@ def _local_shape(*images: Operand, depth_radius: int) -> Shape:
     return _with_channels(_CHANNELS_LAST, images, [])[0]
 
 
-def _neighbourhood_sums(x: Array, radius: int) -> Array:
+@replaceable
+def neighbourhood_sums(x: Array, radius: int) -> Array:
     total = x.copy()
     for shift in range(1, min(radius + 1, x.shape[-1])):
         total[..., shift:] += x[..., :-shift]
@@ -243,7 +244,7 @@ def _neighbourhood_sums(x: Array, radius: int) -> Array:
 def LRN(x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Array:
     """Divide by `(bias + alpha * s) ** beta`, where s sums the squares of nearby channels."""
     x = widen_halves(x)
-    return x * (bias + alpha * _neighbourhood_sums(x * x, depth_radius)) ** -beta
+    return x * (bias + alpha * neighbourhood_sums(x * x, depth_radius)) ** -beta
 
 
 @op(
@@ -256,8 +257,8 @@ def LRN(x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float) 
 def LRNGrad(*inputs: Array, depth_radius: int, bias: float, alpha: float, beta: float) -> Array:
     """Return the gradient of LRN."""
     g, x, y = map(widen_halves, inputs)
-    norm = bias + alpha * _neighbourhood_sums(x * x, depth_radius)
-    return g * norm**-beta - 2 * alpha * beta * x * _neighbourhood_sums(g * y / norm, depth_radius)
+    norm = bias + alpha * neighbourhood_sums(x * x, depth_radius)
+    return g * norm**-beta - 2 * alpha * beta * x * neighbourhood_sums(g * y / norm, depth_radius)
 
 
 LRN.gradient("input")(lambda g, x, *, result, **attrs: LRNGrad(g, x, result, **attrs))
