@@ -18,8 +18,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import builders
 import numpy as np
 import recordings
+from bad_input import deep_graphs
 from commands import photo
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
@@ -38,19 +40,35 @@ COVERED = [f"pixgraph._src.{x}" for x in ("models", "compiler", "survey")]
 _FOLDER = recordings.DATA / "models"
 _SLOW = ("keras2_preprocessing", "slim_inception", "ssd_detector", "train_adam", "train_momentum")
 _NAMES = sorted(x.name for x in _FOLDER.iterdir() if x.name not in _SLOW)
+_BUILT = {  # In these, most changes hit a loop or a call.
+    "frames": lambda: deep_graphs.nested_frames(2),
+    "conditions": lambda: deep_graphs.nested_conditions(2),
+    "recursion": deep_graphs.recursive_sum,
+    "doubling": lambda: deep_graphs.doubling_calls(2),
+    "counting": builders.counting_frames,
+    "list": builders.filling_while,
+}
+_NAMES += [*_BUILT] * 3
 _CHANGE = struct.Struct("<HHHH")
 _NUMBERS = [0, 1, 2, 3, 7, 20, 21, 99, 101, 999, -1, -2, 2**16, 2**31 - 1, 2**40, 2**63 - 1]
 _ENDINGS = ["^{}", "{}:1", "{}:99", "{}:x:0", "{}\x1b[2J", "Ref{}", "", "0", "99999999999"]
 # What Python says, and pixgraph would not.
-_RAW = re.compile(r"index out of range|object (is not|has no)|zip\(\)|to unpack|recursion|\x1b")
+_RAW = re.compile(r"index out of range|object (is not|has no)|zip\(\)|to unpack|recursion dep|\x1b")
 
 _Place = tuple[Any, ...]  # Names of fields, indices and keys, from the root.
 
 
 class _Model:
     def __init__(self, name: str) -> None:
-        self.case = recordings.model_case(name)
-        self.folder = Path(shutil.copytree(_FOLDER / name, name, dirs_exist_ok=True))
+        self.folder = Path(name)
+        if name in _BUILT:
+            graph_def = _BUILT[name]()
+            pg.io.write_graph(graph_def, name, "graph.pb", as_text=False)
+            runs = [{"feeds": {f"{graph_def.node[0].name}:0": 3}, "fetches": ["y:0"]}]
+            self.case: Any = {"format": "graph_def", "model": "graph.pb", "runs": runs}
+        else:
+            self.case = recordings.model_case(name)
+            shutil.copytree(_FOLDER / name, name, dirs_exist_ok=True)
         file = find_model(self.folder / self.case["model"])
         self.path, self.message = file.path, file.saved_model or file.meta_graphs[0]
         if file.format is Format.GRAPH_DEF:
@@ -239,5 +257,9 @@ def run(data: bytes) -> None:
         photo("photo.png")
     model, count = _model(_NAMES[data[0] % len(_NAMES)]), min((len(data) - 2) // _CHANGE.size, 6)
     model.write(data[2 : 2 + count * _CHANGE.size])
-    with warnings.catch_warnings(action="ignore"), _going_on(), deadlines.timeout(2):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        _going_on(),
+        deadlines.timeout(0.1 if model.folder.name in _BUILT else 2),
+    ):
         _USES[data[1] % len(_USES)](model)

@@ -303,7 +303,7 @@ class ObjectGraph(Shared):
 
     def _variable_handle(self, index: int) -> Tensor:
         if index in self._nodes_of_objects:
-            return EagerTensor(handles.box(*self._cells([index]), dtypes.resource))
+            return EagerTensor(handles.box(next(self._cells([index])), dtypes.resource))
         # No signature uses it, so it may as well have storage of its own.
         cell = Cell(self._stored.nodes[index].variable.name)
         self._restore(cell, index)
