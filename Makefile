@@ -64,6 +64,7 @@ bench: .venv/built .venv/group-bench
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/graphs.py
 	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/leaks.py
 	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/pipelines.py --chart docs/pipelines.svg
 	$(BIN)/python benchmarks/networks.py --chart docs/networks.svg

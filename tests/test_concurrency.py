@@ -59,7 +59,7 @@ def test_first_runs_of_a_session_give_tensorflows_results(name, backend):
 
 def test_first_calls_of_a_signature_and_of_its_object():
     images = [IMAGES[:, : 5 + at] for at in range(THREADS)]
-    alone, model = stored().signatures["serving_default"], stored()
+    alone, model = stored(), stored()
 
     def call(at):
         serve = model.serving_default if at % 2 else model.signatures["serving_default"]
@@ -67,8 +67,9 @@ def test_first_calls_of_a_signature_and_of_its_object():
 
     results = race(call)
     for x, (logits, variables) in zip(images, results, strict=True):
-        assert_matches(logits, alone(images=x)["logits"].numpy(), {})
+        assert_matches(logits, alone.serving_default(x)["logits"].numpy(), {})
         assert variables is results[0][1]
+    assert int(model.seen) == int(alone.seen)  # Which each call adds to.
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, pg.function], ids=["eager", "traced"])

@@ -77,7 +77,9 @@ def objects_page() -> Iterator[str]:
     yield "# Objects that calls return"
     yield "No module exports these classes. Their attributes are kept, and their names may change."
     for name, cls in sorted(returned_classes().items()):
-        yield from filter(None, [f"## {name}", summary(cls) if cls.__doc__ else ""])
+        yield f"## {name}"
+        if cls.__doc__ and not cls.__doc__.startswith(f"{name}("):  # As a named tuple's own does.
+            yield summary(cls)
         yield "\n".join(line.lstrip() for line in member_lines(cls))
 
 
