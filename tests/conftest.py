@@ -23,6 +23,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)  # A graph is many small objects, and at 700 a twelfth of the time.
         gc.enable()
 
 
