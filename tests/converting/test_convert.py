@@ -255,3 +255,10 @@ def test_a_custom_op_with_no_inputs_is_named(tmp_path):
     assert "Mine>Noise (node 'noise')" in convert(
         model, tmp_path / "out", "--to=saved_model", status=2
     )
+
+
+def test_check_does_not_make_up_a_terabyte(tmp_path, photo):
+    specs = [pg.TensorSpec([1, 8, 8, 3]), pg.TensorSpec([1 << 20, 1 << 20])]
+    pg.save(tmp_path / "m", pg.function(lambda a, b: a + b[0, 0], specs))
+    output = convert(tmp_path / "m", tmp_path / "out", "--to=frozen", "--check", photo, status=2)
+    assert "set_limits(tensor_bytes=" in output

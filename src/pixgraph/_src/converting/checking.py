@@ -14,7 +14,7 @@ from pixgraph._src.batch.choosing import Call
 from pixgraph._src.batch.feeding import ImageFunction
 from pixgraph._src.batch.preparing import Preparation
 from pixgraph._src.converting.parts import Source
-from pixgraph._src.core import composite, dtypes, shapes
+from pixgraph._src.core import composite, dtypes, limits, shapes
 from pixgraph._src.core.composite import Spec
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.tensor import TensorSpec
@@ -94,6 +94,7 @@ def _made_up(key: str, spec: Spec, shape: shapes.Shape) -> Array:
         f"--check gives the input {key!r} made-up numbers. --set gives it others.", stacklevel=1
     )
     sizes = [size or 1 for size in shape or shapes.as_shape(spec.shape) or ()]
+    limits.check_array(sizes, np.float64)
     fractions = np.random.default_rng(0).uniform(0.5, 1, sizes)
     one_or_false = 1 if spec.dtype.is_integer else 0  # So a flag such as `is_training` is off.
     values = fractions if spec.dtype.is_floating else np.full(sizes, one_or_false)
