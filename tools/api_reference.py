@@ -75,7 +75,7 @@ def section(prefix: str, module, homes: dict) -> Iterator[str]:
 
 def objects_page() -> Iterator[str]:
     yield "# Objects that calls return"
-    yield "No module exports these classes. Their attributes are kept, and their names may change."
+    yield "No module exports these classes. Their attributes will stay, but a class may be renamed."
     for name, cls in sorted(returned_classes().items()):
         yield f"## {name}"
         if cls.__doc__ and not cls.__doc__.startswith(f"{name}("):  # As a named tuple's own does.

@@ -32,14 +32,19 @@ WHAT_TO_DO = (
 # Classes that no module exports, under `pixgraph._src`.
 RETURNED = {
     "api.checkpoints": ["CheckpointReader"],
+    "api.gfile": ["FileStatistics"],
     "api.predictor": ["Predictor"],
     "batch.summary": ["Summary"],
+    "core.limits": ["Limits"],
     "core.tensor": ["EagerTensor", "SymbolicTensor"],
     "models.loading": ["Model"],
+    "models.objects": ["Asset"],
     "models.pruned": ["WrappedFunction"],
+    "models.restored_functions": ["RestoredFunction"],
     "models.signatures": ["Signature"],
     "runtime.explanation": ["Explanation", "Partition"],
     "runtime.function": ["ConcreteFunction", "Function"],
+    "runtime.variables": ["GraphVariable"],
 }
 _MADE_BY_US = enum.Enum, pg.DType, pg.Operation  # Callers do not use their constructors.
 _PROTOCOLS = "array bool call dlpack enter exit float int iter len".split()  # noqa: SIM905
