@@ -107,3 +107,10 @@ def test_the_other_commands_take_a_backend(monkeypatch):
     inputs = ["--input_exprs", "images=[[[[1, 2, 3]]]]"]
     assert CliRunner().invoke(app, ["saved_model_cli", "run", *flags, *inputs]).exit_code == 0
     assert used == ["reference"] * 2
+
+
+def test_no_picture_is_made_up_past_the_limit(tmp_path):
+    pg.save(tmp_path / "m", pg.function(lambda x: x + 1, [pg.TensorSpec([1, 2**33, 4, 3])]))
+    result = CliRunner().invoke(app, ["bench", str(tmp_path / "m")], catch_exceptions=False)
+    assert result.exit_code == 2
+    assert "the model takes 8,589,934,592 x 4 pixels" in result.output

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 import tempfile
 import time
@@ -14,7 +15,7 @@ import numpy as np
 from pixgraph._src.batch.choosing import Request, choose_call
 from pixgraph._src.batch.feeding import ImageFunction
 from pixgraph._src.batch.preparing import Preparation, Reader
-from pixgraph._src.core import dtypes, kernels
+from pixgraph._src.core import dtypes, kernels, limits
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.models.loading import Model
@@ -65,7 +66,10 @@ def _seconds(run: Callable[[], object]) -> float:
 def _made_up(read: Reader) -> Array:
     """Return a feed from blobs of colour, which take about as long to decode as a photo."""
     blobs = np.random.default_rng(0).integers(0, 256, (1, 135, 240, 3), np.uint8)
-    size = np.array(read.fitting_size(_PHOTO_SIZE), np.int32)
+    sides = read.fitting_size(_PHOTO_SIZE)
+    if math.prod(sides) > limits.current.image_pixels:
+        raise limits.exceeded("image_pixels", "the model takes {:,} x {:,} pixels".format(*sides))
+    size = np.array(sides, np.int32)
     picture = kernels.run(OPS["ResizeBilinear"], blobs, size)[0].astype(np.uint8)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "made-up.jpg")
