@@ -35,17 +35,31 @@ target_compile_options(options INTERFACE -ffp-contract=off -fno-math-errno -Wall
 # Inner loops join conditions with & and | on purpose, to be free of branches.
 target_compile_options(options INTERFACE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
 
+option(PIXGRAPH_SANITIZED "Build with ASan and UBSan, whose reports end the process" OFF)
+if(PIXGRAPH_SANITIZED)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(options INTERFACE -O1 -g1 ${sanitizers})
+  target_compile_definitions(options INTERFACE PIXGRAPH_SANITIZED _GLIBCXX_ASSERTIONS)
+  target_link_options(options INTERFACE ${sanitizers})
+  # Watching the scope of each inlined vector would double the time to compile the kernels.
+  set(kernel_options -fno-sanitize-address-use-after-scope)
+endif()
+
 file(GLOB shared_sources CONFIGURE_DEPENDS native/*.cpp native/stages/*.cpp
      native/algorithms/*.cpp native/bindings/*.cpp)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${shared_sources})
 target_link_libraries(_native PRIVATE options Threads::Threads)
+# Most of the time to compile a file goes into reading the same headers again.
+target_precompile_headers(_native PRIVATE <algorithm> <cmath> <functional> <memory> <span> <stdexcept>
+                          <vector>)
 
 # The row kernels are compiled once for each instruction set, in a namespace of that name.
 file(GLOB kernel_sources CONFIGURE_DEPENDS native/kernels/*.cpp)
 function(add_kernels target)
   add_library(${target} OBJECT ${kernel_sources})
   target_compile_definitions(${target} PRIVATE PIXGRAPH_TARGET=${target})
-  target_compile_options(${target} PRIVATE -fno-exceptions -fno-trapping-math ${ARGN})
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-trapping-math ${kernel_options} ${ARGN})
+  target_precompile_headers(${target} PRIVATE native/kernels/simd.h)
   target_link_libraries(${target} PRIVATE options)
   target_link_libraries(_native PRIVATE ${target})
 endfunction()
@@ -53,7 +67,9 @@ endfunction()
 add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
   add_kernels(x86_64_v3 -march=x86-64-v3)
-  add_kernels(x86_64_v4 -march=x86-64-v4 -mprefer-vector-width=256)
+  if(NOT PIXGRAPH_SANITIZED)
+    add_kernels(x86_64_v4 -march=x86-64-v4 -mprefer-vector-width=256)
+  endif()
   target_compile_definitions(_native PRIVATE PIXGRAPH_X86_TARGETS)
 endif()
 

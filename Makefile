@@ -5,8 +5,16 @@ PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 NATIVE := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
 CONFORMANCE ?= ../shared/conformance
 BACKENDS ?= auto reference
+PLATFORMS ?= clang no-avx aarch64 no-compiler
+SECONDS ?= 480
+NATIVE_TESTS := tests/native tests/backends/test_fused.py
+IN_BUILD_FOLDER := --no-build-isolation -C build-dir=build/native
+SANITIZED := -C cmake.build-type=None -C cmake.define.PIXGRAPH_SANITIZED=ON
+PACKAGES = $(abspath $(wildcard .venv/lib/python3*/site-packages))
+OLDEST_PIP := $(BIN)/pip --python build/oldest/venv
 
-.PHONY: demo test test-conformance test-tensorflow test-oldest lint format generate bench clean
+.PHONY: demo test test-conformance test-tensorflow test-oldest test-sanitizers
+.PHONY: test-platforms fuzz-native lint format generate bench clean
 
 demo: .venv/built
 	$(BIN)/pixgraph demo
@@ -31,13 +39,36 @@ endif
 test-tensorflow: .venv/built .venv/group-test .venv/group-lint .venv/group-tensorflow
 	$(BIN)/pytest $(PARALLEL) -m tensorflow
 
-# Tests the package as it is shipped: an sdist, a wheel from that, and the oldest dependencies.
-test-oldest: .venv/group-lint
-	rm -rf build/oldest
-	$(BIN)/python -m build --outdir build/oldest/dist
-	$(PYTHON) -m venv --without-pip build/oldest/venv
-	$(BIN)/pip --python build/oldest/venv install -q --group oldest --group test build/oldest/dist/*.whl
+# Tests a wheel with the oldest dependencies. What .venv compiled is not compiled again.
+test-oldest: .venv/built build/oldest/made
+	rm -rf build/oldest/dist
+	$(BIN)/pip wheel -q --no-deps $(IN_BUILD_FOLDER) --wheel-dir build/oldest/dist .
+	$(OLDEST_PIP) install -q --no-deps --force-reinstall build/oldest/dist/*.whl
+	$(OLDEST_PIP) check
 	cd build/oldest && venv/bin/pytest $(PARALLEL) -q -p no:cacheprovider ../../tests
+
+# This build also shows that the sdist is complete, and that the oldest build tools will do.
+test-sanitizers: build/oldest/made
+	rm -rf build/sanitized
+	build/oldest/venv/bin/python -m build --sdist --no-isolation --outdir build/sanitized/dist
+	CXX=g++ $(OLDEST_PIP) install -q --no-deps --no-build-isolation --no-cache-dir $(SANITIZED) \
+		--target build/sanitized/site build/sanitized/dist/*.tar.gz
+	diff -r -x __pycache__ -x "*.so" src/pixgraph build/sanitized/site/pixgraph
+	PYTHONPATH=$(CURDIR)/build/sanitized/site ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+		build/oldest/venv/bin/pytest -q -p no:cacheprovider --capture=sys $(NATIVE_TESTS)
+
+test-platforms: .venv/built .venv/group-test
+	tools/test_platforms.sh $(PLATFORMS)
+
+# -S keeps the editable install from taking the place of this one.
+fuzz-native: .venv/built .venv/group-fuzz
+	rm -rf build/fuzz/site
+	CXX=clang++ CXXFLAGS=-fsanitize=fuzzer-no-link $(BIN)/pip install -q --no-deps \
+		--no-build-isolation $(SANITIZED) -C build-dir=build/fuzz/build --target build/fuzz/site .
+	PYTHONPATH=$(CURDIR)/build/fuzz/site:$(PACKAGES) ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$(PACKAGES)/asan_with_fuzzer.so $$(clang++ -print-file-name=libstdc++.so)" \
+		$(BIN)/python -S fuzz/run.py native --seconds $(SECONDS) --input-seconds 60 -max_len=256
 
 lint: .venv/built .venv/group-lint .venv/group-test .venv/group-xla .venv/group-stack
 	$(BIN)/ruff check
@@ -77,10 +108,18 @@ clean:
 	$(BIN)/pip install -q "pip>=25.1"
 	@touch $@
 
-.venv/built: pyproject.toml CMakeLists.txt $(NATIVE) | .venv/made
-	$(BIN)/pip install -q --config-settings build-dir=build/native --editable .
+# The second line finds pixgraph installed, and adds its dependencies, which do build in isolation.
+.venv/built: pyproject.toml CMakeLists.txt $(NATIVE) .venv/group-build
+	$(BIN)/pip install -q --no-deps $(IN_BUILD_FOLDER) --editable .
+	$(BIN)/pip install -q pixgraph
 	@touch $@
 
 .venv/group-%: pyproject.toml | .venv/made
 	$(BIN)/pip install -q --group $*
+	@touch $@
+
+build/oldest/made: pyproject.toml | .venv/made
+	rm -rf build/oldest
+	$(PYTHON) -m venv --without-pip build/oldest/venv
+	$(OLDEST_PIP) install -q --group oldest --group test build
 	@touch $@

@@ -14,7 +14,11 @@ namespace {
 
 constexpr std::align_val_t kCacheLine{64};
 constexpr size_t kHugePage = size_t{2} << 20;
+#if defined(PIXGRAPH_SANITIZED)
+constexpr size_t kLarge = SIZE_MAX;  // ASan knows where a block ends only if it is on the heap.
+#else
 constexpr size_t kLarge = 2 * kHugePage;
+#endif
 
 // Large blocks that were freed lately. The system zeroes each page of a new block as it is first
 // touched, which takes longer than most kernels do, so a loop over images reuses its blocks.

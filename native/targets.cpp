@@ -8,7 +8,11 @@ namespace pixgraph {
 // clang-format off
 namespace baseline { extern const Kernels kKernels; }
 namespace x86_64_v3 { extern const Kernels kKernels; }
+#if defined(PIXGRAPH_SANITIZED)
+namespace x86_64_v4 = x86_64_v3;  // They have the same source, and so the same faults.
+#else
 namespace x86_64_v4 { extern const Kernels kKernels; }
+#endif
 // clang-format on
 
 namespace {
