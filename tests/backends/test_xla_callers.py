@@ -82,7 +82,7 @@ def test_a_failed_check_names_its_node_and_leaves_the_program_usable():
 
 def test_a_result_whose_size_overflows_is_an_error():
     compiled = pg.function(lambda x: pg.broadcast_to(x, [2**31 - 1] * 2), backend="xla")
-    with pytest.raises(pg.errors.ResourceExhaustedError, match="BroadcastTo"):
+    with pytest.raises(Invalid, match="BroadcastTo"):
         compiled(uniform(1, 1))
 
 

@@ -138,3 +138,20 @@ def test_a_matrix_that_is_not_finite_has_nan_for_its_factors(bad):
 
 def test_a_pattern_cannot_backtrack_for_ever():
     assert not ops.RegexFullMatch(input="a" * 200 + "b", pattern="(a+)+").numpy()
+
+
+@pytest.mark.parametrize("backend", ["auto", "xla"])
+@pytest.mark.parametrize("stride", [1, 3])
+def test_a_pool_costs_no_more_for_reaching_far_past_its_image(backend, stride):
+    if backend == "xla":
+        pytest.importorskip("jax")
+    image = np.random.default_rng(0).random((1, 8, 7, 1), np.float32)
+
+    @pg.function(backend=backend)
+    def pools(x):
+        x = pg.nn.conv2d(x, np.ones((1, 1, 1, 1), np.float32), 1, "SAME")
+        return [pool(x, 1 << 20, stride, "SAME") for pool in (pg.nn.avg_pool, pg.nn.max_pool)]
+
+    means, maxima = pools(image)
+    np.testing.assert_allclose(means, np.full(means.shape, image.mean()), rtol=1e-6)
+    np.testing.assert_array_equal(maxima, np.full(maxima.shape, image.max()))

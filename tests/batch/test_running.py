@@ -1,5 +1,6 @@
 """Workers, batches, classes, and the job as a Python call."""
 
+import contextlib
 import errno
 import threading
 from pathlib import Path
@@ -13,6 +14,7 @@ from PIL import Image
 import pixgraph as pg
 from pixgraph._src.batch import results
 from pixgraph._src.batch.batching import _rows
+from pixgraph._src.batch.threads import threads_per_kernel
 
 SIZES = [(30, 40), (40, 30)]
 
@@ -182,3 +184,14 @@ def test_a_full_disk_stops_the_job_so_that_it_can_go_on(monkeypatch):
         patch.setattr(results, "write_png", fail)
         assert "No space" in run(model(), numbered_photos(3), exits=2)
     assert "3 ran" in run("model", "photos", "--resume")
+
+
+def test_jobs_that_overlap_leave_the_count_of_threads_as_it_was():
+    pg.set_num_threads(8)
+    first, second = contextlib.ExitStack(), contextlib.ExitStack()
+    first.enter_context(threads_per_kernel(4))
+    second.enter_context(threads_per_kernel(2))
+    first.close()
+    assert pg.get_num_threads() == 2
+    second.close()
+    assert pg.get_num_threads() == 8

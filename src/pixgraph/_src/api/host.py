@@ -12,7 +12,7 @@ class PhysicalDevice(NamedTuple):
 
 
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
-    """Return the devices of one type, or of all. Everything runs on the CPU."""
+    """Return the devices of one type, or of all. Only the CPU is listed, whatever XLA uses."""
     return [PhysicalDevice("/physical_device:CPU:0", "CPU")] if device_type in (None, "CPU") else []
 
 

@@ -25,7 +25,7 @@ from pixgraph._src.batch.journal import PERMIT, Line
 from pixgraph._src.batch.manifest import Input
 from pixgraph._src.batch.processing import Processor, Stream, line_for
 from pixgraph._src.batch.recipe import Recipe
-from pixgraph._src.batch.threads import chunked
+from pixgraph._src.batch.threads import chunked, threads_per_kernel
 from pixgraph._src.core import deadlines, native
 from pixgraph._src.storage.images import ignore_pillows_warnings
 
@@ -85,16 +85,16 @@ class Station(distributed.WorkerPlugin):
     def setup(self, worker: Any) -> None:
         self._lock = threading.Lock()
         self._whole_job = deadlines.Deadline()
-        self._threads = native.num_threads()
-        native.set_num_threads(1)  # Dask counts a task as one core.
+        self._undo = contextlib.ExitStack()
+        self._undo.callback(self._whole_job.cancel)
+        self._undo.enter_context(threads_per_kernel(1))  # Dask counts a task as one core.
         ignore_pillows_warnings()
         for other in worker.plugins.values():  # Free the models of jobs that were killed.
             if isinstance(other, Station) and not other.permit.exists():
                 vars(other).pop("_processor", None)
 
     def teardown(self, worker: Any) -> None:
-        self._whole_job.cancel()
-        native.set_num_threads(self._threads)
+        self._undo.close()
 
     def process(self, chunk: Sequence[Input]) -> list[Line]:
         self._require_permit()

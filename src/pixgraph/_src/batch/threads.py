@@ -13,14 +13,34 @@ from pixgraph._src.batch.journal import Line
 from pixgraph._src.batch.manifest import Input
 from pixgraph._src.batch.processing import Processor
 from pixgraph._src.core import deadlines, native
+from pixgraph._src.core.concurrency import new_lock
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_lock = new_lock()
+_thread_counts: list[int] = []  # The caller's own, then one for each job that is running.
 
 
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     return iter(lambda: list(itertools.islice(remaining, size)), [])
+
+
+@contextlib.contextmanager
+def threads_per_kernel(count: int) -> Iterator[None]:
+    """The setting is the process's, and its jobs may end in any order."""
+    with _lock:
+        _thread_counts[:] = [*(_thread_counts or [native.num_threads()]), count]
+        native.set_num_threads(count)
+    try:
+        yield
+    finally:
+        with _lock:
+            del _thread_counts[_thread_counts.index(count, 1)]
+            native.set_num_threads(_thread_counts[-1])
+            if len(_thread_counts) == 1:
+                _thread_counts.clear()
 
 
 def on_threads(
@@ -33,8 +53,7 @@ def on_threads(
     with contextlib.ExitStack() as stack:
         if workers > 1 and not processor.depends_on_order:
             # Whole images share out better than their rows, and two pools would fight for cores.
-            native.set_num_threads(max(1, cores // workers))
-            stack.callback(native.set_num_threads, cores)
+            stack.enter_context(threads_per_kernel(max(1, cores // workers)))
         whole_job = deadlines.Deadline(outer=deadlines.current.get())
         pool = ThreadPoolExecutor(workers, "pixgraph", deadlines.current.set, (whole_job,))
         stack.callback(pool.shutdown, cancel_futures=True)

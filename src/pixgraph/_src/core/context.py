@@ -81,6 +81,9 @@ class Reopening(contextlib.ContextDecorator, Generic[T]):
         self._make = make
         self._open: list[contextlib.AbstractContextManager[T]] = []
 
+    def _recreate_cm(self) -> contextlib.AbstractContextManager[T]:
+        return self._make()  # For each call of a decorated function, which threads may share.
+
     def __enter__(self) -> T:
         manager = self._make()
         entered = manager.__enter__()

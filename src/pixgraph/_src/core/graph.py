@@ -273,7 +273,7 @@ class Graph(Shared):
 
     @contextlib.contextmanager
     def device(self, device_name_or_function: object) -> Iterator[None]:
-        """Do nothing, for code that names a device. Everything runs on the CPU."""
+        """Do nothing, for code that names a device. The backend decides where ops run."""
         yield
 
     def add_to_collection(self, name: Any, value: Any) -> None:

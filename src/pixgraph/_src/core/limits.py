@@ -94,6 +94,8 @@ def check_array(shape: Sequence[int], dtype: npt.DTypeLike) -> int:
     """
     sizes = list(map(int, shape))  # NumPy's integers would overflow.
     size = math.prod(filter(None, sizes)) * np.dtype(dtype).itemsize
+    if size >= 1 << 63:
+        raise ValueError(f"no tensor can have shape {sizes}, since its size would not fit int64.")
     if size > current.tensor_bytes:
         raise exceeded("tensor_bytes", f"a tensor of shape {sizes} would take {size:,} bytes")
     return size

@@ -221,7 +221,7 @@ def names_keyword(rule: Rule, name: str) -> bool:
     return name in _keywords(rule)[0]
 
 
-@functools.cache
+@functools.lru_cache(4096)  # Users' rules come and go with their models.
 def _keywords(rule: Rule) -> tuple[tuple[str, ...], bool]:
     """Return a rule's keyword-only parameters, and whether it takes any keyword."""
     if isinstance(rule, np.ufunc):

@@ -27,6 +27,8 @@ from pixgraph._src.core.registry import OPS
 from pixgraph._src.ops.nn.pooling import Pool
 from pixgraph._src.ops.nn.windows import Axis, Layout, Sweep, Window
 
+_MOST_IDLE_TAPS = 256  # ONNX Runtime visits those that lie in the padding too.
+
 
 def _channels_first(rank: int, data_format: str = "NHWC") -> Sizes:
     """Return the order that ONNX wants of a tensor in one of TensorFlow's formats."""
@@ -196,6 +198,8 @@ def _pool(kind: str, x: Value, **attrs: Any) -> Value:
     if pool.run > 1:
         raise UnsupportedError("it pools channels")
     images, own = x.held(order), _window_attrs(sweep := sweep_over(pool, x.shape, pool.taps))
+    if are_known(sweep.sizes) and any(a.taps > a.size + _MOST_IDLE_TAPS for a in sweep.axes):
+        raise UnsupportedError("its window is far larger than its image")
     bare, pads = _without_zero_border(images, own["pads"])
     # A border of zeros changes no maximum where nothing is negative, and each window has a pixel.
     is_narrow = are_known(pads) and all(np.less(pads, pool.taps * 2))

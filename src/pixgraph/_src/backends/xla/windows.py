@@ -83,7 +83,13 @@ def _back_to_weights(images: Traced, shape: Sequence[int], g: Traced, sweep: Swe
     return _transposed(lambda weights: _convolve(raw(images), weights, sweep), shape, g)
 
 
+def _trimmed(sweep: Sweep) -> Sweep:
+    """XLA visits every tap, however far a window reaches past the image."""
+    return Sweep([axis.trimmed() if axis.taps > 2 * axis.size else axis for axis in sweep.axes])
+
+
 def _reduce(images: Any, start: Any, combine: Rule, sweep: Sweep) -> Any:
+    sweep = _trimmed(sweep)
     strides = 1, *(axis.stride for axis in sweep.axes), 1
     borders = (0, 0), *((axis.before, axis.after) for axis in sweep.axes), (0, 0)
     return lax.reduce_window(images, start, combine, (1, *sweep.taps, 1), strides, borders)
@@ -103,6 +109,7 @@ def _over_windows(images: Traced, sweep: Sweep, combine: np.ufunc, start: Any) -
 
 @stand_in(pooling.back_over_windows)
 def _back_over_windows(g: Traced, sweep: Sweep) -> Traced:
+    sweep = _trimmed(sweep)
     borders = [
         (
             a.taps - 1 - a.before,

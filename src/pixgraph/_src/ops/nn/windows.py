@@ -93,6 +93,13 @@ class Axis(NamedTuple):
             raise ValueError(f"a window that spans {span} does not fit an axis of size {size}.")
         return cls(size, taps, stride, rate, before, after, steps)
 
+    def trimmed(self) -> Axis:
+        """Return a pool's axis without the taps that meet only padding, at every step."""
+        first = max(self.before - max(self.steps - 1, 0) * self.stride, 0)
+        last = max(self.taps - self.before - max(self.size, 1), 0)
+        before, after = self.before - first, self.after - last
+        return self._replace(taps=self.taps - first - last, before=before, after=after)
+
     def overlaps(self) -> Iterator[tuple[int, slice, slice]]:
         """Yield each tap that meets pixels, the steps at which it does, and those pixels."""
         lowest = max(-(((self.steps - 1) * self.stride - self.before) // self.rate), 0)
