@@ -153,3 +153,13 @@ def test_a_plain_webp_past_the_limit():
     pg.config.set_limits(image_pixels=10**6)
     with pytest.raises(Exhausted, match="too large"):
         pg.io.decode_image(replaced(data, 21, (2**28 - 1).to_bytes(4, "little")))
+
+
+def test_a_jpeg_that_is_cut_between_the_two_bytes_of_an_escape():
+    noise = np.random.default_rng(0).integers(0, 256, (64, 16), np.uint8)
+    Image.fromarray(noise).save(file := io.BytesIO(), "JPEG", quality=100)
+    data = file.getvalue()
+    cut = data[: data.index(b"\xff\0", len(data) * 2 // 3) + 1]
+    pixels = pg.io.decode_jpeg(cut, acceptable_fraction=0.25).numpy()
+    np.testing.assert_array_equal(pixels[:32], pg.io.decode_jpeg(data).numpy()[:32])
+    assert not pixels[-1].any()
