@@ -85,7 +85,8 @@ class _Model:
         changed.CopyFrom(self.message)
         for kind, first, second, how in _CHANGE.iter_unpack(changes):
             places = self.kinds[kind % len(self.kinds)]
-            other = _at(self.message, places[second % len(places)])
+            near = first + second % 25 - 12  # Likely of the same function, and so to be there.
+            other = _at(self.message, places[(near if second >> 14 else second) % len(places)])
             with contextlib.suppress(LookupError, ValueError):  # Gone, or too large for the field.
                 _change(changed, places[first % len(places)], other, how)
         self.path.write_bytes(message_bytes(changed))

@@ -20,6 +20,8 @@ from deep_graphs import (
 )
 
 import pixgraph as pg
+from pixgraph._src.compiler.prune import needed_nodes
+from pixgraph._src.converting import parts
 from pixgraph._src.core import deadlines
 
 TOO_MUCH = pg.errors.ResourceExhaustedError
@@ -112,6 +114,26 @@ def test_a_long_chain_of_switches():
         last = f"switch{n}:1"
     session = session_of(stored([*nodes, node("y", "Merge", last, "switch0", N=2, **INTS)]))
     assert [session.run("y:0", {"x:0": x}) for x in (5, -5)] == [5, -5]
+
+
+def test_a_dataset_made_of_a_thousand_others():
+    ops, element = pg.raw_ops, {"output_types": [pg.int32], "output_shapes": [None]}
+    dataset = ops.TensorDataset(components=[np.int32(1)], output_shapes=[[]])
+    for _ in range(sys.getrecursionlimit()):
+        dataset = ops.BatchDataset(input_dataset=dataset, batch_size=1, **element)
+    with pytest.raises(TOO_MUCH, match="DatasetToSingleElement: its input nests too deeply"):
+        ops.DatasetToSingleElement(dataset=dataset, **element)
+
+
+def test_a_graph_may_have_many_likely_outputs(tmp_path, monkeypatch):
+    """They are sorted out in one walk over the graph, and not in one each."""
+    walks = []
+    monkeypatch.setattr(parts, "needed_nodes", lambda *x: walks.append(x) or needed_nodes(*x))
+    ends = [node(f"y{n}", "Neg", "x", **INTS) for n in range(50)]
+    other = [node("labels", "Placeholder", dtype=pg.int32), node("z", "Neg", "labels", **INTS)]
+    (tmp_path / "graph.pb").write_bytes(stored([X, *ends, *other]).SerializeToString())
+    assert parts._likely_outputs(pg.load(tmp_path)) == [f"{x.name}:0" for x in ends]
+    assert len(walks) == 1
 
 
 def nested_attrs(levels):

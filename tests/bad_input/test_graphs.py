@@ -92,7 +92,7 @@ BAD = {
     # Attrs.
     "no attr": (graph(node("y", "Neg", "x")), "'y': attr T is missing"),
     "attr's type": (graph(node("y", "Neg", "x", T="int")), "'y': attr T must be of type type"),
-    "empty attr": (graph(written(attr("T", ""), "x")), "'y': attr T must be of type type"),
+    "empty attr": (graph(written(attr("T", ""), "x")), "'y': attr T .* got no value"),
     "dtype 77": (graph(written(attr("T", "type: 77"), "x")), "'y': attr T must be of type type"),
     "DT_INVALID": (graph(written(attr("T", "type: DT_INVALID"), "x")), "'y': input 'x:0' must"),
     "2**31 inputs": (graph(node("y", "AddN", "x", N=2**31, **INTS)), "'y': expected 2147483648"),

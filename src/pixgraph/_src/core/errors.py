@@ -142,7 +142,15 @@ class OperatorNotAllowedInGraphError(TypeError):
 
 
 # How kernels and NumPy say that they cannot work on their inputs.
-KERNEL_FAILURES = (OpError, ValueError, IndexError, OverflowError, TypeError, MemoryError)
+KERNEL_FAILURES = (
+    OpError,
+    ValueError,
+    IndexError,
+    OverflowError,
+    TypeError,
+    MemoryError,
+    RecursionError,
+)
 
 
 def blame(failure: Exception, op_type: str, node: Operation | None = None) -> OpError:
@@ -152,6 +160,8 @@ def blame(failure: Exception, op_type: str, node: Operation | None = None) -> Op
         kind = type(failure)
     elif isinstance(failure, MemoryError):
         kind, failure = ResourceExhaustedError, MemoryError("there is not enough memory.")
+    elif isinstance(failure, RecursionError):  # As with a dataset made of a thousand others.
+        kind, failure = ResourceExhaustedError, RecursionError("its input nests too deeply.")
     elif isinstance(failure, TypeError):
         kind = UnimplementedError  # The OpDef allows a dtype that has no arithmetic here.
     if node is None:

@@ -72,7 +72,7 @@ class Attr(NamedTuple):
         try:
             value = attr_values.canonical(given, self.type)
         except TypeError:
-            shown = " ".join(repr(given).split())[:80]
+            shown = " ".join(repr(given).split())[:80] or "no value"
             raise TypeError(f"attr {self.name} must be of type {self.type}, got {shown}.") from None
         is_list = isinstance(value, tuple)
         for item in value if is_list else (value,):
