@@ -9,8 +9,6 @@ PLATFORMS ?= clang no-avx aarch64 no-compiler
 SECONDS ?= 480
 IN_BUILD_FOLDER := --no-build-isolation -C build-dir=build/native
 SANITIZED := -C cmake.build-type=None -C cmake.define.PIXGRAPH_SANITIZED=ON
-# Python leaks on purpose as it exits. The other two save time.
-ASAN_OPTIONS ?= detect_leaks=0:malloc_context_size=2:quarantine_size_mb=32
 PACKAGES = $(abspath $(wildcard .venv/lib/python3*/site-packages))
 OLDEST_PIP := $(BIN)/pip --python build/oldest/venv
 
@@ -51,14 +49,14 @@ test-oldest: .venv/built build/oldest/made
 		--ignore ../../tests/native
 
 # This build also shows that the sdist is complete, and that the oldest build tools will do.
-# The test that is left out measures memory, of which ASan takes more.
+# Python leaks as it exits. The test that is left out measures memory, of which ASan takes more.
 test-sanitizers: build/oldest/made
 	rm -rf build/sanitized
 	build/oldest/venv/bin/python -m build --sdist --no-isolation --outdir build/sanitized/dist
 	CXX=g++ $(OLDEST_PIP) install -q --no-deps --no-build-isolation --no-cache-dir $(SANITIZED) \
 		--target build/sanitized/site build/sanitized/dist/*.tar.gz
 	diff -r -x __pycache__ -x "*.so" src/pixgraph build/sanitized/site/pixgraph
-	PYTHONPATH=$(CURDIR)/build/sanitized/site ASAN_OPTIONS=$(ASAN_OPTIONS) \
+	PYTHONPATH=$(CURDIR)/build/sanitized/site ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 		build/oldest/venv/bin/pytest -q -p no:cacheprovider --capture=sys \
 		tests/native tests/backends/test_fused.py -k "not needs_little_more"
@@ -72,7 +70,7 @@ fuzz-native: .venv/built .venv/group-fuzz
 	rm -rf build/fuzz/site
 	CXX=clang++ CXXFLAGS=-fsanitize=fuzzer-no-link $(BIN)/pip install -q --no-deps \
 		--no-build-isolation $(SANITIZED) -C build-dir=build/fuzz/build --target build/fuzz/site .
-	PYTHONPATH=$(CURDIR)/build/fuzz/site:$(PACKAGES) ASAN_OPTIONS=$(ASAN_OPTIONS) \
+	PYTHONPATH=$(CURDIR)/build/fuzz/site:$(PACKAGES) ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$(PACKAGES)/asan_with_fuzzer.so $$(g++ -print-file-name=libubsan.so)" \
 		$(BIN)/python -S fuzz/run.py native --seconds $(SECONDS) --input-seconds 60 -max_len=256
 
