@@ -7,6 +7,9 @@ import pytest
 from recordings import DATA
 
 import pixgraph as pg
+from pixgraph._src.models.collections import register_proto_function
+from pixgraph._src.models.saving import entry_of
+from pixgraph._src.models.snapshots import take_snapshot
 from pixgraph._src.proto.meta_graph_pb2 import SavedModel
 
 DAMAGED = pg.errors.DataLossError
@@ -172,6 +175,12 @@ def test_a_damaged_signature(damaged, name, change, cause):
         signature(**dict.fromkeys(signature.structured_outputs and signature._definition.inputs, 0))
 
 
+def test_a_signature_with_no_outputs_can_be_copied(damaged):
+    model = damaged(lambda meta: meta.signature_def["set_bias"].outputs.clear())
+    entry = entry_of(model.signatures["set_bias"], {})
+    assert not take_snapshot({"only": entry}).signatures["only"].outputs
+
+
 def test_the_graph_is_believed_over_its_signature(damaged):
     def change(meta):
         _port(meta).dtype = pg.string.as_datatype_enum
@@ -194,9 +203,29 @@ def test_a_damaged_saver(damaged, field, name, cause):
         damaged(lambda meta: setattr(meta.saver_def, field, name))
 
 
-def test_a_collection_that_holds_another_message(damaged):
-    from pixgraph._src.models.collections import register_proto_function
+def _corrupt_assets(meta):
+    del meta.asset_file_def[:]
+    meta.collection_def["saved_model_assets"].any_list.value.add(value=b"\xff")
 
+
+def _asset_at(name):
+    return lambda meta: setattr(meta.asset_file_def[0].tensor_info, "name", name)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (_corrupt_assets, "collection 'saved_model_assets' is corrupt"),
+        (_asset_at("NoOp:2"), "asset 'labels.txt' .* has no output 2"),
+        (_asset_at("serving_default_images:0"), "asset 'labels.txt' .* must go to a string"),
+    ],
+)
+def test_a_damaged_asset(damaged, change, cause):
+    with pytest.raises(DAMAGED, match=cause):
+        damaged(change)
+
+
+def test_a_collection_that_holds_another_message(damaged):
     register_proto_function("notes", SavedModel, None, lambda message, **_: message)
     with pytest.raises(DAMAGED, match="collection 'notes' holds what is not a SavedModel"):
         damaged(lambda meta: meta.collection_def["notes"].bytes_list.value.append(b"\xff"))

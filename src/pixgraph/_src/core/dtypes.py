@@ -131,7 +131,7 @@ def as_dtype(type_value: DTypeLike) -> DType:
 
 def of_enum(number: int) -> DType:
     """Return the DType of a value in a file. Unlike `as_dtype`, this refuses DT_INVALID."""
-    if _BY_KEY.get(number, unknown) is unknown:
+    if number not in _BY_KEY or _BY_KEY[number] is unknown:
         raise ValueError(f"{number or 'DT_INVALID'} is not a dtype that pixgraph knows.")
     return _BY_KEY[number]
 

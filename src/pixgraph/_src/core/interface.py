@@ -175,9 +175,13 @@ def checked(op_def: OpDef) -> Interface:
 
 def count(arguments: Sequence[Argument], attrs: Attrs) -> int:
     """Return how many tensors there are, without listing them: an attr may claim any number."""
-    return sum(
-        max(attrs[x.number_attr], 0) if x.number_attr else len(x.types(attrs)) for x in arguments
-    )
+    total = 0
+    for x in arguments:
+        if x.number_attr:
+            total += max(attrs[x.number_attr], 0)
+        else:
+            total += len(attrs[x.type_list_attr]) if x.type_list_attr else 1
+    return total
 
 
 def flat_types(arguments: Sequence[Argument], attrs: Attrs) -> list[DType]:

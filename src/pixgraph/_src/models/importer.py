@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, overload
 
 from pixgraph._src.compiler.loops import SWITCHES
 from pixgraph._src.compiler.prune import is_call
-from pixgraph._src.core import deadlines, dtypes, interface, shapes, user_ops
+from pixgraph._src.core import dtypes, interface, shapes, user_ops
 from pixgraph._src.core.adoption import check_inputs, check_output_count, first_of_port
 from pixgraph._src.core.dispatch import convert_to_tensor
 from pixgraph._src.core.errors import KERNEL_FAILURES
@@ -143,7 +143,6 @@ class Importer:
             name: list(map(_Source.parse, node.input)) for name, node in self._stored.items()
         }
         for name in self._in_order(sources):
-            deadlines.check()
             self.built[name] = self._build(self._stored[name], sources[name])
             self.built[name]._origin = self._origin
         for name, own in sources.items():

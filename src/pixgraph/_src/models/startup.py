@@ -8,12 +8,15 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from pixgraph._src.compiler.prune import needed_nodes
+from pixgraph._src.core import dtypes
 from pixgraph._src.core.errors import DataLossError, NotFoundError, OpError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.core.kernels import Array
+from pixgraph._src.models.damage import DamagedModelError, reading
 from pixgraph._src.models.files import Format, ModelFile
 from pixgraph._src.models.meta_graph import Imported
 from pixgraph._src.models.saver import run_what_can_run
@@ -33,7 +36,10 @@ ASSETS_KEY, MAIN_OP_KEY, LEGACY_INIT_OP_KEY = (
 def assets_of(meta_graph: MetaGraphDef) -> list[AssetFileDef]:
     collection = meta_graph.collection_def.get(ASSETS_KEY)
     packed = collection.any_list.value if collection else ()
-    return list(meta_graph.asset_file_def) or [AssetFileDef.FromString(x.value) for x in packed]
+    try:
+        return list(meta_graph.asset_file_def) or [AssetFileDef.FromString(x.value) for x in packed]
+    except DecodeError:
+        raise DamagedModelError(None, None, f"The collection {ASSETS_KEY!r} is corrupt.") from None
 
 
 def asset_path(file: ModelFile, asset: AssetFileDef) -> Array:
@@ -75,7 +81,10 @@ def prepare(session: Session, file: ModelFile, imported: Imported) -> None:
     for asset in assets_of(imported.meta_graph):
         environment.files.carry([file.path.parent / "assets" / asset.filename])
         if asset.tensor_info.name.partition(":")[0] in imported.nodes.built:
-            tensor = imported.nodes.tensor(asset.tensor_info.name)
+            with reading(f"The asset {asset.filename!r} of {file.path}"):
+                tensor = imported.nodes.tensor(asset.tensor_info.name)
+                if tensor.dtype not in (dtypes.string, dtypes.unknown):
+                    raise ValueError(f"Its path must go to a string, and not to {tensor!r}.")
             environment.presets[tensor] = asset_path(file, asset)
 
 
