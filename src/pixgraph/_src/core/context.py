@@ -81,7 +81,7 @@ class Reopening(contextlib.ContextDecorator, Generic[T]):
         self._make = make
         self._open: list[contextlib.AbstractContextManager[T]] = []
 
-    def _recreate_cm(self) -> contextlib.AbstractContextManager[T]:
+    def _recreate_cm(self) -> Any:
         return self._make()  # For each call of a decorated function, which threads may share.
 
     def __enter__(self) -> T:
