@@ -163,3 +163,7 @@ def test_a_jpeg_that_is_cut_between_the_two_bytes_of_an_escape():
     pixels = pg.io.decode_jpeg(cut, acceptable_fraction=0.25).numpy()
     np.testing.assert_array_equal(pixels[:32], pg.io.decode_jpeg(data).numpy()[:32])
     assert not pixels[-1].any()
+    ends_in_a_comment = cut[:-1] + b"\xff\xfe\0\3\xff"
+    np.testing.assert_array_equal(
+        pg.io.decode_jpeg(ends_in_a_comment, acceptable_fraction=0.25).numpy()[:32], pixels[:32]
+    )

@@ -167,8 +167,10 @@ def _truncated(data: bytes, header: Header, mode: str, options: Options) -> Pixe
 
 def _intact_rows(data: bytes, header: Header, options: Options) -> int:
     """Count the rows that libjpeg gives before it runs dry: those that no ending would change."""
-    data = data.rstrip(b"\xff")  # Which would make a marker of what is added.
-    one, other = (_components(data + end, header, options) for end in (END, b"\x55" * 64 + END))
+    # After 0xFF, any byte but 0 would make a marker.
+    filler = b"\0" * data.endswith(b"\xff") + b"\x55" * 64
+    whole = options._replace(acceptable_fraction=1)
+    one, other = (_components(data + end, header, whole) for end in (END, filler + END))
     changed = (one != other).any(axis=(1, 2))
     down = header.unit[0]
     unit_rows = down * 8 // options.ratio
