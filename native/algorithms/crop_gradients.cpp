@@ -26,6 +26,7 @@ struct Crops {
   // Calls `visit(y, x, cell, g)` for the samples inside the image that touch rows [top, bottom).
   void ForEachSample(size_t box, size_t top, size_t bottom, bool widen, auto visit) const {
     const Layout& crops = grads.layout;
+    if (!crops.bytes()) return;  // It may still have billions of rows.
     const CropAxis rows = boxes.Axis(box, 0, images.height, crops.height, interpolation);
     const CropAxis columns = boxes.Axis(box, 1, images.width, crops.width, interpolation);
     for (size_t y = 0; y < crops.height; ++y) {

@@ -69,7 +69,8 @@ std::pair<Buffer, Buffer> ResampleGradAs(const Sampling<T>& sampling, const Imag
     throw std::invalid_argument("each sample must have a gradient.");
   const Layout& layout = sampling.images.layout;
   Buffer by_images(layout.bytes()), by_points(sampling.points.layout.bytes());
-  ForEachPiece(layout.batch, 1, [&](size_t image, size_t) {
+  const bool is_empty = !by_images.size() && !by_points.size();  // Even with billions of images.
+  ForEachPiece(is_empty ? 0 : layout.batch, 1, [&](size_t image, size_t) {
     const size_t size = layout.image_bytes() / sizeof(T);
     T* by_image = by_images.data<T>() + image * size;
     std::fill_n(by_image, size, 0);

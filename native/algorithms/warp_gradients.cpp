@@ -80,6 +80,7 @@ Buffer WarpGradImages(const StagePtr& stage, std::span<const float> transforms, 
   ForEachPiece(layout.batch, 1, [&](size_t image, size_t) {
     float* out = result.data<float>() + image * size;
     std::fill_n(out, size, 0);
+    if (!grads.layout.bytes()) return;  // It may still have billions of rows or columns.
     Locator locator(layout, grads.layout.width, fill_mode);
     WithChannels(layout.channels, [&](auto channels) {
       for (size_t row = 0; row < grads.layout.height; ++row) {

@@ -43,7 +43,7 @@ class WarpStage final : public Stage {
         transforms_(transforms.begin(), transforms.end()),
         interpolation_(interpolation),
         fill_mode_(fill_mode) {
-    for (size_t c = 0; c < layout.channels; ++c) {
+    for (size_t c = 0; layout.bytes() && c < layout.channels; ++c) {
       fill_pixel_.insert(fill_pixel_.end(), fill.begin(), fill.end());
     }
     const Layout from = input_->layout;

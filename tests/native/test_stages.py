@@ -163,3 +163,28 @@ def test_the_binding_checks_what_the_shape_rules_have_checked():
     ]:
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+def test_an_empty_tensor_with_a_vast_side_takes_no_work():
+    """Each of these would loop for hours over nothing, or ask for more memory than there is."""
+    script = """if True:
+        import numpy as np
+        from pixgraph import _native as n
+
+        def zeros(*shape):
+            return n.source(np.zeros(shape, "f"), n.Element.float32)
+
+        vast, same = 2**31 - 1, np.float32([[1, 0, 0, 0, 1, 0, 0, 0]])
+        boxes = np.float32([[0, 0, 1, 1]] * 999), np.zeros(999, np.int32)
+        modes = n.Interpolation.BILINEAR, n.FillMode.CONSTANT
+        for result in [
+            n.crop_grad_boxes(zeros(999, vast, 9, 0), zeros(1, 2, 2, 0), *boxes, True),
+            n.crop_grad_images(zeros(999, vast, 0, 1), *boxes, 1, 2, 2, modes[0]),
+            n.warp_grad_images(zeros(999, vast, 0, 1), same, 2, 2, *modes),
+            n.warp_grad_images(zeros(1, 0, vast, 1), same, 2, 2, *modes),
+            n.materialize(n.warp(zeros(0, 1, 1, vast), same, 1, 1, *modes, bytes(4))),
+            *n.resample_grad(*(zeros(2**50, 0, 0, 2) for _ in range(3))),
+        ]:
+            print(len(bytes(result)) // 4, any(bytes(result)))"""
+    lines = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60)
+    assert lines.splitlines() == [f"{size} False" for size in (3996, 4, 3996, 4, 0, 0, 0)]
