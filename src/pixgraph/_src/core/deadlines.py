@@ -72,7 +72,7 @@ def timeout(seconds: float | None) -> Iterator[None]:
     >>> with pg.config.timeout(0.01):
     ...     endless()  # doctest: +ELLIPSIS
     Traceback (most recent call last):
-    pixgraph._src.core.errors.DeadlineExceededError: ... timed out after 0.01 s.
+    pixgraph._src.core.errors.DeadlineExceededError: ...timed out after 0.01 s.
     """
     with under(Deadline(seconds, current.get())):
         yield
