@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 
 venv=$PWD/.venv/bin
 packages=$("$venv/python" -c "import sysconfig; print(sysconfig.get_path('purelib'))")
-strict=(-C cmake.define.CMAKE_CXX_FLAGS=-Werror)
+# QEMU 7 aborts when a process that has threads forks, and the child starts one.
+emulated=(-k "not after_a_fork")
 
 # Installs pixgraph alone in $folder/site. Arguments go to pip.
 install_pixgraph() {
@@ -31,16 +32,16 @@ hashes() {
 for seed in native.seeds(3000): print(zlib.crc32(native.results(seed)))")
 }
 
-# Runs the native tests, if $folder/python has the kernels that are named.
+# Runs the native tests, if $folder/python has the kernels $1. Other arguments go to pytest.
 test_kernels() {
   "$folder/python" -m pixgraph --version | grep "with $1"
   diff <(echo "$expected") <(hashes "$folder/python")
   echo "The results have the same bits."
-  "$folder/python" -m pytest -q -p no:cacheprovider tests/native
+  "$folder/python" -m pytest -q -p no:cacheprovider tests/native "${@:2}"
 }
 
 test_clang() {
-  CXX=clang++ install_pixgraph -C build-dir="$folder/build" "${strict[@]}"
+  CXX=clang++ install_pixgraph -C build-dir="$folder/build" -C cmake.define.CMAKE_CXX_FLAGS=-Werror
   "$venv/python" tools/check_kernel_symbols.py "$folder/build"
   write_python "$packages" "$venv/python"
   test_kernels "x86-64\|neon"
@@ -49,7 +50,7 @@ test_clang() {
 test_no_avx() {
   install_pixgraph -C build-dir=build/native
   write_python "$packages" qemu-x86_64 -cpu Nehalem "$venv/python"
-  test_kernels "x86-64 kernels"
+  test_kernels "x86-64 kernels" "${emulated[@]}"
 }
 
 # Unpacks Debian's arm64 Python in $1. Nothing is installed in the system.
@@ -79,7 +80,7 @@ test_aarch64() {
     -r <(sed -n "/extra ==/!s/^Requires-Dist: //p" "$folder"/site/pixgraph-*.dist-info/METADATA)
   write_python "$folder/packages" env PYTHONHOME="$root/usr" \
     qemu-aarch64 -cpu cortex-a72 -L "$root" "$root/usr/bin/python3"
-  test_kernels neon
+  test_kernels neon "${emulated[@]}"
 }
 
 # A fresh environment, with no program on its PATH but uname, which CMake calls.
