@@ -258,19 +258,6 @@ def test_a_scope_can_be_entered_again(session):
     assert made[0] is made[1]
 
 
-def test_traces_share_what_a_scope_reuses():
-    def count(step, reuse=tf.AUTO_REUSE):
-        with tf.variable_scope("a", reuse=reuse):
-            return tf.get_variable("total", [], initializer=tf.ones_initializer()).assign_add(step)
-
-    first, second = pg.function(count), pg.function(count)
-    totals = first(1.0), first(np.float32(2)), second(1.0, reuse=True)
-    assert list(map(float, totals)) == [2, 4, 5]
-    assert float(count(1.0)) == 2  # Eager execution shares nothing.
-    with pytest.raises(ValueError, match="makes a new variable, 'a/total:0', on every call"):
-        first(1.0, reuse=False)
-
-
 def test_a_gradient_has_a_shape_where_one_branch_ignores_the_variable(session):
     weights = tf.Variable([1.0, 2.0])
     result = tf.cond(tf.placeholder(tf.bool, []), lambda: weights[0] * 2, lambda: 0.0)

@@ -67,7 +67,6 @@ class _Open(threading.local):
 @dataclasses.dataclass
 class _Store:
     variables: dict[str, Variable] = dataclasses.field(default_factory=dict)
-    of_traces: dict[str, Variable] = dataclasses.field(default_factory=dict)
     thread: _Open = dataclasses.field(default_factory=_Open)
 
 
@@ -77,14 +76,6 @@ def _store() -> _Store:
         held.append(_Store())
     store: _Store = held[0]
     return store
-
-
-def _of_all_traces() -> dict[str, Variable]:
-    """A trace's variables outlive its graph, so the global graph keeps them for later traces."""
-    if not get_default_graph()._outermost.building_function:
-        return {}
-    with context.in_kernel():
-        return _store().of_traces
 
 
 def get_variable_scope() -> VariableScope:
@@ -180,7 +171,6 @@ def get_variable(
     `initializer` is a value, or a function of a shape and a dtype. Floats default to Glorot's
     uniform one, and other dtypes to zeros. What `regularizer` makes of a new variable joins the
     collection REGULARIZATION_LOSSES. With eager execution, each call makes a new variable.
-    In a `pg.function`, a scope that reuses finds the variables that any trace has made.
 
     >>> tf = pg.compat.v1
     >>> with tf.Graph().as_default(), tf.variable_scope("conv1", reuse=tf.AUTO_REUSE):
@@ -198,8 +188,6 @@ def get_variable(
         dtype = dtypes.as_dtype(scope.dtype if dtype is None else dtype)
     if name in store.variables:
         return _reused(store.variables[name], scope, wanted, dtype)
-    if scope.reuse and name in _of_all_traces():
-        return _reused(_of_all_traces()[name], scope, wanted, dtype)
     if scope.reuse is True:
         where = ", which eager execution never keeps" if context.executing_eagerly() else ""
         raise ValueError(
@@ -222,7 +210,7 @@ def get_variable(
             use_resource=scope.use_resource if use_resource is None else use_resource,
         )
     if not context.executing_eagerly():
-        store.variables[name] = _of_all_traces()[name] = variable
+        store.variables[name] = variable
         _regularize(variable, regularizer or scope.regularizer)
     return variable
 
