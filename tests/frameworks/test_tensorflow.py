@@ -30,12 +30,6 @@ def test_a_string_keeps_its_zero_bytes(tf):
     assert pg.identity(tf.constant(b"a\0")).numpy() == b"a\0"
 
 
-@pytest.mark.parametrize("value", [np.int64(1), np.float64(0.1), b"a\0"])
-def test_a_list_of_tensors_keeps_their_dtype(tf, value):
-    tensors = [tf.constant(value)] * 2
-    np.testing.assert_array_equal(pg.identity(tensors).numpy(), tf.identity(tensors), strict=True)
-
-
 def test_the_recipe(tf):
     page = (DATA.parent.parent / "docs/frameworks.md").read_text("utf-8")
     (recipe,) = (x for x in re.findall(r"(?s)```python\n(.*?)```", page) if "numpy_function" in x)

@@ -246,3 +246,9 @@ def test_a_class_of_the_users_still_comes_first():
 
 def test_the_example_learns():
     assert runpy.run_path(str(DATA.parent.parent / "examples/train_torch.py"))["train"](2) > 0.8
+
+
+def test_scalars_in_a_list_count_as_pythons_numbers():
+    height, width = torch.tensor([4, 6])
+    assert pg.constant([height, width]).dtype == pg.int32
+    assert pg.constant([height, 2.5]).dtype == pg.float32

@@ -63,7 +63,7 @@ def read(value: Any) -> tuple[Array, Say]:
     if isinstance(value, list | tuple):
         types = leaf_types(value)
         if not types <= _PLAIN and any(map(foreign.is_foreign, types)):
-            return read(nest.map_leaves(foreign.unwrapped, value))
+            value = nest.map_leaves(foreign.unwrapped, value)  # Which refuses a symbolic one.
         return _python(value, types)
     if isinstance(value, int | float | complex | range | Dimension):
         return _python(value, {kind})
@@ -155,8 +155,7 @@ def _numpy(array: Array) -> Array:
 def _strings(value: Any) -> Array:
     # Through objects, because NumPy's own strings drop trailing zero bytes.
     items = np.array(value, dtype=object)
-    for index, given in np.ndenumerate(items):
-        item = given[()] if isinstance(given, np.ndarray) else given  # NumPy leaves rank 0 boxed.
+    for index, item in np.ndenumerate(items):
         if not isinstance(item, bytes | str):
             raise ValueError(f"Cannot make a tensor of strings that holds {reprlib.repr(item)}.")
         items[index] = item.encode() if isinstance(item, str) else bytes(item)
