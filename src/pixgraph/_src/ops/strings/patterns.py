@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator
@@ -51,12 +52,21 @@ def RegexFullMatch(strings: Array, pattern: Array) -> Array:
     return StaticRegexFullMatch.kernel(strings, pattern=_text(pattern.item()))
 
 
+def _character_length(start: bytes) -> int:
+    """To RE2 a surrogate is a character too. A byte that begins none is one by itself."""
+    for length in range(2, len(start) + 1) if start[:1] >= b"\x80" else ():
+        with contextlib.suppress(UnicodeDecodeError):
+            start[:length].decode(errors="surrogatepass")
+            return length
+    return 1
+
+
 def _matches(pattern: Any, string: bytes) -> Iterator[Any]:
     """RE2 replaces no empty match where the one before it ended. Its `finditer` gives those."""
     position, last_end = 0, None
     while position <= len(string) and (match := pattern.search(string, position)):
         if match.end() == last_end:
-            position += len(as_bytes(_text(string[position : position + 4])[:1])) or 1
+            position += _character_length(string[position : position + 4])
         else:
             yield match
             position = last_end = match.end()
