@@ -357,8 +357,18 @@ def test_a_collection_of_assets_from_a_file(home):
     with pg.Graph().as_default() as graph, v1.Session() as session:
         v1.train.import_meta_graph(meta)
         ends = {"path": graph.get_tensor_by_name("path:0")}
-        with pytest.raises(Denied):
+        with pytest.warns(UserWarning, match="'secret' is outside its model's folder"):
             v1.saved_model.simple_save(session, "again", ends, ends)
+    assert not any(SECRET in x.read_bytes() for x in Path("again").rglob("*") if x.is_file())
+
+
+@pytest.mark.parametrize("store", [".git/annex/objects", ".dvc/cache"])
+def test_an_asset_in_the_folders_own_store(store, home):
+    Path("model", store).mkdir(parents=True)
+    Path("model", store, "digest").write_bytes(b"stored")
+    Path("model/assets/words").symlink_to(f"../{store}/digest")
+    with_asset("words")
+    assert serve()()["y"].numpy() == b"stored"
 
 
 def test_an_asset_that_is_handed_to_the_caller(home):
@@ -449,6 +459,7 @@ def test_a_checkpoint_file_that_leads_out(recorded, home):
             pg.load(path)
         assert pg.load(path, allow_file_io=True).variables
     assert pg.load("model/graph.meta", checkpoint=theirs).variables
+    assert command("show", "model").exit_code == 0
     assert pg.train.list_variables("model") == pg.train.list_variables(theirs)
 
 

@@ -6,10 +6,12 @@ import filecmp
 import itertools
 import os
 import shutil
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pixgraph._src.core.errors import PermissionDeniedError
 from pixgraph._src.core.graph import Graph, Operation, add_group, get_default_graph, node_of
 from pixgraph._src.core.graph_keys import GraphKeys
 from pixgraph._src.models import saver_nodes
@@ -241,9 +243,16 @@ def _named_files(constants: Iterable[Any] | None, files: FileAccess) -> dict[str
             raise TypeError(
                 f"An asset must be a string constant that names a file, got {tensor!r}."
             )
-        if not (node and node._stored and _is_fed_as_it_loads(tensor)):
-            found[tensor.name] = (files.asset if node and node._origin else local_path)(
-                value.item()
+        if node and node._stored and _is_fed_as_it_loads(tensor):
+            continue
+        locate = files.asset if node and node._origin else local_path
+        try:
+            found[tensor.name] = locate(value.item())
+        except PermissionDeniedError:
+            warnings.warn(
+                f"The asset {os.fsdecode(value.item())!r} is outside its model's folder, so it is "
+                "not copied. To copy it, use Session(allow_file_io=True).",
+                stacklevel=3,
             )
     return found
 

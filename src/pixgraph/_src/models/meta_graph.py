@@ -129,7 +129,8 @@ def import_meta_graph(
     if hasattr(meta_graph_or_file, "SerializeToString"):
         meta_graph = own_copy(meta_graph_or_file, MetaGraphDef)
     else:
-        file = find_model(Path(os.fsdecode(meta_graph_or_file)))
+        # Like the rest of `train`, this follows a `checkpoint` file anywhere.
+        file = find_model(Path(os.fsdecode(meta_graph_or_file)), allow_file_io=True)
         meta_graph = file.choose()
     saver = add_meta_graph(
         get_default_graph(), meta_graph, import_scope or "", input_map, clear_devices=clear_devices

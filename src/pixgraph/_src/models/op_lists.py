@@ -15,7 +15,7 @@ from pixgraph._src.storage.text_files import Place, TextFile
 
 def read_op_list(path: Path) -> list[tuple[OpDef, Place]]:
     try:
-        model = find_model(path)
+        model = find_model(path, allow_file_io=True)
     except (DataLossError, FileNotFoundError) as error:
         if not path.is_file() or path.name.startswith("saved_model.pb"):
             raise

@@ -20,7 +20,8 @@ PathName: TypeAlias = str | bytes | os.PathLike[str]
 
 ADVICE = "If you trust the model, pass allow_file_io=True or --allow-file-io."
 _SHARD = rb"(?s)(.*)_temp\w*/part(-\d{5}-of-\d{5})?"
-_ASSETS = ("assets", "assets.extra")
+# Where a model's own files may be hidden: among its assets, and in git-annex's and DVC's stores.
+_OWN_FOLDERS = ("assets", "assets.extra", ".git/annex/objects", ".dvc/cache")
 _HUB_STORE = "blobs"  # The folder into which each file of a Hugging Face snapshot is a link.
 
 # What was fed to the run in progress. A path among it is one that the caller named, unless it is
@@ -64,8 +65,10 @@ class FileAccess:
         if real is None or (real.exists() and not (real.is_file() or real.is_dir())):
             return False
         # A graph's file may have been put anywhere, even next to `.ssh`.
-        routes = (real.relative_to(x).parts for x in self._folders if real.is_relative_to(x))
-        return any(all(x[0] != "." for x in parts) or parts[0] in _ASSETS for parts in routes)
+        return any(
+            all(x[0] != "." for x in route.parts) or any(map(route.is_relative_to, _OWN_FOLDERS))
+            for route in (real.relative_to(x) for x in self._folders if real.is_relative_to(x))
+        )
 
     def readable(self, name: bytes) -> Path:
         path = local_path(name)

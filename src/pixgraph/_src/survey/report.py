@@ -35,7 +35,7 @@ _KINDS = {SparseTensorSpec: "sparse", RaggedTensorSpec: "ragged"}
 
 def describe(path: Path, tags: Sequence[str] | None, checkpoint: Path | None) -> Record:
     try:
-        file = loading.locate(path, checkpoint)
+        file = loading.locate(path, checkpoint, allow_file_io=True)  # Nothing of it runs.
     except FileNotFoundError as no_graph:
         try:
             return _describe_checkpoint(find_checkpoint(path))
