@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "stages/stages.h"
+#include "stopping.h"
 #include "targets.h"
 #include "thread_pool.h"
 
@@ -125,6 +126,7 @@ class RowFilter final : public Chained<RowFilter> {
       Reach held;
       for (const auto& tap : taps_[y]) {
         if (held.Add({&tap, 1}); held.count() > at_once) {
+          Stoppable::Check();
           sum(1, Writes::kCached);  // The sum so far becomes the first term, which changes no bit.
           rows.assign(1, out);
           weights.assign(1, 1);

@@ -1,5 +1,6 @@
 """Timeouts and Ctrl-C. No test measures time: each model would run for ever, or for minutes."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -119,7 +120,7 @@ def test_ctrl_c_stops_the_threads_of_a_job():
     [
         "bench model photos/black.png",
         "convert model frozen.pb --to frozen --check photos/black.png",
-        "run model photos --out out --top 1",
+        "run model photos/black.png black --out out --top 1",
         "saved_model_cli run --dir model --tag_set serve --signature_def serving_default "
         "--input_exprs images=[[[[0,0,0]]]]",
     ],
@@ -127,33 +128,46 @@ def test_ctrl_c_stops_the_threads_of_a_job():
 )
 def test_each_command_that_runs_a_model_has_the_flag(command):
     stuck_on_black()
+    for name in "ab":
+        photo(f"black/{name}.png", np.zeros((4, 4, 3), np.uint8))
     result = CliRunner().invoke(app, [*command.split(), "--timeout", "0.2"])
     assert result.exit_code == (1 if "saved_model_cli" in command else 2)
     assert "timed out after 0.2 s" in result.output
 
 
-def start_with_an_op_that_cannot_stop(*flags):
+@contextlib.contextmanager
+def stuck_command(*flags, waiting="time.sleep(1e4)"):
     meta = meta_graph({"only": image_signature(lambda x: {"y": pg.identity(x)})})
     meta.graph_def.node[-1].op = "Sleep"
     Path("sleep.py").write_text(
         "import time, pixgraph as pg\n@pg.register_kernel('Sleep')\n"
-        "def sleep(x):\n    open('asleep', 'w')\n    time.sleep(1e4)\n"
+        f"def sleep(x):\n    open('asleep', 'w')\n    {waiting}\n"
     )
     arguments = [save(Path("model"), meta), photo("a.png"), "--plugin", "sleep.py", "--out", "out"]
     command = [sys.executable, "-m", "pixgraph", "run", *arguments, *flags]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def test_the_command_ends_though_an_op_cannot_stop():
-    timed = start_with_an_op_that_cannot_stop("--timeout", "0.5")
-    assert "timed out after 0.5 s" in timed.communicate(timeout=PATIENCE)[1]
+    with stuck_command("--timeout", "1") as timed:
+        assert "a.png: timed out after 1 s" in timed.communicate(timeout=PATIENCE)[1]
     assert timed.returncode == 2
 
 
+def test_the_command_ends_though_an_op_holds_the_gil():
+    with stuck_command("--timeout", "1", waiting="sum(range(10**15))") as timed:
+        assert "Timeout" in timed.communicate(timeout=PATIENCE)[1]
+    assert timed.returncode == 1
+
+
 def test_ctrl_c_ends_the_command_though_an_op_cannot_stop():
-    process = start_with_an_op_that_cannot_stop()
-    while process.poll() is None and not Path("asleep").exists():
-        time.sleep(0.01)
-    process.send_signal(signal.SIGINT)
-    assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+    with stuck_command() as process:
+        while process.poll() is None and not Path("asleep").exists():
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
     assert process.returncode == 130

@@ -8,7 +8,6 @@ import functools
 import logging
 import pickle
 import secrets
-import threading
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -27,6 +26,7 @@ from pixgraph._src.batch.processing import Processor, Stream, line_for
 from pixgraph._src.batch.recipe import Recipe
 from pixgraph._src.batch.threads import chunked, threads_per_kernel
 from pixgraph._src.core import deadlines, native
+from pixgraph._src.core.concurrency import cached_property, new_lock
 from pixgraph._src.storage.images import ignore_pillows_warnings
 
 _USUAL_TASK = 16  # Files. Fewer would busy the scheduler, and more be lost with a worker.
@@ -83,7 +83,7 @@ class Station(distributed.WorkerPlugin):
         self.permit = out.absolute() / f"{PERMIT}{self.name}"
 
     def setup(self, worker: Any) -> None:
-        self._lock = threading.Lock()
+        self._lock = new_lock()
         self._whole_job = deadlines.Deadline()
         self._undo = contextlib.ExitStack()
         self._undo.callback(self._whole_job.cancel)
@@ -114,7 +114,7 @@ class Station(distributed.WorkerPlugin):
         if not self.permit.exists():
             raise FileNotFoundError(f"A worker cannot find this job in {self._out}. {_SHARING}")
 
-    @functools.cached_property
+    @cached_property
     def _processor(self) -> Processor:
         processor = Processor(pickle.loads(self._recipe), self._out, self._here)
         if processor.start() != self._identity:
@@ -159,7 +159,7 @@ class _Task:
         self.chunk = chunk
         self.future = client.submit(functools.partial(_process, station, chunk), pure=False)
 
-    @functools.cached_property
+    @cached_property
     def outcome(self) -> list[Line] | int:
         """The lines or, if Dask gave up, how many workers died while they held the task."""
         try:

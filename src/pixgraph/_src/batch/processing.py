@@ -22,6 +22,7 @@ from pixgraph._src.batch.recipe import Recipe
 from pixgraph._src.batch.results import ResultFolder
 from pixgraph._src.compiler.prune import definition_of, is_seeded, with_called_nodes
 from pixgraph._src.core import deadlines, user_ops
+from pixgraph._src.core.errors import DeadlineExceededError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import Array
 
@@ -30,6 +31,7 @@ Feed: TypeAlias = tuple[Array, bool]  # The array, and whether its first axis is
 Stream: TypeAlias = Iterable[tuple[Input, T | str]]  # A string says why the input failed.
 
 _BATCHES_IN_A_CHUNK = 4  # More would fill the batches of rare sizes, and hold more photos.
+_MOST_OVERRUNS_IN_TRIALS = 3
 _LEAVES_A_TRACE = re.compile(
     r"(Resource)?(Strided|Sparse)?(Slice)?(Assign|Apply|Scatter|CountUpTo)|Rng|Stateful(?!Part)"
     r"|LookupTable(Insert|Remove)|WriteFile"
@@ -72,15 +74,24 @@ class Processor:
         ranking = None if self.depends_on_order else self._ranking
         if not (ranking or isinstance(function, BatchFunction)):
             return
-        for feed in (x for _, x in self.read(samples) if not isinstance(x, str)):
-            with deadlines.timeout(self._recipe.timeout):
+        overruns = 0
+        for item, feed in self.read(samples):
+            if isinstance(feed, str):
+                continue
+            with deadlines.under(deadline := self._deadline(item)):
                 if not isinstance(function, BatchFunction) or function.check(*feed):
                     if not ranking:
                         return
                     if not isinstance(outputs := _attempt(function, *feed), str):
                         ranking(outputs)
                         return
-                deadlines.check()  # Each of the other samples might take as long.
+            deadlines.check()
+            if (overruns := overruns + deadline.has_passed()) == _MOST_OVERRUNS_IN_TRIALS:
+                message = (
+                    f"The model timed out after {deadline.seconds:g} s on {item.path}, and on "
+                    f"{overruns - 1} inputs before it."
+                )
+                raise DeadlineExceededError(None, None, message)
 
     def __call__(self, chunk: Sequence[Input]) -> list[Line]:
         return self.write(chunk, self.compute(self.read(chunk)))
@@ -118,14 +129,22 @@ class Processor:
 
     def _together(self, group: dict[Input, Feed]) -> Stream[Outputs]:
         if len(group) > 1 and isinstance(self._function, BatchFunction):
-            results = self._in_time(self._function.each, [array for array, _ in group.values()])
+            results = self._in_time(group, self._function.each, [x for x, _ in group.values()])
             if not isinstance(results, str):
                 return zip(group, results, strict=True)
         # After a batch fails, this finds out which of its images is at fault.
-        return [(item, self._in_time(self._function, *feed)) for item, feed in group.items()]
+        return [
+            (item, self._in_time([item], self._function, *feed)) for item, feed in group.items()
+        ]
 
-    def _in_time(self, function: Callable[..., T], *arguments: Any) -> T | str:
-        with deadlines.timeout(self._recipe.timeout):
+    def _deadline(self, *items: Input) -> deadlines.Deadline:
+        subject = ", ".join(item.path for item in items)
+        return deadlines.Deadline(self._recipe.timeout, deadlines.current.get(), subject)
+
+    def _in_time(
+        self, items: Iterable[Input], function: Callable[..., T], *arguments: Any
+    ) -> T | str:
+        with deadlines.under(self._deadline(*items)):
             outcome = _attempt(function, *arguments)
         deadlines.check()  # If it is the whole job that has to stop, the input is not at fault.
         return outcome

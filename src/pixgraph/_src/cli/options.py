@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from pixgraph._src.cli import watchdog
+
 ModelPath = Annotated[
     Path, typer.Argument(help="A SavedModel, a checkpoint with its .meta, or a frozen graph.")
 ]
@@ -25,7 +27,9 @@ AllowFileIo = Annotated[
     bool, typer.Option("--allow-file-io", help="Let the model read and write any file.")
 ]
 TIMEOUT_HELP = "Give up after this long."
-Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help=TIMEOUT_HELP)]
+Timeout = Annotated[
+    float | None, typer.Option(metavar="SECONDS", callback=watchdog.expect, help=TIMEOUT_HELP)
+]
 
 
 def split_tags(tags: str | None) -> list[str] | None:

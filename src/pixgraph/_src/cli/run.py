@@ -12,7 +12,7 @@ from pixgraph._src.batch.job import Job, run_job
 from pixgraph._src.batch.journal import Line
 from pixgraph._src.batch.recipe import Recipe, StoredModel
 from pixgraph._src.batch.summary import Summary
-from pixgraph._src.cli import feeding
+from pixgraph._src.cli import feeding, watchdog
 from pixgraph._src.cli.options import (
     AllowFileIo,
     Backend,
@@ -55,7 +55,11 @@ Cluster = Annotated[
 ]
 Timeout = Annotated[
     float | None,
-    typer.Option(metavar="SECONDS", help="The most time for loading, and for each model call."),
+    typer.Option(
+        metavar="SECONDS",
+        callback=watchdog.expect,
+        help="The most time for loading, and for each model call.",
+    ),
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Skip the inputs that are done.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]

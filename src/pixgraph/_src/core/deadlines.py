@@ -18,7 +18,10 @@ from pixgraph._src.core.errors import CancelledError, DeadlineExceededError
 class Deadline:
     """The end of the time for some work. Work that is part of other work has both their ends."""
 
-    def __init__(self, seconds: float | None = None, outer: Deadline | None = None) -> None:
+    def __init__(
+        self, seconds: float | None = None, outer: Deadline | None = None, subject: str = ""
+    ) -> None:
+        self.subject = subject  # What is worked on, for a watchdog to name.
         self.seconds = math.inf if seconds is None else seconds
         if not self.seconds > 0:
             raise ValueError(f"A timeout must be more than 0 seconds, got {seconds}.")
@@ -30,10 +33,13 @@ class Deadline:
         """Stop the work at its next check. Any thread may call this."""
         self._is_cancelled = True
 
+    def has_passed(self) -> bool:
+        return time.monotonic() > self.end
+
     def check(self) -> None:
         if self._is_cancelled:
             raise CancelledError(None, None, "the work was cancelled.")
-        if time.monotonic() > self.end:
+        if self.has_passed():
             raise DeadlineExceededError(None, None, f"timed out after {self.seconds:g} s.")
         if self._outer:
             self._outer.check()

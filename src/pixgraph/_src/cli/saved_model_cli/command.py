@@ -9,6 +9,7 @@ from pathlib import Path
 import typer
 
 from pixgraph._src.batch.plugins import load_plugins
+from pixgraph._src.cli import watchdog
 from pixgraph._src.cli.options import BACKEND_HELP, TIMEOUT_HELP
 from pixgraph._src.cli.output import errors_as_messages, print_lines
 from pixgraph._src.cli.saved_model_cli import listing, running
@@ -48,6 +49,7 @@ def saved_model_cli(context: typer.Context) -> None:
     missing = [name for name in _REQUIRED[flags.command] if getattr(flags, name) is None]
     if missing and not unknown:
         parser.error(f"{flags.command} needs --{', --'.join(missing)}.")
+    watchdog.expect(flags.timeout)
     with errors_as_messages(status=1, tags_flag="--tag_set"), deadlines.timeout(flags.timeout):
         if unknown:
             raise ValueError(f"{unknown[0]} is not a flag of saved_model_cli. See --help.")
