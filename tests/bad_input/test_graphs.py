@@ -268,18 +268,20 @@ def test_a_variable_that_is_passed_to_a_recursive_function_is_not_frozen(monkeyp
     graph_def.library.function.append(function("f", {"v": resource}, [again], []))
     session = session_of(graph_def)
     session.run("start", {"x:0": 1})
-    with pytest.raises(ValueError, match=r"'v' cannot become a constant: it reaches .*'f'"):
+    with pytest.raises(
+        ValueError, match=r"'v' cannot become a constant: it is passed to 'f', which calls"
+    ):
         v1.graph_util.convert_variables_to_constants(session, graph_def, ["y"])
 
 
-def test_a_constant_that_was_too_large_to_read_is_never_run():
+def test_a_constant_that_is_too_large_runs_once_the_limit_is_raised():
     graph_def = constant("tensor_shape { dim { size: 5000 } } int_val: [1, 2]")
     pg.config.set_limits(tensor_bytes=19_999)
-    early = session_of(graph_def)
+    session = session_of(graph_def)
+    with pytest.raises(pg.errors.ResourceExhaustedError, match=r"'c': .*20,000 bytes"):
+        session.run("y:0", {"x:0": 0})
     pg.config.set_limits(tensor_bytes=20_000)
-    with pytest.raises(pg.errors.ResourceExhaustedError, match=r"'c': .*Load it again"):
-        early.run("y:0", {"x:0": 0})
-    assert session_of(graph_def).run("y:0", {"x:0": 0}).tolist() == [1] + [2] * 4999
+    assert session.run("y:0", {"x:0": 0}).tolist() == [1] + [2] * 4999
 
 
 def test_long_lists_of_outputs_share_one_allowance(monkeypatch):

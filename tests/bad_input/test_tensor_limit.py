@@ -7,6 +7,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from builders import session_of, stored
+from commands import model, photo, run
 
 import pixgraph as pg
 
@@ -67,6 +69,7 @@ GREEDY = {
     "TensorListConcatV2": lambda: ops.TensorListConcatV2(**list_of(MANY, 1), leading_dims=[1]),
     "GatherV2": lambda: pg.gather(LONG, REPEATS),
     "Add": lambda: ops.Add(x=LONG, y=np.full(4096, b"b", object)),
+    "Equal": lambda: pg.equal(LONG, np.full(4096, b"b", object)),
     "StringJoin": lambda: ops.StringJoin(inputs=[np.array([b"a" * LIMIT], object)] * 16),
     "ReduceJoin": lambda: ops.ReduceJoin(
         inputs=np.full(4096, b"", object), reduction_indices=0, separator="a" * 4096
@@ -155,3 +158,38 @@ def test_a_pool_costs_no_more_for_reaching_far_past_its_image(backend, stride):
     means, maxima = pools(image)
     np.testing.assert_allclose(means, np.full(means.shape, image.mean()), rtol=1e-6)
     np.testing.assert_array_equal(maxima, np.full(maxima.shape, image.max()))
+
+
+def abridged(name, shape, dtype, **values):
+    claim = {"dtype": dtype.as_datatype_enum, "tensor_shape": pg.TensorShape(shape).as_proto()}
+    attrs = {"dtype": {"type": claim["dtype"]}, "value": {"tensor": claim | values}}
+    return v1.NodeDef(name=name, op="Const", attr=attrs)
+
+
+def test_a_constant_is_written_out_only_if_it_is_needed():
+    unused = [abridged(f"c{at}", [MANY], pg.float32, float_val=[1, 2]) for at in range(4)]
+    graph_def = stored([*unused, abridged("y", [2, 5000], pg.float32, float_val=[1, 2, 3])])
+    tracemalloc.start()
+    result = session_of(graph_def).run("y:0")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < MANY
+    np.testing.assert_array_equal(result.ravel(), [1, 2, *[3] * 9998])
+
+
+@pytest.mark.parametrize("stated", [[b"a" * 4096], [b"", b"a" * 4096]])
+def test_a_constant_counts_each_repeat_of_a_string(stated):
+    pg.config.set_limits(tensor_bytes=LIMIT)
+    with pytest.raises(Exhausted, match=r"'y': the strings would take"):
+        session_of(stored([abridged("y", [5000], pg.string, string_val=stated)])).run("y:0")
+
+
+def test_sizes_cannot_be_endlessly_many():
+    with pytest.raises(pg.errors.InvalidArgumentError, match="shape is too long"):
+        ops.Reshape(tensor=1.0, shape=np.broadcast_to(np.int32(1), [10**9]))
+
+
+def test_a_job_stores_an_empty_result_with_many_rows_in_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run(model(lambda x: {"same": pg.zeros([MANY, 0], pg.uint8)}), photo("a.png"))
+    assert np.load("out/same/a.png.npy").shape == (MANY, 0)

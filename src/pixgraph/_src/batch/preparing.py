@@ -15,7 +15,7 @@ from pixgraph._src.core import dtypes, shapes
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import describe
 from pixgraph._src.core.tensor import TensorSpec
-from pixgraph._src.storage.images import read_image
+from pixgraph._src.storage.images import read_image, read_whole
 
 _CHANNEL_COUNTS = (1, 2, 3, 4)
 _SMALLEST_FLAT_SIDE = 8
@@ -61,7 +61,7 @@ class Reader:
     def __call__(self, path: Path) -> tuple[Array, bool]:
         """Return the array, and whether its first axis is a batch."""
         if self._dtype is dtypes.string:
-            data = path.read_bytes()
+            data = read_whole(path)
             if self._asked.example_key is not None:
                 data = example({self._asked.example_key: [data]})
             return np.array(data, object).reshape([1] * len(self._axes)), "N" in self._axes
@@ -100,7 +100,9 @@ class Reader:
             takes = f"{self._flat_size:,} values of an image"
             wanted = (_side_of_square(self._flat_size),) * 2
         else:
-            takes = "images of height {} and width {}".format(*(x or "any" for x in wanted))
+            takes = "images of height {} and width {}".format(
+                *("any" if x is None else x for x in wanted)
+            )
         fitting = "x".join(str(x or letter) for x, letter in zip(wanted, "HW", strict=True))
         raise ValueError(
             f"the model takes {takes}, and this one has height {size[0]} and width {size[1]}. "

@@ -15,7 +15,7 @@ import numpy as np
 
 from pixgraph._src.batch.journal import INDEX, PREVIEW, UNFINISHED_INDEX, Journal
 from pixgraph._src.batch.naming import as_folder_name, distinct
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, limits, shapes
 from pixgraph._src.core.composite import RaggedTensor, SparseTensor, SparseTensorValue
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.storage import atomic
@@ -59,9 +59,9 @@ class ResultFolder:
         ending = _ending_of_encoded(value)
         if ending and value.ndim:
             return [self.store(key, f"{name}.{at}", value[at, ...]) for at in range(len(value))]
-        if not ending and value.size <= _MOST_VALUES_IN_A_LINE:
+        if not ending and shapes.count_listed(value.shape) <= _MOST_VALUES_IN_A_LINE:
             return as_json(value.tolist())
-        is_picture = (
+        is_picture = value.size and (
             value.dtype == np.uint8 and value.ndim > 1 and value.shape[2:] in ((), (1,), (3,), (4,))
         )
         path = self.subfolders[key] / f"{name}.{ending or ('png' if is_picture else 'npy')}"
@@ -72,7 +72,7 @@ class ResultFolder:
                 if ending:
                     file.write(value.item())
                 else:
-                    np.save(file, value.astype(bytes) if value.dtype.hasobject else value)
+                    np.save(file, _padded(value) if value.dtype.hasobject else value)
         return {"file": path.relative_to(self.root).as_posix()}
 
     def _store_ragged(self, key: str, name: str, value: RaggedTensor) -> Any:
@@ -113,3 +113,9 @@ def as_json(value: Any) -> Any:
         except UnicodeDecodeError:
             return {"b64": base64.b64encode(value).decode()}
     return value
+
+
+def _padded(strings: Array) -> Array:
+    longest = max(map(len, strings.flat), default=0)
+    limits.check_bytes(strings.size * longest, "the strings, padded to one length,")
+    return strings.astype(bytes)

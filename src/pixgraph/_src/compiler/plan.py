@@ -12,7 +12,7 @@ import numpy as np
 from pixgraph._src.compiler import loops
 from pixgraph._src.compiler.loops import Frame, Item, Part, role
 from pixgraph._src.compiler.prune import definition_of
-from pixgraph._src.core import deadlines, dtypes, interface, kernels, stacks, user_ops
+from pixgraph._src.core import deadlines, dtypes, interface, kernels, stacks, tensor_proto, user_ops
 from pixgraph._src.core.effects import side_effects
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.interface import Attrs
@@ -149,7 +149,8 @@ class _Planner:
             self._life[node] = self._guards(outputs[1:])
             return outputs
         if kind == "Const":
-            inputs = [Slot(node.outputs[0].dtype, node._attrs["value"].shape, node._attrs["value"])]
+            value = tensor_proto.usable(node._attrs["value"])
+            inputs = [Slot(node.outputs[0].dtype, value.shape, value)]
         guards = self._guards([*inputs, *controls])
         if len(guards) > MOST_GUARDS:
             guards = self._pass(TOKEN, guards, node)

@@ -52,6 +52,8 @@ def _boolean(value: Any) -> bool:
 def _tensor(value: Any) -> Any:
     if isinstance(value, TensorProto):
         return tensor_proto.read_constant(value)
+    if isinstance(value, tensor_proto.Abridged):
+        return value
     if not isinstance(value, np.ndarray):
         raise TypeError
     tensor_proto.check_usable(value)

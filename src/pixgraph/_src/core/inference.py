@@ -18,7 +18,7 @@ from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op
-from pixgraph._src.core.shapes import Shape, count_elements
+from pixgraph._src.core.shapes import Shape, count_elements, count_listed
 
 _LARGEST_TRACKED = 64  # Elements. Enough for any shape, and for the paddings of any rank.
 
@@ -30,7 +30,7 @@ class Known(NamedTuple):
 
 def of(array: Array) -> Known:
     """Return what is tracked of a constant."""
-    is_tracked = array.size <= _LARGEST_TRACKED and not array.dtype.hasobject
+    is_tracked = count_listed(array.shape) <= _LARGEST_TRACKED and not array.dtype.hasobject
     return Known(array.shape, array if is_tracked else None)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from pixgraph._src.core import attrs as attr_values, dtypes
+from pixgraph._src.core import attrs as attr_values, dtypes, tensor_proto
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.proto.op_def_pb2 import OpDef
 
@@ -131,6 +131,10 @@ class Interface:
                 attrs[name] = attr.default
             else:
                 raise ValueError(f"attr {name} is missing, and has no default.")
+            if attr.type == "tensor" and self.name != "Const":  # Which may never be needed.
+                attrs[name] = tensor_proto.usable(attrs[name])
+            elif attr.type == "list(tensor)":
+                attrs[name] = tuple(map(tensor_proto.usable, attrs[name]))
         return attrs
 
 

@@ -28,6 +28,7 @@ STAND_INS: dict[type, dict[Rule, Rule]] = {}
 
 _R = TypeVar("_R", bound=Rule)
 _REMEMBERED_SHAPES = 64
+_MOST_STATIC_ELEMENTS = 1 << 22  # Sizes and axes, which become Python's numbers.
 _WIDEST_ELEMENT = 16  # Bytes.
 _SHAPE_OF = operator.attrgetter("shape")
 
@@ -64,8 +65,8 @@ def bind(op: Op, attrs: Attrs, *, native: bool = True) -> Kernel:
     # asarray, because NumPy returns a scalar where a tensor of rank 0 is meant.
     if op.interface.has_one_output:
         (only,), asarray = types, np.asarray
-        if only == np.dtype(object) and not op.self_checking:
-            return lambda *arrays: (_measured(asarray(compute(*arrays), only)),)
+        if only == np.dtype(object) and not (op.self_checking or op.interface.has_references):
+            return lambda *arrays: (_measured(asarray(compute(*arrays), only), arrays),)
         # On small arrays, passing on `*arrays` would be a quarter of a step's cost.
         match 0 if op.interface.has_list_inputs else len(op.interface.inputs):
             case 1:
@@ -110,8 +111,12 @@ def static_positions(op: Op, attrs: Attrs) -> list[int]:
     return [position for position, name in enumerate(names) if name in op.static]
 
 
-def _measured(strings: Array) -> Array:
-    limits.check_strings(strings)
+def _measured(strings: Array, inputs: Sequence[Array]) -> Array:
+    """What is only read from a handle, or seen in another shape, was measured when it was made."""
+    is_read = len(inputs) == 1 and inputs[0].dtype == dtypes.to_numpy(dtypes.resource)
+    is_view = any(strings.size <= x.size and np.may_share_memory(strings, x) for x in inputs[:1])
+    if not (is_read or is_view):
+        limits.check_strings(strings)
     return strings
 
 
@@ -160,6 +165,10 @@ def _check_shapes(compute: Rule, op: Op, attrs: Attrs) -> Rule:
     def checked(*arrays: Array) -> Any:
         key = tuple(map(_SHAPE_OF, arrays))
         for position in static:
+            if arrays[position].size > _MOST_STATIC_ELEMENTS:
+                raise ValueError(
+                    f"{names[position]} is too long: {arrays[position].size:,} values."
+                )
             key += (arrays[position].tobytes(),)
         if accepted.get(key, math.inf) > limits.current.tensor_bytes:
             for empty in (x for x in arrays if not x.size):

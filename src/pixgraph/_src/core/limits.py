@@ -97,7 +97,8 @@ def check_array(shape: Sequence[int], dtype: npt.DTypeLike) -> int:
     if size >= 1 << 63:
         raise ValueError(f"no tensor can have shape {sizes}, since its size would not fit int64.")
     if size > current.tensor_bytes:
-        raise exceeded("tensor_bytes", f"a tensor of shape {sizes} would take {size:,} bytes")
+        verb = "counts as" if 0 in sizes else "would take"
+        raise exceeded("tensor_bytes", f"a tensor of shape {sizes} {verb} {size:,} bytes")
     return size
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
@@ -44,6 +45,11 @@ def count_elements(shape: Shape) -> int | None:
     if shape is None or None in shape:
         return None
     return math.prod(shape)  # type: ignore[arg-type]
+
+
+def count_listed(sizes: Iterable[int]) -> int:
+    """Return the items at the last level of `tolist`. An empty tensor may still have many rows."""
+    return math.prod(itertools.takewhile(bool, sizes))
 
 
 def as_shape(value: ShapeLike) -> Shape:

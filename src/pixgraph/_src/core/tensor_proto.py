@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from pixgraph._src.core import dtypes, limits
-from pixgraph._src.core.errors import ResourceExhaustedError
+from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.shapes import TensorShape
 from pixgraph._src.proto.tensor_pb2 import TensorProto
 
@@ -30,23 +30,42 @@ _FIELDS: dict[str, tuple[str, npt.DTypeLike]] = {
 
 
 _MOST_AXES = 64  # NumPy's.
-_ALWAYS_READ = 1 << 12  # Elements. Shape inference looks at the values of small constants.
+_MOST_WRITTEN_AT_ONCE = 1 << 12  # Elements. Shape inference looks at small constants' values.
 
 
-class _Unread(np.ndarray[Any, Any]):
-    """Has the shape and the dtype of a constant that was too large to read, and not its values."""
+class Abridged:
+    """A constant whose last stated value stands for all the rest. It is written out when needed."""
+
+    def __init__(self, stated: npt.NDArray[Any], shape: tuple[int, ...]) -> None:
+        self.stated, self.shape = stated, shape
+        self.dtype, self.size = stated.dtype, math.prod(shape)
+
+    @cached_property
+    def whole(self) -> npt.NDArray[Any]:
+        values = np.full(self.size, self.stated[-1:])
+        values[: len(self.stated)] = self.stated
+        values.flags.writeable = False
+        return values.reshape(self.shape)
 
 
-def check_usable(constant: npt.NDArray[Any]) -> None:
+def check_usable(constant: npt.NDArray[Any] | Abridged) -> None:
     """Refuse what `read_constant` gave if it is too large to compute with, or to copy."""
     limits.check_array(constant.shape, constant.dtype)
-    if isinstance(constant, _Unread):
-        message = "it was past the limit on a tensor's bytes as it was loaded. Load it again."
-        raise ResourceExhaustedError(None, None, message)
+    if constant.dtype != object:
+        return
+    if isinstance(constant, Abridged):
+        limits.check_strings(constant.stated, len(constant.stated[-1]) * constant.size)
+    elif constant.size > 1 and not any(constant.strides):
+        limits.check_bytes(len(constant.flat[0]) * constant.size, "the strings")
 
 
-def make_proto(array: npt.NDArray[Any]) -> TensorProto:
-    check_usable(array)
+def usable(constant: npt.NDArray[Any] | Abridged) -> npt.NDArray[Any]:
+    check_usable(constant)
+    return constant.whole if isinstance(constant, Abridged) else constant
+
+
+def make_proto(constant: npt.NDArray[Any] | Abridged) -> TensorProto:
+    array = usable(constant)
     dtype = dtypes.of_numpy(array.dtype)
     proto = TensorProto(
         dtype=dtypes.to_enum(dtype), tensor_shape=TensorShape(array.shape).as_proto()
@@ -60,12 +79,11 @@ def make_proto(array: npt.NDArray[Any]) -> TensorProto:
 
 def make_ndarray(proto: TensorProto) -> npt.NDArray[Any]:
     """Return the value of a TensorProto, as a read-only array."""
-    check_usable(value := read_constant(proto))
-    return value
+    return usable(read_constant(proto))
 
 
-def read_constant(proto: TensorProto) -> npt.NDArray[Any]:
-    """As `make_ndarray`, but a tensor that is too large takes no memory, and is refused later."""
+def read_constant(proto: TensorProto) -> npt.NDArray[Any] | Abridged:
+    """As `make_ndarray`, but it takes little more memory than the message, whatever that claims."""
     dtype = dtypes.of_enum(proto.dtype)
     shape = tuple(dim.size for dim in proto.tensor_shape.dim)
     if len(shape) > _MOST_AXES:
@@ -83,10 +101,9 @@ def read_constant(proto: TensorProto) -> npt.NDArray[Any]:
         values = _from_field(proto, dtype)[:count]
     if count > len(values) == 1:
         return np.broadcast_to(values[0:1].reshape(()), shape)  # Costs no memory, however large.
-    if count > len(values):  # The last value stands for all the rest.
-        if count > _ALWAYS_READ and count * dtype.size > limits.current.tensor_bytes:
-            return np.broadcast_to(values[0:1].reshape(()), shape).view(_Unread)
-        values = np.concatenate([values, np.repeat(values[-1:], count - len(values))])
+    if count > len(values):
+        abridged = Abridged(values, shape)
+        return abridged if count > _MOST_WRITTEN_AT_ONCE else abridged.whole
     values.flags.writeable = False
     return values.reshape(shape)
 

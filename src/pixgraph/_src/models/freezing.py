@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, stacks
+from pixgraph._src.core import context, dtypes, stacks
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import OPS
@@ -27,7 +27,7 @@ _BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 # What these said of a handle is not true of its value.
 _NOTES = ("_output_shapes", "_input_shapes", "_read_only_resource_inputs", "_handle_dtypes")
-_MOST_COPIES = 1000  # Of one function.
+_MOST_COPIES = 1 << 15  # Of one function. Each level of calls may double their number.
 
 
 def extract_sub_graph(graph_def: GraphDef, dest_nodes: Iterable[str]) -> GraphDef:
@@ -94,6 +94,7 @@ class _Freezer:
         self._functions = {x.signature.name: x for x in graph_def.library.function}
         self._top = Scope(graph_def)
         self._copies: dict[str, Scope] = {}
+        self._callers: list[str] = []  # The functions that the variable has been followed into.
         self._times_copied: Counter[str] = Counter()
         self._no_longer_updated: dict[str, None] = {}
 
@@ -190,12 +191,18 @@ class _Freezer:
         takes[at] = self._dtype
         results: set[int] = set()
         for callee in callees(node):
+            if (original := callee.name) in self._callers:
+                raise ValueError(
+                    f"The variable {self._name!r} cannot become a constant: it is passed to "
+                    f"{original!r}, which calls itself."
+                )
             is_known = callee.name in self._functions or callee.name in self._copies
             scope = self._own_copy(callee) if is_known else None
             if not (scope and scope.function and len(scope.function.signature.input_arg) > at):
                 raise ValueError(f"{node.op} node {node.name!r} lacks a function that fits it.")
             argument = scope.function.signature.input_arg[at]
-            returned = self._follow(scope, argument.name, in_branch)
+            with context.pushed(self._callers, original):
+                returned = self._follow(scope, argument.name, in_branch)
             for own in (argument, *(scope.function.signature.output_arg[x] for x in returned)):
                 own.type = self._dtype
                 own.ClearField("handle_data")
@@ -218,7 +225,7 @@ class _Freezer:
             if self._times_copied[callee.name] > _MOST_COPIES:
                 raise ValueError(
                     f"The variable {self._name!r} cannot become a constant: it reaches "
-                    f"{callee.name!r} by over {_MOST_COPIES:,} ways, as when that calls itself."
+                    f"{callee.name!r} by over {_MOST_COPIES:,} ways."
                 )
             copy: FunctionDef = self._library.function.add()
             copy.CopyFrom(self._functions[callee.name])

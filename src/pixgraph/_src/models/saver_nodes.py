@@ -11,6 +11,7 @@ from pixgraph._src.core import dtypes, nest
 from pixgraph._src.core.dispatch import apply
 from pixgraph._src.core.graph import Graph, Operation, add_group
 from pixgraph._src.core.names import as_label
+from pixgraph._src.core.tensor_proto import usable
 from pixgraph._src.proto.meta_graph_pb2 import SaverDef
 from pixgraph._src.runtime.variables import VARIABLE_OPS, GraphVariable, Variable
 
@@ -34,9 +35,11 @@ def saved_in_the_first_format(save: Operation) -> list[Saved]:
     found = []
     for node in (x for x in needed_nodes([], [], [save]) if x.type in ("Save", "SaveSlices")):
         _, names, *tensors = node.inputs
-        keys = list(map(os.fsdecode, names.op._attrs["value"]))
+        keys = list(map(os.fsdecode, usable(names.op._attrs["value"])))
         parts = (
-            tensors.pop(0).op._attrs["value"] if node.type == "SaveSlices" else [b""] * len(keys)
+            usable(tensors.pop(0).op._attrs["value"])
+            if node.type == "SaveSlices"
+            else [b""] * len(keys)
         )
         for key, part, tensor in zip(keys, parts, tensors, strict=True):
             source = next(x for x in needed_nodes([], [tensor], []) if x.type in VARIABLE_OPS)
@@ -47,7 +50,9 @@ def saved_in_the_first_format(save: Operation) -> list[Saved]:
 def keys_read_by(restore: Operation) -> list[str]:
     """Those that it reads inside a function, as TensorFlow 2's does, are not found."""
     lists = (x.inputs[1].op for x in needed_nodes([], [], [restore]) if x.type == "RestoreV2")
-    return [os.fsdecode(key) for x in lists if x.type == "Const" for key in x._attrs["value"]]
+    return [
+        os.fsdecode(key) for x in lists if x.type == "Const" for key in usable(x._attrs["value"])
+    ]
 
 
 def add_saver(

@@ -235,6 +235,8 @@ def _equality(name: str, compare: Rule, summary: str) -> Op:
 
     def kernel(x: Array, y: Array, *, incompatible_shape_error: bool) -> Array:
         try:
+            if x.dtype == object:  # NumPy holds the GIL while it compares them.
+                limits.check_joined([x, y])
             return compare(x, y)
         except ValueError:
             if incompatible_shape_error:

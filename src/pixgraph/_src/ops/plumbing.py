@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, shapes
+from pixgraph._src.core import dtypes, shapes, tensor_proto
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
@@ -21,7 +21,7 @@ from pixgraph._src.ops.common import unchanged
 @op("Const", [], ["output: dtype"], ["value: tensor", "dtype: type"])
 def Const(*, value: Array) -> Array:
     """Return the tensor `value`."""
-    return value
+    return tensor_proto.usable(value)
 
 
 @Const.shape

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import dtypes, limits
 from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.errors import FailedPreconditionError, UnimplementedError
@@ -70,6 +70,7 @@ class Table(Shared):
             )
         held, values = self._entries
         places, found = _search(held, keys.ravel())
+        limits.check_array(shape, default.dtype)
         result = np.full(shape, default).reshape(keys.size, *self._value_shape)
         result[found] = values[places[found]]
         return result.reshape(shape)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from pixgraph._src.core import limits
 from pixgraph._src.core.errors import ResourceExhaustedError
 from pixgraph._src.storage.atomic import replacing
 from pixgraph._src.storage.codecs import jpeg, png, webp
@@ -53,6 +54,11 @@ def is_image(path: Path) -> bool:
         return not isinstance(error, OSError)
 
 
+def read_whole(path: Path) -> bytes:
+    limits.check_bytes(path.stat().st_size, "the file")
+    return path.read_bytes()
+
+
 def read_image(path: Path, channels: int, *, upright: bool = True) -> Pixels:
     """Return [height, width, channels] of uint8 or, from 16-bit PNG or grey TIFF, uint16.
 
@@ -60,7 +66,7 @@ def read_image(path: Path, channels: int, *, upright: bool = True) -> Pixels:
     never blended. An animation gives its first frame. A bad file raises OSError or ValueError,
     and one that is past a limit a ResourceExhaustedError.
     """
-    data = path.read_bytes()
+    data = read_whole(path)
     try:
         with within_pillows_limit():
             image = Image.open(io.BytesIO(data), formats=FORMATS)

@@ -64,6 +64,7 @@ class TextFile:
 
     @classmethod
     def read(cls, path: Path) -> TextFile:
+        limits.check_bytes(path.stat().st_size, str(path))
         try:
             text = path.read_text("utf-8-sig")
         except UnicodeDecodeError as error:

@@ -10,7 +10,7 @@ from pixgraph._src.core.errors import InvalidArgumentError
 from pixgraph._src.core.graph import Operation
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import as_shape, compatible, describe
-from pixgraph._src.core.tensor_proto import check_usable
+from pixgraph._src.core.tensor_proto import usable
 from pixgraph._src.runtime.variables import spec_of
 from pixgraph._src.storage.access import FileAccess
 from pixgraph._src.storage.checkpoints import open_checkpoint
@@ -37,7 +37,7 @@ def check_checkpoint(
 def _keys_read_by(nodes: Sequence[Operation]) -> Iterator[str]:
     for node in with_called_nodes(nodes):
         if node.type in RESTORE_OPS and (source := node.inputs[1].op).type == "Const":
-            check_usable(keys := source._attrs["value"])
+            keys = usable(source._attrs["value"])
             for key in keys.flat if keys.dtype == object else ():
                 yield key.decode(errors="surrogateescape")
 

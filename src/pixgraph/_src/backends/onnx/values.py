@@ -18,6 +18,7 @@ import numpy as np
 from pixgraph._src.backends.onnx import nodes
 from pixgraph._src.backends.onnx.nodes import FLOAT, Node
 from pixgraph._src.backends.onnx.sizes import Size, Sizes
+from pixgraph._src.core import limits
 
 _TYPICAL_SIZE = 100  # Stands for an open size where only speed is at stake.
 
@@ -31,6 +32,7 @@ def _binary(kind: str, fold: Any) -> tuple[Callable[[Value, Any], Value], ...]:
         x, y = as_value(x), as_value(y)
         if x.node.value is None or y.node.value is None:
             return elementwise(kind, x, y)
+        limits.check_array(np.broadcast_shapes(x.array.shape, y.array.shape), x.array.dtype)
         return as_value(fold(x.array, y.array))
 
     return forward, lambda y, x: forward(x, y)
