@@ -16,7 +16,14 @@ from pixgraph._src.batch.journal import names_of_results
 from pixgraph._src.cli.main import app
 from pixgraph._src.core.registry import OPS
 from pixgraph._src.core.tensor_proto import make_proto
-from pixgraph._src.proto.meta_graph_pb2 import MetaGraphDef, SavedModel
+from pixgraph._src.proto.meta_graph_pb2 import (
+    CollectionDef,
+    MetaGraphDef,
+    SavedModel,
+    SignatureDef,
+    TensorInfo,
+)
+from pixgraph._src.proto.object_graph_pb2 import SavedConcreteFunction
 
 Denied = pg.errors.PermissionDeniedError
 SECRET = b"a secret of the user's"
@@ -76,11 +83,9 @@ def texts(name, *values):
 def saved(nodes, *functions, outputs=(), inputs=(), defaults=None, **fields):
     """Write the SavedModel "model". Its signature's keys are the names of nodes."""
     ends = {"inputs": inputs, "outputs": outputs}
-    signature = {side: {x: {"name": f"{x}:0"} for x in names} for side, names in ends.items()}
+    signature = {side: {x: TensorInfo(name=f"{x}:0") for x in ends[side]} for side in ends}
     meta = MetaGraphDef(graph_def=stored(nodes, *functions), **fields)
-    meta.MergeFrom(
-        MetaGraphDef(signature_def={"serving_default": signature | {"defaults": defaults}})
-    )
+    meta.signature_def["serving_default"].CopyFrom(SignatureDef(**signature, defaults=defaults))
     meta.meta_info_def.tags.append("serve")
     Path("model/saved_model.pb").write_bytes(SavedModel(meta_graphs=[meta]).SerializeToString())
     return meta
@@ -234,7 +239,7 @@ def test_inside_a_function(home):
 
 
 def test_as_it_loads(home):
-    main_op = {"saved_model_main_op": {"node_list": {"value": ["act"]}}}
+    main_op = {"saved_model_main_op": CollectionDef(node_list={"value": ["act"]})}
     saved(acting("WriteFile"), outputs=["done"], collection_def=main_op)
     with pytest.raises(Denied):
         pg.load("model")
@@ -306,7 +311,8 @@ def test_what_a_saved_function_brings_along_is_not_the_callers(source, home):
         trace["bound_inputs"] = [2]
         held = {source: {"operation": "path:0"} if source == "constant" else {}}
     root = {"user_object": {}, "children": [{"node_id": 1, "local_name": "read"}]}
-    objects = {"nodes": [root, {"function": callee}, held], "concrete_functions": {"body": trace}}
+    traces = {"body": SavedConcreteFunction(**trace)}
+    objects = {"nodes": [root, {"function": callee}, held], "concrete_functions": traces}
     assets = [{"filename": "../../secret"}]
     saved([text("path", "secret")], body, object_graph_def=objects, asset_file_def=assets)
     with pytest.raises(Denied):
@@ -352,7 +358,7 @@ def test_an_asset_that_leads_out_goes_nowhere(name, home):
 
 
 def test_a_collection_of_assets_from_a_file(home):
-    paths = {v1.GraphKeys.ASSET_FILEPATHS: {"node_list": {"value": ["path:0"]}}}
+    paths = {v1.GraphKeys.ASSET_FILEPATHS: CollectionDef(node_list={"value": ["path:0"]})}
     meta = saved([text("path", "secret")], collection_def=paths)
     with pg.Graph().as_default() as graph, v1.Session() as session:
         v1.train.import_meta_graph(meta)

@@ -162,7 +162,10 @@ def test_a_pool_costs_no_more_for_reaching_far_past_its_image(backend, stride):
 
 def abridged(name, shape, dtype, **values):
     claim = {"dtype": dtype.as_datatype_enum, "tensor_shape": pg.TensorShape(shape).as_proto()}
-    attrs = {"dtype": {"type": claim["dtype"]}, "value": {"tensor": claim | values}}
+    attrs = {
+        "dtype": v1.AttrValue(type=claim["dtype"]),
+        "value": v1.AttrValue(tensor=claim | values),
+    }
     return v1.NodeDef(name=name, op="Const", attr=attrs)
 
 

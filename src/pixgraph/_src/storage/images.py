@@ -68,6 +68,7 @@ def read_image(path: Path, channels: int, *, upright: bool = True) -> Pixels:
     """
     data = read_whole(path)
     try:
+        webp.check_canvas(data)
         with within_pillows_limit():
             image = Image.open(io.BytesIO(data), formats=FORMATS)
             check_size(image.height, image.width, channels)
