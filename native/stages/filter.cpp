@@ -111,6 +111,10 @@ class RowFilter final : public Chained<RowFilter> {
   }
 
   std::unique_ptr<Reader> Open(const Columns& columns, Writes writes) const override {
+    // Bytes are summed all at once, in place, since a sum so far could not be a term among them.
+    if (input_->layout.element == Element::kUint8 && !columns.contiguous()) {
+      return OpenByRange(*this, columns);
+    }
     const size_t at_once = std::min(rows_at_once_, MostRowsKept(columns));
     return MakeReader([this, writes, at_once, count = columns.size() * layout.channels,
                        input = RecentRows(*input_, columns, at_once),

@@ -61,6 +61,15 @@ def test_a_chain_equals_its_ops_one_by_one(everywhere, pixels, seed):
         np.testing.assert_array_equal(result, expected, where, strict=True)
 
 
+def test_a_row_filter_of_bytes_whose_picked_columns_pass_its_budget(pixels):
+    pg.set_num_threads(16)  # Each may keep 1.5 MB of rows.
+    images = pixels((1, 256, 6000, 3), np.uint8)
+    rows, columns = np.arange(256, dtype=np.int32), np.arange(0, 6000, 2, dtype=np.int32)
+    sums = _native.filter_rows(source(images), rows[None], np.ones((1, 256), np.float32), 1)
+    result = materialize(_native.pick_pixels(sums, rows[:1], columns))
+    np.testing.assert_array_equal(result, images[:, :, ::2].sum(axis=1, keepdims=True))
+
+
 def enlarge(images):
     return pg.raw_ops.resize_bilinear(images, [700, 700]).numpy()
 
