@@ -59,7 +59,7 @@ class Bundle(Checkpoint):
     def _list(self) -> Iterator[tuple[str, Spec]]:
         with blaming(self._index.path):
             for key, value in self._index.items():
-                if _is_name(key):
+                if slices.is_name_key(key):
                     entry = BundleEntryProto.FromString(bytes(value))
                     name = key.decode(errors="surrogateescape")
                     yield name, Spec.from_proto(entry.dtype, entry.shape)
@@ -67,7 +67,7 @@ class Bundle(Checkpoint):
     def _find(self, name: str) -> tuple[Spec, list[Piece]] | None:
         key = slices.name_key(name)
         with blaming(self._index.path):
-            entry = self._entry(key) if _is_name(key) else None
+            entry = self._entry(key) if slices.is_name_key(key) else None
             if entry is None:
                 return None
             spec = Spec.from_proto(entry.dtype, entry.shape)
@@ -114,11 +114,6 @@ class Bundle(Checkpoint):
             if crc != entry.crc32c:
                 raise ValueError(f"the bytes of {name!r} fail their CRC checksum")
             return values.reshape(spec.shape)
-
-
-def _is_name(key: bytes) -> bool:
-    """Tell a tensor's key from the header's and from those of slices."""
-    return key[:1] not in (b"", slices.KEY_START)
 
 
 def _decode_numbers(data: Values, dtype: dtypes.DType, byte_order: str) -> Values:

@@ -16,6 +16,7 @@ from pixgraph._src.storage.access import ADVICE
 from pixgraph._src.storage.checkpoints import naming
 from pixgraph._src.storage.checkpoints.files import blaming, size_of
 from pixgraph._src.storage.checkpoints.table import is_table
+from pixgraph._src.storage.model_folders import GRAPH_FILES
 from pixgraph._src.storage.text_files import PARSE_FAILURES, explain
 
 _MOST_LISTED = 8
@@ -37,7 +38,7 @@ def find_checkpoint(path: Path, *, anywhere: bool = True) -> Path:
         return _find_in_folder(path, anywhere)
     prefix = naming.prefix_of(path)
     if prefix == path and path.is_file() and not _is_v1_file(path):
-        if path.name in (naming.STATE_FILE, "saved_model.pb", "saved_model.pbtxt"):
+        if path.name in (naming.STATE_FILE, *GRAPH_FILES):
             return _find_in_folder(path.parent, anywhere)
         what = formats.identify(path) or "not a checkpoint, or is a truncated one."
         raise NoCheckpointError(None, None, f"{path} is {what}")

@@ -16,7 +16,7 @@ Extents: TypeAlias = tuple[tuple[int, int], ...]
 Box: TypeAlias = tuple[range, ...]
 
 WHOLE_AXIS = (0, -1)
-KEY_START = b"\0"
+_KEY_START = b"\0"
 
 
 def parse_shape_and_slice(text: str) -> tuple[Sizes, Box]:
@@ -75,12 +75,17 @@ def name_key(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
 
 
+def is_name_key(key: bytes) -> bool:
+    """Tell a tensor's key from the header's and from those of slices."""
+    return key[:1] not in (b"", _KEY_START)
+
+
 def slice_key(name: str, extents: Extents) -> bytes:
     """Return the key of a stored slice, in a code that sorts as its parts do."""
     escaped = re.sub(rb"[\x00\xff]", lambda m: m[0] + bytes([m[0][0] ^ 0xFF]), name_key(name))
     rank = bytes([1, len(extents)]) if extents else b"\0"
     numbers = b"".join(_ordered(number) for extent in extents for number in extent)
-    return KEY_START + escaped + b"\0\1" + rank + numbers
+    return _KEY_START + escaped + b"\0\1" + rank + numbers
 
 
 def _ordered(number: int) -> bytes:

@@ -155,7 +155,7 @@ def _add_entry(entries: Entries, item: Item) -> BundleEntryProto:
         )
 
     key, shape = slices.name_key(item.name), item.values.shape
-    if key[:1] in (b"", slices.KEY_START):
+    if not slices.is_name_key(key):
         raise ValueError(f"{item.name!r} cannot be a tensor's name in a checkpoint.")
     whole, box = slices.parse_shape_and_slice(item.part) if item.part else (shape, None)
     if box is not None and slices.shape_of(box) != shape:
