@@ -126,6 +126,22 @@ def test_prints(capsys):
     assert capsys.readouterr() == ("done!", "seen [1 2...][a]\n" * 2)
 
 
+def test_a_scalar_string_is_its_own_reverse():
+    assert ops.reverse_v2(b"ab", np.int32([])).numpy() == b"ab"
+
+
+@pytest.mark.parametrize("shape", [(1,), (1, 1), (1, 1, 1)])
+def test_a_row_of_one_string_has_that_strings_fingerprint(shape):
+    found = ops.fingerprint(np.full(shape, b"a", object), "farmhash64")
+    assert found.numpy().tolist() == [[227, 117, 223, 182, 101, 66, 69, 179]]  # TensorFlow 2.22's.
+
+
+@pytest.mark.parametrize("fill", ["+", " "])
+def test_unsigned_numbers_are_written_without_a_sign(fill):
+    assert ops.as_string(np.uint8(3), fill=fill).numpy() == b"3"
+    assert ops.as_string(np.int8(3), fill=fill).numpy() == f"{fill}3".encode()
+
+
 REFUSED = {
     "does not fit inputs": lambda: ops.einsum([X], "...a->a"),
     "size 6 for 'b'": lambda: ops.einsum([X, X], "ab,bc->ac"),

@@ -135,3 +135,9 @@ def test_each_call_of_a_function_has_a_random_stream_of_its_own(traced, tmp_path
 def test_a_resource_variable_cannot_be_fed(counter):
     with pytest.raises(TypeError, match="resource variable 'v:0'"):
         counter.run("negated:0", {"v:0": [1, 2]})
+
+
+def test_a_string_is_scattered_to_a_scalar_index():
+    words = pg.Variable([b"a", b"b"])
+    pg.raw_ops.ResourceScatterUpdate(resource=words.handle, indices=1, updates=b"c")
+    assert b"".join(words.numpy()) == b"ac"

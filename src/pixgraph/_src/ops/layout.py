@@ -197,7 +197,7 @@ def _(tensor: Operand, axes: Operand) -> shapes.Shape:
 
 @ReverseV2.native
 def _(tensor: Array, axes: list[int]) -> Array:
-    return _packed(ReverseV2.kernel(tensor, axes))
+    return _packed(ReverseV2.kernel(tensor, axes)) if axes else tensor
 
 
 @ReverseV2.gradient("tensor")

@@ -66,7 +66,8 @@ def check_rows(value: Array, indices: Array, updates: Array) -> None:
 
 def _combine_rows(value: Array, rows: Array, updates: Array, combine: np.ufunc | None) -> None:
     if combine is None:
-        value[rows] = updates
+        # At a scalar index, NumPy would store a string's array in place of the string.
+        value[rows.ravel()] = updates.reshape(rows.size, *value.shape[1:])
     elif combine is np.divide and is_integer(value):
         if not updates.all():
             raise ValueError("cannot divide integers by zero.")

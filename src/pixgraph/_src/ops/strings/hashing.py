@@ -66,7 +66,7 @@ def Fingerprint(data: Array, method: Array) -> Array:
         raise ValueError(f"method must be farmhash64, got {method.item()!r}.")
     if data.dtype != object and data.dtype.hasobject:
         raise TypeError("a resource or a variant has no fingerprint.")
-    if data.dtype != object or data.ndim > 1:
+    if data.dtype != object or data.size != len(data):  # A row of one string is hashed only once.
         numbers = _fingerprints(data) if data.dtype == object else data
         data = np.fromiter((row.tobytes() for row in numbers), object)
     return _fingerprints(data).astype("<u8").view(np.uint8).reshape(-1, 8)

@@ -73,6 +73,8 @@ def AsString(
     limits.check_bytes(x.size * max(width, precision), "the strings")
     letter = "g" if shortest else "e" if scientific else "f"
     letter = "d" if T.is_integer else "s" if T is dtypes.string else letter
+    if T.is_unsigned and fill in ("+", " "):  # C's %u writes no sign, and Python's does.
+        fill = ""
     sizes = f"{width}" * (width > 0) + f".{precision}" * (precision >= 0)
     form = f"%{fill}{sizes}{letter}".encode()
 
