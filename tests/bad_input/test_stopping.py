@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 
 import pixgraph as pg
 from pixgraph._src.cli.main import app
+from pixgraph._src.core.registry import ops
 
 v1 = pg.compat.v1
 TimedOut = pg.errors.DeadlineExceededError
@@ -83,6 +84,28 @@ def minutes_of_filtering():
 def test_a_native_kernel_times_out():
     with pytest.raises(TimedOut), pg.config.timeout(0.01):
         minutes_of_filtering()
+
+
+LONG = 10**5
+ROW, STEPS, CELL = (np.ones(shape, "f") for shape in [(1, 1, LONG, 1), (LONG, 1, 1), (1, 1)])
+WIDE = {"ksize": ROW.shape, "strides": [1] * 4, "padding": "SAME"}
+LSTM = STEPS, CELL, CELL, np.ones((2, 4), "f"), *[CELL[0]] * 3, np.ones(4, "f")
+LONG_LOOPS = {
+    "MaxPool": lambda op: op(ROW, **WIDE),
+    "AvgPoolGrad": lambda op: op(ROW.shape, ROW, **WIDE),
+    "FractionalMaxPool": lambda op: op(ROW, pooling_ratio=[1, 1, LONG, 1]),
+    "LRN": lambda op: op(ROW.mT, depth_radius=LONG),
+    "BlockLSTMGrad": lambda op: op(LONG, *LSTM, *[STEPS] * 9, use_peephole=False),
+    "DrawBoundingBoxes": lambda op: op(ROW, ROW[0].repeat(4, 2)),
+    "EuclideanDistanceTransform": lambda op: op.kernel(ROW, dtype=pg.float32),
+    "ResizeArea": lambda op: op.kernel(ROW, [1, 1], align_corners=False),
+}
+
+
+@pytest.mark.parametrize("name", LONG_LOOPS)
+def test_a_portable_kernel_times_out(name):
+    with pytest.raises(TimedOut), pg.config.timeout(0.02):
+        LONG_LOOPS[name](getattr(ops, name))
 
 
 def test_ctrl_c_stops_a_native_kernel():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, native
+from pixgraph._src.core import deadlines, dtypes, native
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import op
@@ -36,6 +36,7 @@ def EuclideanDistanceTransform(images: Array, *, dtype: DType) -> Array:
     in_column = np.minimum(row - above, below - row) ** 2
     squared = in_column.copy()
     for shift in range(1, images.shape[2]):
+        deadlines.check()
         if not (squared > shift**2).any():
             break
         for to, from_ in (np.s_[shift:, :-shift], np.s_[:-shift, shift:]):

@@ -6,7 +6,7 @@ import itertools
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import deadlines, dtypes
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op, ops
@@ -53,6 +53,7 @@ def DrawBoundingBoxesV2(images: Array, boxes: Array, colors: Array) -> Array:
     edges = boxes * np.array([height - 1, width - 1] * 2, np.float32)
     for image, own in zip(drawn, edges, strict=True):
         for box, colour in zip(own, itertools.cycle(colors[:, :channels])):
+            deadlines.check()
             if np.isfinite(box).all():
                 _outline(image, colour, *map(int, box))
     return drawn

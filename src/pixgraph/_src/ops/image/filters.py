@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixgraph._src.core import native
+from pixgraph._src.core import deadlines, native
 from pixgraph._src.core.concurrency import cached_property
 from pixgraph._src.core.kernels import Array, namespace, replaceable
 from pixgraph._src.ops.image.geometry import along_axis
@@ -55,7 +55,11 @@ def one_tap(images: Array, pixels: Array, weights: Array, axis: int) -> Array:
 
 @replaceable
 def sum_of_taps(images: Array, pixels: Array, weights: Array, axis: int) -> Array:
-    return sum(one_tap(images, *tap, axis) for tap in zip(pixels, weights, strict=True))
+    total = 0
+    for tap in zip(pixels, weights, strict=True):
+        deadlines.check()
+        total += one_tap(images, *tap, axis)
+    return total
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import deadlines, dtypes
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op, ops
@@ -84,6 +84,7 @@ def _taps(cells: _Cells) -> Iterator[tuple[Index, Index]]:
             yield reaching, starts[reaching] + tap
 
     for down, across in itertools.product(*itertools.starmap(along, cells)):
+        deadlines.check()
         outputs, pixels = ((slice(None), *np.ix_(*pair)) for pair in zip(down, across, strict=True))
         yield outputs, pixels
 

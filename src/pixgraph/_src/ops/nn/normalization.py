@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import deadlines
 from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, op, with_attrs
@@ -235,6 +236,7 @@ def _local_shape(*images: Operand, depth_radius: int) -> Shape:
 def neighbourhood_sums(x: Array, radius: int) -> Array:
     total = x.copy()
     for shift in range(1, min(radius + 1, x.shape[-1])):
+        deadlines.check()
         total[..., shift:] += x[..., :-shift]
         total[..., :-shift] += x[..., shift:]
     return total

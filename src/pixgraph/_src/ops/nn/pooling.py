@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pixgraph._src.core import deadlines
 from pixgraph._src.core.interface import Attrs
 from pixgraph._src.core.kernels import Array, replaceable
 from pixgraph._src.core.operand import Operand
@@ -68,6 +69,7 @@ def over_windows(images: Array, sweep: Sweep, combine: np.ufunc, start: Any) -> 
         shape: Any = splice(images.shape, place, axis.steps)
         result = np.full(shape, start, images.dtype)
         for _, steps, pixels in axis.overlaps():
+            deadlines.check()
             part = along(result, place, steps)
             combine(part, along(images, place, pixels), out=part)
         images = result
@@ -81,6 +83,7 @@ def back_over_windows(g: Array, sweep: Sweep) -> Array:
         shape: Any = splice(g.shape, place, axis.size)
         total = np.zeros(shape, g.dtype)
         for _, steps, pixels in axis.overlaps():
+            deadlines.check()
             along(total, place, pixels)[...] += along(g, place, steps)
         g = total
     return g

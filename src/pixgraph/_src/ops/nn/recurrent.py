@@ -151,6 +151,7 @@ def _block_lstm(version: str, order: str, specs: list[str]) -> None:
         *results, hs, for_states, for_hs = map(widen_halves, inputs[8:])
         for_x, for_state, for_h, *totals = map(np.zeros_like, given)
         for step in reversed(range(length)):
+            deadlines.check()
             before = (results[1][step - 1], hs[step - 1]) if step else (state, h)
             after = *(r[step] for r in results), for_states[step] + for_state, for_hs[step] + for_h
             for_state, gates, *peepholes = _lstm_step_back(
