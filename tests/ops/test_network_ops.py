@@ -146,6 +146,7 @@ SCORES = np.float32(normal(2, 1, 2))
         ("AvgPool", [IMAGES], PLAIN | {"ksize": [2, 1, 1, 1]}, "1 for the batch"),
         ("AvgPoolGrad", [[1, 10**9, 10**9, 6], IMAGES], PLAIN | {"ksize": [1] * 4}, "grad must"),
         ("FakeQuantWithMinMaxArgs", [IMAGES], {"num_bits": 17}, "from 2 to 16"),
+        ("QuantizeAndDequantizeV2", [IMAGES, 0, 0], {"axis": -2}, "axis must be -1"),
         ("CTCGreedyDecoder", [SCORES, [3]], {}, "from 0 to 2"),
         ("CTCLoss", [SCORES, [[0, 0], [0, 1]], [1, 0], [2]], {}, "1 is the blank"),
         ("CTCLoss", [SCORES, [[0, 0], [0, 1]], [0, 0], [1]], {}, "only 1 time steps"),

@@ -16,6 +16,7 @@ from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.common import common_shape, round_half_away, widen_halves
 from pixgraph._src.ops.nn.quantization import (
     PER_AXIS,
+    check_axis,
     check_order,
     per_slice,
     range_shape,
@@ -154,8 +155,8 @@ def _there_and_back_shape(x: Operand, *others: Operand, signed_input: bool, **at
     _check_bits(others[2].scalar() if others[2:] else attrs["num_bits"], 1, 62 - signed_input)
     if others and attrs["range_given"]:
         range_shape(x, others[0], others[1], attrs["axis"])
-    elif attrs.get("axis", -1) != -1 and x.shape is not None:
-        x.axis(attrs["axis"])
+    else:
+        check_axis(x, attrs.get("axis", -1))
     return x.shape
 
 

@@ -20,14 +20,20 @@ _RANGE = ["min_range: float", "max_range: float"]
 _MODE = ["T: {quantized}", "mode: {'MIN_COMBINED', 'MIN_FIRST', 'SCALED'} = \"MIN_COMBINED\""]
 
 
-def range_shape(x: Operand, low: Operand, high: Operand, axis: int) -> Shape:
-    """Return the shape of a range: one in all for an axis of -1, else one for each slice."""
+def check_axis(x: Operand, axis: int) -> None:
     if axis < -1:
         raise ValueError(f"axis must be -1, for the whole tensor, or an axis. Got {axis}.")
+    if axis >= 0 and x.shape is not None:
+        x.axis(axis)
+
+
+def range_shape(x: Operand, low: Operand, high: Operand, axis: int) -> Shape:
+    """Return the shape of a range: one in all for an axis of -1, else one for each slice."""
+    check_axis(x, axis)
     if axis == -1:
         low.single(), high.single()
         return ()
-    return high.with_shape(*low.with_shape(None if x.shape is None else x.shape[x.axis(axis)]))
+    return high.with_shape(*low.with_shape(None if x.shape is None else x.shape[axis]))
 
 
 def per_slice(x: Array, axis: int, *vectors: Array) -> list[Array]:
