@@ -165,6 +165,7 @@ def csv_cases():
         "quoted": ([['1,"a,""b""\n",1e3'], [' 2 ,"",']], {}),
         "plain": ('3;"a";NA', {"field_delim": ";", "use_quote_delim": False, "na_value": "NA"}),
         "chosen": (["x,4,y,b,,z"], {"select_cols": [1, 3, 4]}),
+        "rest_unread": (['4,b,2,"x', '5,c,3,x"y'], {"select_cols": [0, 1, 2]}),
         "breaks": (["\n1,\r\na,2,\n"], {}),
         "none": ([], {}),
     }.items():

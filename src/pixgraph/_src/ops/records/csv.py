@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -53,8 +54,11 @@ def DecodeCSV(
 ) -> list[Array]:
     """Return a tensor for each column. A field that is empty or `na_value` takes its default."""
     table = np.empty((records.size, len(defaults)), object)
+    needed = select_cols[-1] + 1 if select_cols else None  # What follows may be malformed.
     for row, line in zip(table, records.flat, strict=True):
-        fields = list(_fields(line, as_bytes(field_delim), use_quote_delim))
+        fields = list(
+            itertools.islice(_fields(line, as_bytes(field_delim), use_quote_delim), needed)
+        )
         fields = [fields[i] for i in select_cols if i < len(fields)] if select_cols else fields
         if len(fields) != len(row):
             raise ValueError(f"expected {len(row)} fields, got {len(fields)} in {line[:80]!r}.")
