@@ -12,7 +12,7 @@ from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Op, Rule, op, with_attrs
 from pixgraph._src.core.shapes import Dim, Shape, count_elements
-from pixgraph._src.ops.common import INDEX
+from pixgraph._src.ops.common import INDEX, shape_of
 from pixgraph._src.ops.nn.windows import FORMAT_VECTORS, Layout
 from pixgraph._src.ops.padding import Pad
 
@@ -150,8 +150,6 @@ BatchToSpaceND.gradient("input")(lambda g, x, block, margins: SpaceToBatchND(g, 
 
 def _by_squares(general: Op, inverse: Op, margins: str, index: str, specs: Sequence[str]) -> None:
     """Define the older form of an op, for images and square blocks."""
-    rule = general.shape_rule
-    assert rule is not None
 
     @op(
         general.name.removesuffix("ND"),
@@ -167,7 +165,7 @@ def _by_squares(general: Op, inverse: Op, margins: str, index: str, specs: Seque
     @square.shape
     def _(x: Operand, pairs: Operand, *, block_size: int) -> Any:
         block = Operand("block_size", (2,), [block_size] * 2)
-        return rule(Operand(x.name, x.with_rank(4)), block, pairs)
+        return shape_of(general, Operand(x.name, x.with_rank(4)), block, pairs)
 
     square.gradient("input")(lambda g, x, pairs, *, block_size: inverse(g, [block_size] * 2, pairs))
 

@@ -13,7 +13,7 @@ from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import Dim, Shape
 from pixgraph._src.ops.common import tally
-from pixgraph._src.ops.sparse.indices import count_and_rank, flat_indices
+from pixgraph._src.ops.sparse.indices import count_and_rank, flat_indices, require_order
 
 _ATTRS = ["validate_indices: bool = true", "T: {signed, string, uint16, uint8}"]
 _OPERATIONS: dict[str, Any] = {
@@ -36,8 +36,8 @@ def _read(parts: Sequence[Array], validate: bool) -> _Sets:
         *batch, width = parts[0].shape
         return _Sets(batch, np.arange(math.prod(batch)).repeat(width), parts[0].ravel())
     indices, values, shape = parts
-    if validate and (np.diff(flat_indices(indices, shape.tolist())) <= 0).any():
-        raise ValueError("the indices must be in row-major order, with no repeats.")
+    if validate:
+        require_order(indices, flat_indices(indices, shape.tolist()))
     batch = shape[:-1].tolist()
     return _Sets(batch, flat_indices(indices[:, :-1], batch), values)
 
