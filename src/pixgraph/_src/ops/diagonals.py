@@ -198,11 +198,8 @@ def _copying_gradient(of: Op, sources: dict[str, int]) -> None:
 _copying_gradient(MatrixDiagPartV3, {"input": 0, "padding_value": 2})
 _copying_gradient(MatrixSetDiagV3, {"input": 0, "diagonal": 1})
 _copying_gradient(MatrixDiagV3, {"diagonal": 0, "padding_value": 4})
-for _v3 in (
-    MatrixDiagPartV3,
-    MatrixSetDiagV3,
-    MatrixDiagV3,
-):  # V2 has the kernels' default `align`.
+# V2 has the kernels' default `align`.
+for _v3 in (MatrixDiagPartV3, MatrixSetDiagV3, MatrixDiagV3):
     _v3.alias(_v3.name.replace("V3", "V2"), attrs=["T: type"])
 
 _MAIN = Operand("k", (), 0)

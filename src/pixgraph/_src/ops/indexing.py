@@ -17,8 +17,8 @@ from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import cast, sum_over_copies
 from pixgraph._src.ops.common import INDEX, any_wrong, as_sizes, blank, unknown_sizes
 
-_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
-MASK_ATTRS = [f"{mask}: int = 0" for mask in _MASKS]
+MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+MASK_ATTRS = [f"{mask}: int = 0" for mask in MASKS]
 
 # In a subscript, an index or a range whose numbers are not known yet.
 _SOME_INDEX, _SOME_RANGE = object(), object()
@@ -114,7 +114,7 @@ def subscript_of(
     """Return the Python subscript that the inputs and masks encode, with exactly one `...`."""
     entries: list[Any] = []
     for at, (start, stop, step) in enumerate(zip(begin, end, strides, strict=True)):
-        open_start, open_stop, ellipsis, new_axis, single = (masks[m] >> at & 1 for m in _MASKS)
+        open_start, open_stop, ellipsis, new_axis, single = (masks[m] >> at & 1 for m in MASKS)
         if ellipsis or new_axis:
             entries.append(... if ellipsis else None)
         elif step is not None and (step == 0 or (single and step < 0)):

@@ -15,10 +15,8 @@ from pixgraph._src.ops.calculus import cast, unbroadcast
 from pixgraph._src.ops.common import broadcast_shapes, common_shape, conjugate, widen_halves
 from pixgraph._src.ops.image.stages import floats, materialize, source
 
-_FLAGS = [f"{name}: bool = false" for name in ("adj_x", "adj_y", "grad_x", "grad_y")]
-
-
 # The grad_ attrs mark products that belong to a gradient. They are hints that change no result.
+_FLAGS = [f"{name}: bool = false" for name in ("adj_x", "adj_y", "grad_x", "grad_y")]
 COLOUR_MATRICES = (3, 1), (3, 3)
 
 

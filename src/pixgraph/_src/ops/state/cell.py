@@ -11,9 +11,8 @@ from pixgraph._src.core import dtypes, handles
 from pixgraph._src.core.concurrency import new_lock
 from pixgraph._src.core.errors import FailedPreconditionError
 from pixgraph._src.core.kernels import Array
-from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import Rule, op, with_attrs
-from pixgraph._src.core.shapes import Shape
+from pixgraph._src.ops.common import unchanged
 
 LOCKING = "use_locking: bool = false"
 
@@ -71,10 +70,6 @@ def cell_of(variable: Any) -> Cell:
     return variable if isinstance(variable, Cell) else handles.unbox(variable, Cell)
 
 
-def like_variable(variable: Operand, *_: Operand) -> Shape:
-    return variable.shape
-
-
 def reference_update(
     name: str, inputs: Sequence[str], attrs: Sequence[str], summary: str, output: str = "output_ref"
 ) -> Callable[[Rule], Rule]:
@@ -83,7 +78,7 @@ def reference_update(
     def define(update: Rule) -> Rule:
         outputs = [f"{output}: Ref(T)"]
 
-        @op(name, inputs, outputs, attrs, shape=like_variable, summary=summary, self_checking=True)
+        @op(name, inputs, outputs, attrs, shape=unchanged, summary=summary, self_checking=True)
         def _(cell: Cell, *others: Any, **attrs: Any) -> Cell:
             with cell.lock:
                 with_attrs(update, attrs)(cell, *others)

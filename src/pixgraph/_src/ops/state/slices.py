@@ -13,6 +13,7 @@ from pixgraph._src.core.registry import op, ops
 from pixgraph._src.core.tensor import Tensor
 from pixgraph._src.ops.calculus import sum_over_copies
 from pixgraph._src.ops.common import INDEX, NUMBERS_OR_QUANTIZED, divide_towards_zero, is_integer
+from pixgraph._src.ops.indexing import MASK_ATTRS, MASKS
 from pixgraph._src.ops.state.cell import Cell, cell_of, reference_update, resource_update
 
 _INDICES, _INDEX_TYPE = "indices: Tindices", f"Tindices: {INDEX}"
@@ -135,8 +136,7 @@ for _verb, _combine, _types, _what in (
         _define_scatter_nd(_verb, _what)
 
 _RANGE = ["begin: Index", "end: Index", "strides: Index", "value: T"]
-_MASKS = [f"{name}_mask" for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")]
-_SLICING = ["T: type", f"Index: {INDEX}", *(f"{mask}: int = 0" for mask in _MASKS)]
+_SLICING = ["T: type", f"Index: {INDEX}", *MASK_ATTRS]
 _WRITES_A_SLICE = "Write `value` to the part of a variable that StridedSlice would return."
 
 
@@ -145,6 +145,6 @@ _WRITES_A_SLICE = "Write `value` to the part of a variable that StridedSlice wou
     "ResourceStridedSliceAssign", ["ref: resource", *_RANGE], _SLICING, _WRITES_A_SLICE
 )
 def _(cell: Cell, *inputs: Array, **attrs: Any) -> None:
-    masks = {mask: attrs[mask] for mask in _MASKS}
+    masks = {mask: attrs[mask] for mask in MASKS}
     value = cell.read(inputs[-1].dtype)
     cell.keep(kernels.run(ops.TensorStridedSliceUpdate, value, *inputs, **masks))

@@ -13,15 +13,8 @@ from pixgraph._src.core.errors import OutOfRangeError
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.registry import op
 from pixgraph._src.core.shapes import TensorShape
-from pixgraph._src.ops.common import INDEX, NUMBERS_OR_QUANTIZED
-from pixgraph._src.ops.state.cell import (
-    LOCKING,
-    Cell,
-    cell_of,
-    like_variable,
-    reference_update,
-    resource_update,
-)
+from pixgraph._src.ops.common import INDEX, NUMBERS_OR_QUANTIZED, unchanged
+from pixgraph._src.ops.state.cell import LOCKING, Cell, cell_of, reference_update, resource_update
 
 _NAMES = ['container: string = ""', 'shared_name: string = ""']
 # The shared_name by which TensorFlow 2 asks for a variable that is shared with nothing.
@@ -102,7 +95,7 @@ def TemporaryVariable(*, shape: TensorShape, dtype: DType, instance: str) -> Cel
     ["ref: Ref(T)"],
     ["value: T"],
     ["T: type", "var_name: string"],
-    shape=like_variable,
+    shape=unchanged,
     self_checking=True,
 )
 def DestroyTemporaryVariable(cell: Cell) -> Array:
