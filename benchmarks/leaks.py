@@ -1,6 +1,7 @@
-"""Measure how much a process grows over 100,000 calls of each kind. It needs Linux."""
+"""Measure how much a process grows over 100,000 calls of each kind. It needs Linux and glibc."""
 
 import contextlib
+import ctypes
 import gc
 import itertools
 import multiprocessing
@@ -12,7 +13,7 @@ import numpy as np
 
 import pixgraph as pg
 
-MOST_BYTES = 16e6  # Networks that come and go leave gaps in the heap, of up to about 11 MB.
+MOST_BYTES, MOST_OBJECTS = 4e6, 2000
 MODELS = Path(__file__).parent.parent / "tests/data/models"
 IMAGES = np.ones((1, 12, 12, 3), np.float32)
 v1 = pg.compat.v1
@@ -115,7 +116,7 @@ def compiling_and_dropping_a_network():
 CALLS = {
     eager_ops: 100_000,
     eager_ops_on_new_shapes: 100_000,
-    eager_ops_with_new_attrs: 100_000,
+    eager_ops_with_new_attrs: 30 * 4096,  # So that the cache of calls is as full as it was.
     random_numbers_with_a_global_seed: 100_000,
     a_traced_function: 100_000,
     one_trace_on_new_shapes: 100_000,
@@ -133,6 +134,7 @@ CALLS = {
 def size() -> np.ndarray:
     """Return the resident bytes, and the number of blocks that Python has allocated."""
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # Pages that are free are not growth.
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     return np.array([pages * os.sysconf("SC_PAGE_SIZE"), sys.getallocatedblocks()])
 
@@ -151,7 +153,7 @@ def main() -> int:
     with multiprocessing.Pool(1, maxtasksperchild=1) as pool:
         for workload, calls in CALLS.items():
             grown, objects = pool.apply(growth, (workload, calls))
-            missed = grown > MOST_BYTES or objects >= calls  # A cache may be fuller than it was.
+            missed = grown > MOST_BYTES or objects > MOST_OBJECTS
             passed &= not missed
             name = workload.__name__.replace("_", " ")
             figures = f"{calls:8,} calls{grown / 1e6:7.1f} MB{objects:8} objects"
