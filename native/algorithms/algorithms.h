@@ -1,5 +1,5 @@
-// The ops that are not stages, because they scatter or look at a whole input at once. Each function
-// checks its arguments, and throws std::invalid_argument.
+// The ops that are not stages, because they scatter or look at a whole input at once. Each
+// function, or its binding, checks its arguments, and throws std::invalid_argument.
 #pragma once
 
 #include <cstdint>
@@ -61,7 +61,7 @@ Buffer Resample(const StagePtr& images, const StagePtr& points);
 std::pair<Buffer, Buffer> ResampleGrad(const StagePtr& images, const StagePtr& points,
                                        const StagePtr& grads);
 
-// The gradients below are in float32.
+// The gradients below take float32.
 
 Buffer WarpGradImages(const StagePtr& grads, std::span<const float> transforms, size_t height,
                       size_t width, Interpolation interpolation, FillMode fill_mode);

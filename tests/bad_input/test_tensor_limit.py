@@ -1,9 +1,11 @@
 """A few small inputs that ask an op for a great deal of memory."""
 
+import gzip
 import os
 import subprocess
 import sys
 import tracemalloc
+import zlib
 
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ IMAGE, ROW = np.ones((1, 4, 4, 3), np.float32), np.ones(4096, np.float32)
 IDS, SPLITS = np.int32([MANY]), np.int64([0, 4096])
 LONG = np.array([b"a" * 4096], object)
 REPEATS = np.zeros(4096, np.int32)
+BOMBS = {"ZLIB": zlib.compress(bytes(MANY), 1), "GZIP": gzip.compress(bytes(MANY), 1)}
 
 
 def list_of(count, *shape):
@@ -196,3 +199,16 @@ def test_a_job_stores_an_empty_result_with_many_rows_in_a_file(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     run(model(lambda x: {"same": pg.zeros([MANY, 0], pg.uint8)}), photo("a.png"))
     assert np.load("out/same/a.png.npy").shape == (MANY, 0)
+
+
+@pytest.mark.parametrize("kind", BOMBS)
+def test_strings_are_measured_before_they_are_inflated(kind):
+    pg.config.set_limits(tensor_bytes=2 * MANY)
+    with_room = ops.DecodeCompressed(bytes=[BOMBS[kind], b""], compression_type=kind)
+    assert with_room.numpy().tolist() == [bytes(MANY), b""]
+    tracemalloc.start()
+    with pytest.raises(Exhausted, match="DecodeCompressed: the start of the strings"):
+        ops.DecodeCompressed(bytes=[BOMBS[kind]] * 3, compression_type=kind)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < MANY / 2

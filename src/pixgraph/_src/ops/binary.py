@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import base64
 import gzip
+import io
 import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import deadlines, dtypes, limits
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
 from pixgraph._src.core.registry import op
@@ -19,11 +20,8 @@ from pixgraph._src.ops.common import unchanged
 
 _LITTLE_ENDIAN = "little_endian: bool = true"
 _BASE64 = re.compile(rb"[\w-]*")
-_DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
-    "": bytes,
-    "ZLIB": zlib.decompress,
-    "GZIP": gzip.decompress,
-}
+_MOST_INFLATION = 1032  # Bytes that one byte of DEFLATE can stand for.
+_PIECE = 1 << 12
 
 
 def _count(length: int, out_type: dtypes.DType) -> int:
@@ -108,6 +106,29 @@ def DecodeBase64(strings: Array) -> Array:
     return _each(decode, strings)
 
 
+def _zlib_pieces(data: bytes) -> Iterator[bytes]:
+    inflater = zlib.decompressobj()
+    for start in range(0, len(data), _PIECE):
+        yield inflater.decompress(data[start : start + _PIECE])
+        if inflater.eof:
+            return
+    if data:
+        raise EOFError("it is cut short")
+
+
+def _gzip_pieces(data: bytes) -> Iterator[bytes]:
+    with gzip.open(io.BytesIO(data)) as file:
+        while piece := file.read(1 << 16):
+            yield piece
+
+
+def _check_inflated(pieces: Iterable[bytes]) -> None:
+    total = 0
+    for piece in pieces:
+        deadlines.check()
+        limits.check_bytes(total := total + len(piece), "the start of the strings")
+
+
 @op(
     "DecodeCompressed",
     ["bytes: string"],
@@ -117,11 +138,17 @@ def DecodeBase64(strings: Array) -> Array:
 )
 def DecodeCompressed(strings: Array, *, compression_type: str) -> Array:
     """Decompress each string. `compression_type` is "ZLIB", "GZIP" or, for none, empty."""
-    if compression_type not in _DECOMPRESS:
+    if not compression_type:
+        return strings
+    pieces = {"ZLIB": _zlib_pieces, "GZIP": _gzip_pieces}.get(compression_type)
+    if pieces is None:
         raise ValueError(
             f"compression_type must be '', 'ZLIB' or 'GZIP', got {compression_type!r}."
         )
     try:
-        return _each(lambda x: x and _DECOMPRESS[compression_type](x), strings)
+        # Only inflating tells the size, so where that may be too much a first pass keeps nothing.
+        if sum(map(len, strings.flat)) * _MOST_INFLATION > limits.current.tensor_bytes:
+            _check_inflated(piece for x in strings.flat for piece in pieces(x))
+        return _each(lambda x: b"".join(pieces(x)), strings)
     except (zlib.error, gzip.BadGzipFile, EOFError) as error:
         raise ValueError(f"a string is not valid {compression_type}: {error}.") from None

@@ -19,6 +19,7 @@ from pixgraph._src.ops.strings.editing import each
 
 _REPLACEMENT = "replacement_char: int = 65533"
 _OUTPUT_ENCODING = "output_encoding: {'UTF-8', 'UTF-16-BE', 'UTF-32-BE'}"
+_MARK_INVALID, _MARKS = "pixgraph.mark_invalid", range(0xDC00, 0xE000)
 _SPLITS = f"Tsplits: {INDEX} = DT_INT64"
 
 
@@ -45,25 +46,26 @@ _change_case("lower")
 _change_case("upper")
 
 
+def _mark_invalid(error: Any) -> tuple[str, int]:
+    """Stand for bytes that make no character by a lone surrogate, which tells how many they are."""
+    count = min(error.end - error.start, len(_MARKS) - 1)
+    return chr(_MARKS[count]), error.start + count
+
+
+codecs.register_error(_MARK_INVALID, _mark_invalid)
+
+
 def _characters(text: bytes, encoding: str) -> Iterator[tuple[int | None, int]]:
     """Yield each code point, or None for bytes that make none, and where it starts."""
     start = position = 0
     if encoding in ("utf-16", "utf-32"):  # A mark gives the byte order, and else it is big-endian.
         encoding += "-le" if text.startswith("\ufeff".encode(f"{encoding}-le")) else "-be"
         position = len(text) - len(text.removeprefix("\ufeff".encode(encoding)))
-    while position < len(text):
-        try:
-            valid, resume = text[position:].decode(encoding), None
-        except UnicodeDecodeError as error:
-            valid = text[position : position + error.start].decode(encoding)
-            resume = position + error.end
-        for character in valid:
-            yield ord(character), start
-            start = position = position + len(character.encode(encoding))
-        if resume is None:
-            return
-        yield None, start
-        start = position = resume
+    for character in text[position:].decode(encoding, _MARK_INVALID):
+        is_valid = ord(character) not in _MARKS
+        yield ord(character) if is_valid else None, start
+        position += len(character.encode(encoding)) if is_valid else _MARKS.index(ord(character))
+        start = position
 
 
 _DECODED = ["row_splits: Tsplits", "char_values: int32"]
