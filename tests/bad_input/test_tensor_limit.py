@@ -212,3 +212,11 @@ def test_strings_are_measured_before_they_are_inflated(kind):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < MANY / 2
+
+
+def test_strings_have_32_axes_at_most():
+    assert ops.StringLength(input=np.full([1] * 32, b"abc", object)).numpy().item() == 3
+    with pytest.raises(ValueError, match="32 axes at most, got 33"):
+        pg.constant(np.full([1] * 33, b"abc", object))
+    with pytest.raises(ValueError, match=r"(?s)'y'.*32 axes at most, got 33"):
+        session_of(stored([abridged("y", [1] * 33, pg.string, string_val=[b"abc"])])).run("y:0")

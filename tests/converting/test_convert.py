@@ -262,3 +262,20 @@ def test_check_does_not_make_up_a_terabyte(tmp_path, photo):
     pg.save(tmp_path / "m", pg.function(lambda a, b: a + b[0, 0], specs))
     output = convert(tmp_path / "m", tmp_path / "out", "--to=frozen", "--check", photo, status=2)
     assert "set_limits(tensor_bytes=" in output
+
+
+def test_a_cut_between_the_results_of_one_call(tmp_path):
+    ints, nodes = {"T": pg.int32}, builders.node
+    steps = [nodes("a", "Neg", "x", **ints), nodes("b", "Square", "x", **ints)]
+    results = [("a:y:0", pg.int32), ("b:y:0", pg.int32)]
+    body = builders.function("both", {"x": pg.int32}, steps, results)
+    types = {"Tin": [pg.int32], "Tout": [pg.int32] * 2, "f": tf.NameAttrList(name="both")}
+    top = [
+        nodes("x", "Placeholder", dtype=pg.int32),
+        nodes("call", "PartitionedCall", "x", **types),
+    ]
+    (tmp_path / "in.pb").write_bytes(builders.stored(top, body).SerializeToString())
+    cut = "--input=x", "--input=call:0", "--output=call:1"
+    said = convert(tmp_path / "in.pb", tmp_path / "out.pb", "--to=frozen", *cut)
+    frozen = tf.GraphDef.FromString((tmp_path / "out.pb").read_bytes())
+    assert builders.session_of(frozen).run(said.split()[-1], {"x:0": 3}) == 9

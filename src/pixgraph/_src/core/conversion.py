@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pixgraph._src.core import dtypes, foreign, nest
+from pixgraph._src.core import dtypes, foreign, limits, nest
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.shapes import Dimension, TensorShape
@@ -155,6 +155,7 @@ def _numpy(array: Array) -> Array:
 def _strings(value: Any) -> Array:
     # Through objects, because NumPy's own strings drop trailing zero bytes.
     items = np.array(value, dtype=object)
+    limits.check_axes_of_strings(items.ndim)
     for index, item in np.ndenumerate(items):
         if not isinstance(item, bytes | str):
             raise ValueError(f"Cannot make a tensor of strings that holds {reprlib.repr(item)}.")

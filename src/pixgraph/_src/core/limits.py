@@ -14,6 +14,7 @@ import numpy.typing as npt
 
 from pixgraph._src.core.errors import ResourceExhaustedError
 
+_MOST_AXES_OF_STRINGS = 32  # NumPy's `flat` takes no more.
 _EMPTY_TENSOR_BYTES = 128
 _MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
@@ -105,6 +106,11 @@ def check_array(shape: Sequence[int], dtype: npt.DTypeLike) -> int:
 def check_list(count: int, what: str = "a list") -> None:
     """Refuse so many tensors that even empty ones would fill the limit."""
     check_bytes(count * _EMPTY_TENSOR_BYTES, f"{what} of {count:,} tensors")
+
+
+def check_axes_of_strings(count: int) -> None:
+    if count > _MOST_AXES_OF_STRINGS:
+        raise ValueError(f"strings may have {_MOST_AXES_OF_STRINGS} axes at most, got {count}.")
 
 
 def check_strings(strings: npt.NDArray[Any], more: int = 0) -> None:

@@ -86,6 +86,8 @@ def read_constant(proto: TensorProto) -> npt.NDArray[Any] | Abridged:
     """As `make_ndarray`, but it takes little more memory than the message, whatever that claims."""
     dtype = dtypes.of_enum(proto.dtype)
     shape = tuple(dim.size for dim in proto.tensor_shape.dim)
+    if dtype is dtypes.string:
+        limits.check_axes_of_strings(len(shape))
     if len(shape) > _MOST_AXES:
         raise ValueError(f"a tensor has at most {_MOST_AXES} axes, got {len(shape)}.")
     if proto.tensor_shape.unknown_rank or min(shape, default=0) < 0:

@@ -134,9 +134,12 @@ class _Copy:
     def _output(self, key: str, original: SymbolicTensor, last: Sequence[Operation]) -> Any:
         tensor, node = self._tensors[original], original.op
         if self._keeps_names and is_call(node):
+            results = [self._tensors[x] for x in node.outputs]
             if node.name not in self._graph._nodes:
-                apply("IdentityN", [[self._tensors[x] for x in node.outputs]], {}, f"{node.name}/")
-            tensor = self._graph._nodes[node.name].outputs[original.value_index]
+                apply("IdentityN", [results], {}, f"{node.name}/")
+            # If one of the results is fed, its placeholder has taken the name.
+            if (named := self._graph._nodes[node.name]).type == "IdentityN":
+                tensor = named.outputs[original.value_index]
         if self._keeps_names and key == key_for(original.name) and not last:
             return tensor
         with self._graph.control_dependencies(last):
