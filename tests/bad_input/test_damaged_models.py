@@ -248,3 +248,12 @@ def test_a_damaged_op_def_stops_only_what_needs_its_op(damaged, fields):
     with pytest.warns(UserWarning, match="Left out the OpDef of 'Odd'"):
         model = damaged(change)
     assert model.signatures["serving_default"](images=IMAGES)
+
+
+@pytest.mark.parametrize("name", ["", "save/Const:3"])
+def test_saving_by_a_saver_that_lacks_its_path(session, tmp_path, name):
+    session.run(pg.compat.v1.Variable(1.0).initializer)
+    saver_def = pg.compat.v1.train.Saver().as_saver_def()
+    saver_def.filename_tensor_name = name
+    with pytest.raises(ValueError, match=f"lacks '{name}', the saver's tensor"):
+        pg.compat.v1.train.Saver(saver_def=saver_def).save(session, tmp_path / "model")

@@ -220,3 +220,12 @@ def test_strings_have_32_axes_at_most():
         pg.constant(np.full([1] * 33, b"abc", object))
     with pytest.raises(ValueError, match=r"(?s)'y'.*32 axes at most, got 33"):
         session_of(stored([abridged("y", [1] * 33, pg.string, string_val=[b"abc"])])).run("y:0")
+
+
+def test_a_sampler_needs_a_few_times_its_result():
+    tracemalloc.start()
+    draws = ops.RandomPoisson(shape=[10**6], rate=np.float32(400), seed=1).numpy()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 16 * draws.nbytes
+    np.testing.assert_allclose([draws.mean(), draws.var()], 400, rtol=0.01)

@@ -184,7 +184,10 @@ class Saver:
 
     def _prefix(self, session: Session) -> SymbolicTensor:
         name = self.saver_def.filename_tensor_name
-        return session.graph.get_tensor_by_name(name if ":" in name else f"{name}:0")
+        try:
+            return session.graph.get_tensor_by_name(name if ":" in name else f"{name}:0")
+        except KeyError:
+            raise ValueError(f"The graph lacks {name!r}, the saver's tensor for a path.") from None
 
     def _numbered(self, save_path: PathLike, global_step: Any, session: Session) -> str:
         local_path(prefix := os.fsdecode(save_path).removeprefix("file://"))

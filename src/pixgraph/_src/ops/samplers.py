@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixgraph._src.core import dtypes
+from pixgraph._src.core import deadlines, dtypes
 from pixgraph._src.core.dtypes import DType
 from pixgraph._src.core.kernels import Array
 from pixgraph._src.core.operand import Operand
@@ -33,6 +33,7 @@ from pixgraph._src.ops.ranking import search_rows
 from pixgraph._src.ops.special import Lgamma
 
 _STRETCH = 256  # The blocks of the stream that are set aside for each result.
+_AT_ONCE = 1 << 16  # Results. Each takes some hundreds of bytes while it is drawn.
 _FLOATS, _NUMBERS = "{half, float, double}", "{half, float, double, int32, int64}"
 
 
@@ -139,9 +140,13 @@ def _sampler(
         count = math.prod(dims)
         each = count // max(parameters.size, 1)
         stream = source.open(blocks, count, others[:-1], attrs)
-        places = np.arange(count, dtype=np.uint64) * _STRETCH
-        supplies = (_Draws(stream, places, how) for how in (philox.fractions, philox.box_muller))
-        samples = draw(*supplies, parameters.astype(np.float64).repeat(each), attrs[output])
+        samples, wide = np.empty(count), parameters.astype(np.float64).ravel()
+        for start in range(0, count, _AT_ONCE):
+            deadlines.check()
+            results = np.arange(start, min(start + _AT_ONCE, count))
+            places = results.astype(np.uint64) * _STRETCH
+            supplies = (_Draws(stream, places, x) for x in (philox.fractions, philox.box_muller))
+            samples[results] = draw(*supplies, wide[results // each], attrs[output])
         return samples.reshape(parameters.size, each).T.reshape(dims)
 
     return definition
