@@ -9,6 +9,7 @@ Install it with `pip install --group fuzz`. A target is a file beside this one, 
 `run` may write in the working folder, which is a scratch one. An input may be refused. Any
 other exception is a finding: the first of each kind is printed and kept, and the search goes on.
 An input that crashes, or passes the cap on time or memory, ends the search and is kept too.
+atheris never frees the array that a comparison gives, so replay one that ran out of memory alone.
 Options that are not listed here go to libFuzzer.
 """
 
