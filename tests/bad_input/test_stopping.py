@@ -29,6 +29,14 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def _listening_for_ctrl_c():
+    """A shell's background job ignores the signal, and so would each process that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def doubled_until_one(x):
     """Never ends, if x is 0."""
     return pg.nest.flatten(pg.while_loop(lambda y: y < 1, lambda y: y * 2, [x]))[0]
